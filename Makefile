@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALL := $(BIN)/pip install --quiet --constraint constraints.txt --editable
 
-.PHONY: agents bench demo docs stress test test-agents test-browser test-tools lint pins
+.PHONY: agents bench demo docs stress test test-agents test-browser test-tools toolchains lint pins
 
 demo: .venv/.test
 	@PATH="$(CURDIR)/$(BIN):$$PATH" sh examples/demo.sh
@@ -18,7 +18,9 @@ test-agents: .venv/.test agents
 test-browser: .venv/.test .venv/.browser
 	$(BIN)/pytest -q -m browser
 
-test-tools: .venv/.test
+toolchains: tests/toolchains/node_modules/.installed tests/toolchains/.venv/.installed
+
+test-tools: .venv/.test toolchains
 	$(BIN)/pytest -q -n auto -m tools
 
 # In a mount namespace of its own, where a test can mount a small disk and fill it.
@@ -66,4 +68,13 @@ tests/agents/node_modules/.installed: tests/agents/package.json
 tests/agents/.venv/.installed: tests/agents/hermes.txt
 	$(PYTHON) -m venv tests/agents/.venv
 	tests/agents/.venv/bin/pip install --quiet --requirement $<
+	@touch $@
+
+tests/toolchains/node_modules/.installed: tests/toolchains/package.json
+	npm install --prefix tests/toolchains --no-package-lock --no-audit --no-fund
+	@touch $@
+
+tests/toolchains/.venv/.installed: tests/toolchains/requirements.txt
+	$(PYTHON) -m venv tests/toolchains/.venv
+	tests/toolchains/.venv/bin/pip install --quiet --requirement $<
 	@touch $@
