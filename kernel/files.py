@@ -65,17 +65,17 @@ def remove_tree(folder: Path) -> None:
 
 
 @asynccontextmanager
-async def locked_in_turn(path: Path) -> AsyncGenerator[None]:
+async def locked_in_turn(path: Path) -> AsyncGenerator[int]:
     """Waits without blocking the event loop, on which the lock's holder may depend."""
     import asyncio  # Too slow to import for the commands that need no loop.
 
     with ExitStack() as held:
         while True:
             with suppress(BlockingIOError):
-                held.enter_context(locked(path, wait=False))
+                descriptor = held.enter_context(locked(path, wait=False))
                 break
             await asyncio.sleep(0.01)
-        yield
+        yield descriptor
 
 
 def given_path(cwd: Path, text: str) -> Path:

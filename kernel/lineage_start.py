@@ -42,7 +42,7 @@ async def _lineage_id(
     if chosen or (given and start):
         return checked_id(chosen or given or "", "A lineage's id")
     if given:
-        return await find_session(context.store, Lineage, given)
+        return await find_session(context, Lineage, given)
     if not start:
         raise BadInput("There is nothing to evolve.", "Give a Seed, a lineage, or --from-run RUN.")
     return new_id("lin")
@@ -64,7 +64,7 @@ async def _begin(context: Context, id: str, seed: Seed | None, options: dict[str
 
 
 async def _finished_run(context: Context, given: str) -> Run:
-    run = await observe_run(context.store, context.home, await find_run(context.store, given))
+    run = await observe_run(context.store, context.home, await find_run(context, given))
     if run.status not in ("completed", "failed"):
         raise BadInput(f"{run.id} is {run.status}. A lineage starts from a run that has finished.")
     return run

@@ -19,6 +19,7 @@ from .home import Home
 from .ids import resolve_id
 from .journal import Journal, Payload, UnknownEvent
 from .model import Model, Role, create_model
+from .projects import ids_in_project
 from .redaction import redact_text
 from .runs.ownership import is_owned, owning
 from .settings import SETTINGS, Settings, Value
@@ -60,8 +61,15 @@ async def session_ids(store: EventStore, shape: type[Session]) -> list[str]:
     return await store.ids(f"{shape.KIND}.started")
 
 
-async def find_session(store: EventStore, shape: type[Session], given: str) -> str:
-    return resolve_id(given, await session_ids(store, shape), shape.NOUN, shape.HINT)
+async def find_session(context: Context, shape: type[Session], given: str) -> str:
+    """`latest` is this project's."""
+    ids = await session_ids(context.store, shape)
+    if given != "latest" or not ids:
+        return resolve_id(given, ids, shape.NOUN, shape.HINT)
+    if latest := await anext(ids_in_project(context.store, shape.KIND, context.cwd), None):
+        return latest
+    hint = f"Change into the project's folder, or give an id. The newest elsewhere is {ids[0]}."
+    raise BadInput(f"There is no {shape.NOUN} yet in {context.cwd}.", hint)
 
 
 async def has_session(store: EventStore, shape: type[Session], id: str) -> bool:

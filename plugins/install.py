@@ -46,7 +46,7 @@ RESERVED_NAMES = frozenset(
             "ooo",
         ),
         *("ouroboros", "plugin", "pm", "qa", "ralph", "receipt", "report", "resume", "run", "seed"),
-        *("setup", "status", "tui", "uninstall", "unstuck", "update", "version", "welcome"),
+        *("setup", "status", "tui", "undo", "uninstall", "unstuck", "update", "version", "welcome"),
     }
 )
 

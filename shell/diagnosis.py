@@ -2,9 +2,12 @@
 
 import asyncio
 import re
+import shlex
 import sys
 from collections.abc import Awaitable
+from contextlib import suppress
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Literal
 
 from ..firewall.sandbox.trial import try_sandbox
@@ -13,10 +16,15 @@ from ..kernel.errors import OuroborosError, Refused, explained
 from ..kernel.home import Home
 from ..kernel.model import find_model
 from ..kernel.process import find_executable
+from ..kernel.projects import project_roots
 from ..kernel.runtimes import create_agent_runtime
 from ..kernel.runtimes.factory import AGENT_CLIS
 from ..kernel.runtimes.headless import ask_cli
+from ..kernel.secret_files import has_secret_name
 from ..kernel.store import open_store
+from ..kernel.text import listed, one_line, printable
+from ..kernel.workspace import find_project
+from ..kernel.workspace.branches import exposing_branches
 from ..plugins.lock import read_lock
 from .hosts.changes import hosts_in_use, is_registered, layout_of, plan
 
@@ -44,7 +52,7 @@ async def examine(home: Home) -> list[Finding]:
         _guarded("store", "store", _store(home)),
         *(_guarded("host", name, _host(name, home)) for name in hosts_in_use(home)),
     ]
-    return await asyncio.gather(*checks)
+    return [*await asyncio.gather(*checks), *await _exposing_branches(home, Path.cwd())]
 
 
 async def _guarded(area: str, name: str, check: Awaitable[Finding]) -> Finding:
@@ -116,6 +124,37 @@ async def _store(home: Home) -> Finding:
     async with open_store(home.events) as store:
         await store.verify()
     return Finding("store", "store", "ok", f"{home.events} is sound")
+
+
+async def _exposing_branches(home: Home, here: Path) -> list[Finding]:
+    """In this repository, and in each that the store knows a run of."""
+    folders = {here}
+    with suppress(OuroborosError, OSError):
+        if home.events.exists():
+            async with open_store(home.events) as store:
+                folders |= await project_roots(store, "run")
+    found: dict[object, list[Finding]] = {}
+    for folder in sorted(folders):
+        with suppress(OuroborosError, OSError):
+            project = await find_project(folder, home)
+            if project and project.git_dir and project.git_dir not in found:
+                branches = await exposing_branches(project)
+                found[project.git_dir] = [_exposure(project.root, *each) for each in branches]
+    return [finding for findings in found.values() for finding in findings]
+
+
+def _exposure(root: Path, ref: str, paths: list[str]) -> Finding:
+    name = ref.split("/", 2)[2]
+    secrets_first = sorted(paths, key=lambda path: not has_secret_name(path))
+    detail = f"in {root}, it holds files that you never committed: {listed(secrets_first, 10)}"
+    git = ["git", "-C", str(root)]
+    if ref.startswith("refs/heads/"):
+        fix = f"Do not push or merge it. Delete it: {shlex.join([*git, 'branch', '-D', name])}"
+    else:
+        remote, _, branch = name.partition("/")
+        deletion = shlex.join([*git, "push", remote, "--delete", branch])
+        fix = f"It has been pushed. Replace any secret in those files, and delete it: {deletion}"
+    return Finding("branch", one_line(name), "warning", one_line(detail), printable(fix))
 
 
 async def _host(name: str, home: Home) -> Finding:

@@ -1,12 +1,14 @@
-"""Gets a run's work to the user: as a branch, and as changes in their folder."""
+"""Where a run's work is kept: in its own repository, on a branch, and in the next run."""
 
 from pathlib import Path
 
 from ..errors import Refused
 from ..files import remove_tree
 from ..home import Home
-from ..text import listed
-from ..workspace import GitError, Repository, apply_changes, merge, publish_branch
+from ..text import listed, one_line
+from ..workspace import Edit, GitError, Repository, merge, publish_branch, withdraw_branch
+from ..workspace.branches import NoBranch, head_under
+from ..workspace.work_alone import work_alone
 from .records import RunJournal
 from .state import Run
 
@@ -27,34 +29,46 @@ def checks_folder(home: Home, run_id: str) -> Path:
 
 
 async def put_away(home: Home, journal: RunJournal) -> str | None:
-    """Remove the run's worktrees, and keep what landed on a branch. Returns a warning, if any."""
+    """Remove the run's worktrees, and keep its work on a branch. Returns a warning, if any."""
     run = journal.state
     remove_tree(home.run_folder(run.id) / "worktrees")
     if run.head == run.base:
         return None
-    repository, branch = repository_of(home, run.id), f"ouroboros/{run.id}"
     try:
-        await repository.git("update-ref", "HEAD", run.head)
-        if run.project.git_dir:
-            await publish_branch(run.project, repository, branch, run.head)
-            await journal.record("run.published", branch=branch)
+        await repository_of(home, run.id).git("update-ref", "HEAD", run.head)
     except GitError as error:
-        if run.branch:
-            await journal.record("run.published", branch=None)
-        return f"The branch {branch} could not be written: {error.message}"
-    return None
+        return error.message
+    return await update_branch(home, journal)
 
 
-async def apply_run(home: Home, journal: RunJournal) -> list[str]:
-    """Apply what has landed, and return the paths written. Raises ApplyConflict."""
-    run = journal.state
-    # After an earlier apply of a part of the work, the folder descends from that part.
-    base = run.applied if run.applied and run.applied != run.head else run.base
-    repository = work_of(home, run)
-    paths = await apply_changes(repository, run.project.root, base=base, result=run.head)
-    paths = [path.removeprefix(run.project.prefix) for path in paths]
-    await journal.record("run.applied", commit=run.head, paths=paths)
-    return paths
+async def update_branch(home: Home, journal: RunJournal) -> str | None:
+    """Returns why there is none, where one would be expected."""
+    run, problem = journal.state, None
+    repository, branch = repository_of(home, run.id), f"ouroboros/{run.id}"
+    # In place, whatever the user saved while an agent worked is among the work.
+    if not run.project.git_dir or run.options.in_place:
+        return None
+    try:
+        if run.offered != run.base:
+            parent = await head_under(repository, run.base)
+            work = Edit(run.base, run.offered)
+            tree = await work_alone(run.project, repository, parent, work, run.seed.artifacts)
+            commit = await repository.commit(tree, parent, _commit_message(run))
+            await publish_branch(run.project, repository, branch, commit, parent)
+            await journal.record("run.published", branch=branch)
+            return None
+    except (GitError, NoBranch) as error:
+        problem = f"The work is on no branch: {error.message}"
+    if run.branch:
+        await withdraw_branch(run.project, run.branch)
+        await journal.record("run.published", branch=None)
+    return problem
+
+
+def _commit_message(run: Run) -> str:
+    nodes = (node for node in run.tree.nodes.values() if node.attempts and node.stage == "landed")
+    body = "\n".join(f"Criterion {node.id}: {node.criterion.description}" for node in nodes)
+    return f"{one_line(run.seed.goal, 72)}\n\n{body}\n"
 
 
 async def carry_over(home: Home, earlier: Run, repository: Repository, snapshot: str) -> str:
@@ -70,13 +84,3 @@ async def carry_over(home: Home, earlier: Run, repository: Repository, snapshot:
             f"Set them aside, or merge by hand from `ooo apply {earlier.id} --to FOLDER`.",
         )
     return await repository.commit(merged.tree, snapshot, f"The work of {earlier.id}")
-
-
-async def restore_run(home: Home, wanted: Run, in_folder: Run | None) -> list[str]:
-    """Replace the work of `in_folder` with that of `wanted`. The user's later edits stay."""
-    repository, base = work_of(home, wanted), wanted.base
-    if in_folder:
-        base = in_folder.applied or in_folder.head
-        await work_of(home, in_folder).hand_over(repository.path / "objects", base)
-    paths = await apply_changes(repository, wanted.project.root, base=base, result=wanted.head)
-    return [path.removeprefix(wanted.project.prefix) for path in paths]

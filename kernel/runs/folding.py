@@ -8,7 +8,8 @@ from ..journal import Payload, UnknownEvent
 from ..seed import Check, Criterion, Seed
 from ..stagnation import Sample, fingerprint
 from ..usage import Usage
-from .state import Options, Run
+from ..workspace.project import Project
+from .state import Application, Options, Run, Screening
 from .tree import ACTree, Node, Phase, Placement, Work
 
 
@@ -26,7 +27,8 @@ def _started(payload: Payload) -> Run:
     nodes += [Node(**dict(each)) for each in Mechanical(**payload["mechanical"]).subjects()]
     tree = ACTree(goal=seed.goal, nodes={}, order=()).grown(nodes)
     head = payload.get("head", payload["base"])
-    return Run.model_validate({**payload, "seed": seed, "tree": tree, "head": head})
+    fields = {"seed": seed, "tree": tree, "head": head, "applications": ()}
+    return Run.model_validate({**payload, **fields})
 
 
 def _baselined(run: Run, payload: Payload) -> Run:
@@ -189,6 +191,21 @@ def _resumed(run: Run, payload: Payload) -> Run:
     return run.stopped("running").but(options=Options.model_validate(payload["options"]))
 
 
+def _applied(run: Run, payload: Payload) -> Run:
+    commit = payload["commit"]
+    application = Application(before=run.applied or run.base, after=commit, is_inferred=True)
+    if "application" in payload:
+        application = Application.model_validate(payload["application"])
+    added = (application,) if application.before != application.after else ()
+    set_aside = tuple(payload.get("set_aside", run.set_aside))
+    return run.but(applied=commit, applications=run.applications + added, set_aside=set_aside)
+
+
+def _adopted(run: Run, payload: Payload) -> Run:
+    """What had landed was in the folder, and what is adopted is the user's own."""
+    return _applied(run, {"commit": run.head}).but(head=payload["head"], applied=payload["head"])
+
+
 _FOLDS: dict[str, Callable[[Run, Payload], Run]] = {
     "criterion.baselined": _baselined,
     "run.planned": _planned,
@@ -205,12 +222,15 @@ _FOLDS: dict[str, Callable[[Run, Payload], Run]] = {
     "criterion.reopened": _reopened,
     "model.called": _spent,
     "run.resumed": _resumed,
-    "run.adopted": lambda run, payload: run.but(head=payload["head"]),
+    "run.adopted": _adopted,
     "run.paused": lambda run, payload: run.stopped("paused", payload["reason"]),
     "run.cancelled": lambda run, payload: run.stopped("cancelled", payload["reason"]),
     "run.completed": lambda run, _: run.stopped("completed"),
     "run.failed": lambda run, _: run.stopped("failed"),
     "run.published": lambda run, payload: run.but(branch=payload["branch"]),
     "run.cleaned": lambda run, payload: run.but(cleaned=True, branch=payload["branch"]),
-    "run.applied": lambda run, payload: run.but(applied=payload["commit"]),
+    "run.applied": _applied,
+    "run.undone": lambda run, _: run.but(applied=None, applications=()),
+    "run.screened": lambda run, payload: run.but(screening=Screening.model_validate(payload)),
+    "run.moved": lambda run, payload: run.but(project=Project.model_validate(payload["project"])),
 }

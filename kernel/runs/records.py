@@ -1,6 +1,5 @@
-"""Finds runs in the store."""
+"""Reads runs from the store."""
 
-from ..ids import resolve_id
 from ..journal import Journal
 from ..store import EventStore, Stream
 from .folding import fold
@@ -12,10 +11,6 @@ RunJournal = Journal[Run]
 async def run_ids(store: EventStore) -> list[str]:
     """Newest first."""
     return await store.ids("run.started")
-
-
-async def find_run(store: EventStore, given: str) -> str:
-    return resolve_id(given, await run_ids(store), "run", "`ooo status` lists the runs.")
 
 
 async def open_run(store: EventStore, run_id: str) -> RunJournal:

@@ -8,6 +8,7 @@ from ..frozen import Frozen
 from ..seed import Seed
 from ..settings import Value
 from ..usage import UNMETERED_CALL, Usage
+from ..workspace.origin import Origin
 from ..workspace.project import Project
 from .tree import ACTree, Node
 
@@ -27,6 +28,26 @@ class Options(Frozen):
     consensus: bool
 
 
+class Application(Frozen):
+    """One apply: what it changed in the folder, which may differ from the work by a merge."""
+
+    before: str
+    after: str
+    attributes: tuple[tuple[str, int, int, int], ...] = ()
+    """Path, mode, user and group of what it touched, as they were before."""
+    is_inferred: bool = False
+    """The event named only the commit, as in release 0.1.0 and for work in place."""
+
+
+class Screening(Frozen):
+    """The part of `head` that passes the guards."""
+
+    head: str
+    commit: str
+    left_out: tuple[str, ...]
+    """Whose work is not in it, and why."""
+
+
 class Run(Frozen):
     id: str
     seed: Seed
@@ -40,6 +61,13 @@ class Run(Frozen):
     head: str
     """All that has landed."""
     tree: ACTree
+    applications: tuple[Application, ...]
+    """Those not undone, oldest first. Having no default, they outdate a checkpoint of 0.1.0."""
+    origin: Origin | None = None
+    """Release 0.1.0 did not record it."""
+    screening: Screening | None = None
+    set_aside: tuple[str, ...] = ()
+    """In place: the paths of which a version was taken out of the folder."""
     status: RunStatus = "running"
     reason: str = ""
     """Why it is paused or cancelled."""
@@ -60,6 +88,16 @@ class Run(Frozen):
     def setup(self) -> str | None:
         """The command that installs dependencies, unless that is left to detection."""
         return str(self.options.flags.get("setup") or "") or self.mechanical.setup
+
+    @property
+    def left_out(self) -> tuple[str, ...]:
+        return self.screening.left_out if self.offered != self.head and self.screening else ()
+
+    @property
+    def offered(self) -> str:
+        """The commit that an apply takes."""
+        is_current = self.screening and self.screening.head == self.head
+        return self.screening.commit if self.screening and is_current else self.head
 
     def changed(self, ids: Iterable[str], change: Callable[[Node], Node]) -> "Run":
         return self.but(tree=self.tree.changed(ids, change))

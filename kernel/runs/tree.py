@@ -23,6 +23,8 @@ class Work(Frozen):
     fault: str = ""
     """How the agent's process went wrong, if it did. Its files are checked all the same."""
     put_back: tuple[str, ...] = ()
+    left_out: tuple[str, ...] = ()
+    """Some of the ignored files that it wrote, and that were taken for output."""
     agent_session: str | None = None
     """The agent's own id for the conversation."""
 

@@ -1,12 +1,15 @@
 """A run's report as a person reads it."""
 
+import os
 from collections import Counter
 from collections.abc import Sequence
+from pathlib import Path
 from typing import Any
 
 from ..context import MARKS, Tone
 from ..home import Home
-from ..text import one_line
+from ..text import counted, listed, one_line
+from ..workspace.in_place import set_aside_folder
 from .delivery import checks_folder, repository_of
 from .report import report_run
 from .state import Run
@@ -21,6 +24,7 @@ TONES: dict[str, Tone] = {
     "pending": "waiting",
 }
 OUTPUT_LINES = 6
+_WORK = {"completed": "The work", "failed": "The work that did not fail"}
 
 
 def describe_run(run: Run, home: Home) -> str:
@@ -35,7 +39,14 @@ def describe_run(run: Run, home: Home) -> str:
     if run.cleaned:
         lines.append("Its files were removed by `ooo cleanup`.")
     elif run.status != "running":
-        lines += _whereabouts(run, home) + _next_steps(run, home, report)
+        lines += _taken_out(run, home) + _whereabouts(run, home) + _next_steps(run, home, report)
+    return "\n".join(lines)
+
+
+def describe_changes(folder: Path, paths: Sequence[str]) -> str:
+    lines = [f"Changed {counted(len(paths), 'file')} in {folder}."]
+    for path in paths:
+        lines.append(f"  {one_line(path)}{'' if os.path.lexists(folder / path) else ' (deleted)'}")
     return "\n".join(lines)
 
 
@@ -60,15 +71,26 @@ def tally(criteria: Sequence[dict[str, Any]], mechanical: Sequence[dict[str, Any
 
 
 def _whereabouts(run: Run, home: Home) -> list[str]:
-    if run.head == run.base:
-        return ["No file was changed."]
-    what = "The work" if run.status == "completed" else "The work that did not fail"
-    if run.applied == run.head:
+    if run.offered == run.base:
+        return ["No work is left to apply." if run.left_out else "No file was changed."]
+    what = _WORK.get(run.status, "The work so far")
+    if run.applied == run.offered:
         return [f"{what} is applied to {run.project.folder}."]
     place = (
         f"on the branch {run.branch}" if run.branch else f"in {repository_of(home, run.id).path}"
     )
-    return [f"Nothing was applied. {what} is {place}.", f"  To take it:    ooo apply {run.id}"]
+    state = "An earlier part is applied." if run.applied else "Nothing was applied."
+    return [f"{state} {what} is {place}.", f"  To take it:    ooo apply {run.id}"]
+
+
+def _taken_out(run: Run, home: Home) -> list[str]:
+    lines = [f"Left out: {one_line(each)}." for each in run.left_out]
+    if run.set_aside:
+        lines += [
+            f"Changes to {listed(map(one_line, run.set_aside), 50)} were taken out of your folder.",
+            f"  If some were yours, they are in {set_aside_folder(repository_of(home, run.id))}",
+        ]
+    return lines
 
 
 def _next_steps(run: Run, home: Home, report: dict[str, Any]) -> list[str]:

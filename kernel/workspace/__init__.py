@@ -5,7 +5,7 @@ calls use that repository's configuration, so nothing that the project or an age
 (hooks, filters, a file system monitor) is ever run by us.
 """
 
-from .applying import ApplyConflict, apply_changes
+from .applying import ApplyConflict, Edit, merge_with_disk
 from .branches import publish_branch, withdraw_branch
 from .checkouts import Checkout, Checkouts, is_covered
 from .dependencies import find_dependencies
@@ -28,12 +28,12 @@ __all__ = [
     "Change",
     "Checkout",
     "Checkouts",
+    "Edit",
     "GitError",
     "InPlace",
     "Project",
     "Repository",
     "Worktrees",
-    "apply_changes",
     "find_dependencies",
     "find_project",
     "is_covered",
@@ -41,6 +41,7 @@ __all__ = [
     "list_project_files",
     "locate_project",
     "merge",
+    "merge_with_disk",
     "publish_branch",
     "take_snapshot",
     "withdraw_branch",

@@ -1,51 +1,64 @@
-"""Brings a run's changes into the user's folder, beside whatever the user changed meanwhile."""
+"""Merges changes with the user's folder as it is on disk. Nothing here writes to it."""
 
 import os
-from collections.abc import Collection, Sequence
-from contextlib import suppress
+from collections.abc import Collection, Mapping, Sequence
 from pathlib import Path
+from typing import NamedTuple
 
 from ..errors import Refused
-from ..files import write_atomically
-from ..text import listed
-from .merging import merge
-from .repository import ABSENT, EXECUTABLE, SYMLINK, Change, Repository
-from .staging import stage
+from ..text import listed, one_line
+from .merging import describe_conflicts, merge
+from .repository import ABSENT, Change, Repository
+from .staging import misspelt, stage
+
+_NAMED_CONFLICTS = 20
+
+
+class Edit(NamedTuple):
+    """What differs between two trees or commits."""
+
+    before: str
+    after: str
+
+    def reversed(self) -> "Edit":
+        return Edit(self.after, self.before)
 
 
 class ApplyConflict(Refused):
-    def __init__(self, paths: Sequence[str]) -> None:
-        super().__init__(f"Nothing was applied: your own changes conflict in {listed(paths)}.")
+    def __init__(self, places: Mapping[str, str]) -> None:
+        named = (f"{one_line(path)} ({one_line(where, 200)})" for path, where in places.items())
+        conflicts = listed(named, _NAMED_CONFLICTS)
+        super().__init__(f"Nothing was changed: your own changes conflict in {conflicts}.")
 
 
-async def apply_changes(repository: Repository, root: Path, *, base: str, result: str) -> list[str]:
-    """Write the changes from `base` to `result`, or none if one conflicts. Returns the paths.
+async def merge_with_disk(
+    repository: Repository, root: Path, edits: Sequence[Edit], snapshot: str
+) -> Edit:
+    """From the folder as it is, to the folder with the edits made in turn. Raises ApplyConflict.
 
-    Each file is replaced in one step, and applying twice changes nothing, so a crash midway is
-    mended by applying again.
+    What the edits touch is read anew, ignored or not. The rest is as `snapshot` has it.
     """
-    if not root.is_dir():
-        raise Refused(f"Nothing was applied: the folder {root} is gone.")
-    touched = [change.path for change in await repository.changes(base, result)]
+    touched = {change.path for edit in edits for change in await repository.changes(*edit)}
     with repository.scratch_file() as index:
         git = repository.on_folder(root, index)
-        await git("read-tree", base)
-        on_disk = await stage(git, touched)
-    merged = await merge(repository, base=base, ours=on_disk, theirs=result)
-    if merged.tree is None:
-        raise ApplyConflict(merged.conflicts)
-    changes = await repository.changes(on_disk, merged.tree)
+        await git("read-tree", snapshot)
+        tree = on_disk = await stage(git, touched, gone=misspelt(root, touched))
+    for base, theirs in edits:
+        merged = await merge(repository, base=base, ours=tree, theirs=theirs)
+        if merged.tree is None:
+            sides = {"base": base, "ours": tree, "theirs": theirs}
+            raise ApplyConflict(await describe_conflicts(repository, merged.conflicts, **sides))
+        tree = merged.tree
+    changes = await repository.changes(on_disk, tree)
     removed = {change.path for change in changes if change.new.mode == ABSENT}
-    written = [change for change in changes if change.path not in removed]
+    written = (change for change in changes if change.path not in removed)
     if obstructed := [each.path for each in written if _is_obstructed(root, each, removed)]:
-        raise ApplyConflict(obstructed)
-    # Read first, so that nothing can interrupt the writing.
-    contents = [await repository.read(change.new.blob) for change in written]
-    for path in removed:
-        _remove(root, path)
-    for change, content in zip(written, contents, strict=True):
-        _write(root / change.path, change.new.mode, content)
-    return [change.path for change in changes]
+        raise ApplyConflict(dict.fromkeys(obstructed, "something else is in its way"))
+    return Edit(on_disk, tree)
+
+
+def is_folder(path: Path) -> bool:
+    return path.is_dir() and not path.is_symlink()
 
 
 def _is_obstructed(root: Path, change: Change, removed: Collection[str]) -> bool:
@@ -56,37 +69,8 @@ def _is_obstructed(root: Path, change: Change, removed: Collection[str]) -> bool
     target = root / change.path
     if change.old.mode != ABSENT or not os.path.lexists(target):
         return False
-    inside = {str(path.relative_to(root)) for path in target.rglob("*") if not _is_folder(path)}
-    return not _is_folder(target) or not inside <= set(removed)
-
-
-def _is_folder(path: Path) -> bool:
-    return path.is_dir() and not path.is_symlink()
-
-
-def _remove(root: Path, path: str) -> None:
-    (root / path).unlink()
-    # As git does, drop the folders that this leaves empty, but never the one the user stands in.
-    with suppress(OSError):
-        for parent in Path(path).parents[:-1]:
-            if root / parent == Path.cwd():
-                break
-            (root / parent).rmdir()
-
-
-def _write(path: Path, mode: str, content: bytes) -> None:
-    if _is_folder(path):
-        for folder, _, _ in os.walk(path, topdown=False):
-            Path(folder).rmdir()
-    if mode == SYMLINK:
-        path.parent.mkdir(parents=True, exist_ok=True)
-        path.unlink(missing_ok=True)
-        path.symlink_to(os.fsdecode(content))
-    elif path.is_file() and not path.is_symlink():
-        # Git knows only the executable bit. A private file must stay private.
-        own = path.stat().st_mode & 0o666
-        kept = own | (own & 0o444) >> 2 if mode == EXECUTABLE else own
-        write_atomically(path, content, kept)
-        path.chmod(kept)
-    else:
-        write_atomically(path, content, 0o777 if mode == EXECUTABLE else 0o666)
+    if not is_folder(target):
+        # On a disk that ignores case, it may be the file that is being renamed.
+        return not any(path.casefold() == change.path.casefold() for path in removed)
+    inside = (str(path.relative_to(root)) for path in target.rglob("*") if not is_folder(path))
+    return any(path not in removed for path in inside)

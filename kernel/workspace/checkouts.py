@@ -6,15 +6,18 @@ from contextlib import AbstractAsyncContextManager
 from pathlib import Path, PurePosixPath
 from typing import NamedTuple, Protocol
 
+from .ignored_work import sort_ignored, written_since
 from .project import Project
 from .repository import Repository, set_entries
-from .staging import UNTRACKED, files_under, open_nested, stage
+from .staging import UNTRACKED, files_under, misspelt, open_nested, stage
 
 
 class Captured(NamedTuple):
     commit: str
     put_back: tuple[str, ...]
     """Protected paths whose changes were dropped."""
+    left_out: tuple[str, ...] = ()
+    """Ignored files that were written, and that were taken for no part of the work."""
 
 
 def is_covered(path: str, patterns: Iterable[str]) -> bool:
@@ -35,7 +38,11 @@ class Checkout:
         self.prefix = project.prefix
         self.root = root
         self.folder = root / project.prefix
-        self.git = repository.on_folder(root, index)
+        # On a disk that ignores case, git would not see a file renamed in case alone.
+        self.git = repository.on_folder(root, index).using(
+            GIT_CONFIG_COUNT="1", GIT_CONFIG_KEY_0="core.ignoreCase", GIT_CONFIG_VALUE_0="false"
+        )
+        self._original = project.root
         self.kept: frozenset[str] = frozenset()
         """Untracked paths that are no part of the work, such as installed dependencies."""
         self.variables: dict[str, str] = {}
@@ -43,10 +50,24 @@ class Checkout:
         self.setup_problem = ""
 
     async def capture(
-        self, base: str, message: str, artifacts: Iterable[str], protected: Collection[str]
+        self,
+        base: str,
+        message: str,
+        artifacts: Iterable[str],
+        protected: Collection[str],
+        since: int | None = None,
     ) -> Captured:
-        """Commit the files as they now are, with the protected paths as they were in `base`."""
-        tree = await self.tree_on_disk(artifacts)
+        """Commit the files as they now are, with the protected paths as they were in `base`.
+
+        `since` is when the agent began, in nanoseconds. Ignored files written later may be work.
+        """
+        tree, left_out = await self.tree_on_disk(artifacts), list[str]()
+        if since is not None and (ignored := await self._ignored_since(since)):
+            work, left_out = await sort_ignored(
+                self.repository, self.root, self._original, ignored, base, tree
+            )
+            self.before_staging(work)
+            tree = await stage(self.git, work)
         forbidden = [
             change
             for change in (await self.repository.changes(base, tree) if protected else [])
@@ -56,7 +77,10 @@ class Checkout:
             await set_entries(self.git, ((change.path, change.old) for change in forbidden))
             tree = await self.git.line("write-tree")
         put_back = tuple(change.path.removeprefix(self.prefix) for change in forbidden)
-        return Captured(await self.repository.commit(tree, base, message), put_back)
+        commit = await self.repository.commit(tree, base, message)
+        return Captured(
+            commit, put_back, tuple(each.removeprefix(self.prefix) for each in left_out)
+        )
 
     async def tree_on_disk(self, artifacts: Iterable[str]) -> str:
         self.folder.mkdir(parents=True, exist_ok=True)
@@ -66,10 +90,18 @@ class Checkout:
         paths += await self.git.records("ls-files", "-z", "--modified", *within)
         paths += files_under(self.root, (self.prefix + path for path in artifacts))
         self.before_staging(paths)
-        return await stage(self.git, paths)
+        known = await self.git.records("ls-files", "-z", *within) if new else []
+        return await stage(self.git, paths, gone=misspelt(self.root, [*known, *paths]))
 
     def before_staging(self, paths: Iterable[str]) -> None:
         """A last look at what was added or changed."""
+
+    async def _ignored_since(self, since: int) -> list[str]:
+        """With the work staged, all that the index lacks is ignored or was lent."""
+        within = ("--", self.prefix or ".")
+        others = await self.git.records("ls-files", "-z", "--others", "--directory", *within)
+        written = written_since(self.root, others, since)
+        return [path for path in written if path.startswith(self.prefix)]
 
     def _is_work(self, path: str) -> bool:
         name = PurePosixPath(path)

@@ -4,7 +4,8 @@ import functools
 import os
 import re
 import stat
-from collections.abc import Iterable
+import unicodedata
+from collections.abc import Collection, Iterable
 from pathlib import Path
 
 from .git import Git, as_records
@@ -13,8 +14,8 @@ from .repository import Repository
 # Left out unless tracked, for a new project has no .gitignore yet: what running or installing
 # leaves behind would make every two attempts conflict.
 _CACHES = ("__pycache__", ".mypy_cache", ".pytest_cache", ".ruff_cache")
-_INSTALLED = (*_CACHES, ".venv", "node_modules")
-_LEFTOVERS = (*(f"{name}/" for name in _INSTALLED), ".DS_Store")
+INSTALLED = (*_CACHES, ".venv", "node_modules")
+_LEFTOVERS = (*(f"{name}/" for name in INSTALLED), ".DS_Store")
 _NEVER_IMPLIED = re.compile(r"\.git|\.env(\..*)?|.*\.(pem|key|p12)")
 LEFT_OUT = ("--exclude-standard", *(f"--exclude={name}" for name in _LEFTOVERS))
 UNTRACKED = ("--others", *LEFT_OUT)
@@ -45,7 +46,7 @@ def files_under(root: Path, paths: Iterable[str]) -> list[str]:
         if (root / path).resolve() != root / path:
             continue
         for parent, folders, files in os.walk(root / path):
-            folders[:] = [name for name in folders if name not in (".git", *_INSTALLED)]
+            folders[:] = [name for name in folders if name not in (".git", *INSTALLED)]
             names = (name for name in folders + files if not _NEVER_IMPLIED.fullmatch(name))
             found += [str(Path(parent, name).relative_to(root)) for name in names]
     return found
@@ -68,11 +69,33 @@ def sizes_on_disk(root: Path, paths: Iterable[str]) -> dict[str, int]:
     return sizes
 
 
-async def stage(git: Git, paths: Iterable[str]) -> str:
+def misspelt(root: Path, paths: Iterable[str]) -> set[str]:
+    """Of paths that differ in case alone, those that the folder's own listing does not have.
+
+    A disk that ignores case finds a renamed file under its old name too.
+    """
+
+    @functools.cache
+    def names_in(folder: Path) -> set[str]:
+        names = (each.name for each in folder.iterdir()) if folder.is_dir() else ()
+        return {unicodedata.normalize("NFC", name) for name in names}
+
+    def is_listed(path: str) -> bool:
+        parts = unicodedata.normalize("NFC", path).split("/")
+        return all(name in names_in(root.joinpath(*parts[:n])) for n, name in enumerate(parts))
+
+    spellings: dict[str, set[str]] = {}
+    for path in paths:
+        spellings.setdefault(path.casefold(), set()).add(path)
+    rivals = (path for alike in spellings.values() if len(alike) > 1 for path in alike)
+    return {path for path in rivals if not is_listed(path)}
+
+
+async def stage(git: Git, paths: Iterable[str], gone: Collection[str] = ()) -> str:
     """Make the index match the disk at these paths, and return the index as a tree."""
-    wanted = set(paths)
+    wanted = set(paths).difference(gone)
     present = sizes_on_disk(git.cwd, wanted).keys()
-    if gone := wanted - present:
+    if gone := wanted.union(gone) - present:
         await git("update-index", "-z", "--force-remove", "--stdin", stdin=as_records(gone))
     if present:
         adding = as_records(sorted(present))

@@ -1,26 +1,36 @@
 """`ooo apply`."""
 
-import os
 from pathlib import Path
 
 from ...kernel.context import Context, Result
 from ...kernel.errors import BadInput, Refused
 from ...kernel.files import given_path
-from ...kernel.runs import Run, apply_run, find_run, open_run, owning, report_run, work_of
+from ...kernel.runs import (
+    Run,
+    apply_run,
+    find_run,
+    follow_project,
+    open_run,
+    owning,
+    report_run,
+    work_of,
+)
+from ...kernel.runs.wording import describe_changes
 from ...kernel.text import counted, listed, one_line
 from ...kernel.workspace import ApplyConflict
 
 
-async def work(context: Context, *, run: str, to: str | None) -> Result:
-    run_id = await find_run(context.store, run)
+async def work(context: Context, *, run: str | None, to: str | None, force: bool) -> Result:
+    run_id = await find_run(context, run or "latest")
     async with owning(context.home, run_id):
         journal = await open_run(context.store, run_id)
         if to:
+            await follow_project(context, journal)
             return await _export(context, journal.state, given_path(context.cwd, to))
         try:
-            paths = await apply_run(context.home, journal)
+            paths = await apply_run(context, journal, is_asked=True, force=force)
         except ApplyConflict as conflict:
-            if journal.state.applied == journal.state.head:
+            if journal.state.applied == journal.state.offered:
                 raise Refused(
                     f"{run_id} is applied already, and you have edited it since."
                 ) from None
@@ -33,13 +43,11 @@ async def work(context: Context, *, run: str, to: str | None) -> Result:
     criteria = report["criteria"] + report["mechanical"]
     if unproven := [c["id"] for c in criteria if c["status"] not in ("passed", "preexisting")]:
         context.user.tell(f"Warning: these criteria have not passed: {listed(unproven, 20)}.")
+    for each in journal.state.left_out:
+        context.user.tell(f"Left out: {one_line(each)}.")
     folder = journal.state.project.folder
-    lines = [f"Changed {counted(len(paths), 'file')} in {folder}."]
-    lines += [
-        f"  {one_line(path)}{'' if os.path.lexists(folder / path) else ' (deleted)'}"
-        for path in paths
-    ]
-    return Result({"session_id": run_id, "folder": str(folder), "files": paths}, "\n".join(lines))
+    data = {"session_id": run_id, "folder": str(folder), "files": paths}
+    return Result(data, describe_changes(folder, paths))
 
 
 async def _export(context: Context, run: Run, folder: Path) -> Result:
@@ -48,8 +56,8 @@ async def _export(context: Context, run: Run, folder: Path) -> Result:
     repository = work_of(context.home, run)
     folder.mkdir(parents=True, exist_ok=True)
     with repository.scratch_file() as index:
-        tree = f"{run.head}:{run.project.prefix}"
+        tree = f"{run.offered}:{run.project.prefix}"
         await repository.on_folder(folder.resolve(), index)("read-tree", "--reset", "-u", tree)
-    paths = list(await repository.files(run.head, run.project.prefix))
+    paths = list(await repository.files(run.offered, run.project.prefix))
     data = {"session_id": run.id, "folder": str(folder), "files": paths}
     return Result(data, f"Wrote {counted(len(paths), 'file')} to {folder}.")

@@ -39,7 +39,7 @@ async def goal(
     if status or (options["show_ledger"] and not (is_new or resume)):
         return await _status(context, resume or "latest", options["show_ledger"])
     if resume:
-        id = await find_session(context.store, Auto, resume)
+        id = await find_session(context, Auto, resume)
     else:
         id = await _begin(context, goal, flags, options)
     async with holding_session(context, Auto, id, flags) as journal:
@@ -87,7 +87,7 @@ async def _begin(context: Context, given: str | None, flags: Flags, options: dic
 
 
 async def _status(context: Context, given: str, show_ledger: bool) -> Result:
-    id = await find_session(context.store, Auto, given)
+    id = await find_session(context, Auto, given)
     session = await load_session(context.store, Auto, id)
     if is_held(context.home, Auto, id):
         session = session.but(status="running", blocker=None)

@@ -9,6 +9,7 @@ from ...kernel.runs import (
     observe_run,
     open_run,
     owning,
+    project_run_ids,
     put_away,
     run_ids,
 )
@@ -20,7 +21,7 @@ _UNFINISHED = ("running", "paused")
 
 
 async def execution(context: Context, *, run: str | None, all: bool, reason: str) -> Result:
-    ids = [await find_run(context.store, run)] if run else await _unnamed(context, all)
+    ids = [await find_run(context, run)] if run else await _unnamed(context, all)
     data: dict[str, object] = {"cancelled": ids}
     if len(ids) == 1:
         before = await observe_run(context.store, context.home, ids[0])
@@ -33,7 +34,8 @@ async def execution(context: Context, *, run: str | None, all: bool, reason: str
 
 
 async def _unnamed(context: Context, every: bool) -> list[str]:
-    runs = [await load_run(context.store, id) for id in await run_ids(context.store)]
+    ids = await run_ids(context.store) if every else [id async for id in project_run_ids(context)]
+    runs = [await load_run(context.store, id) for id in ids]
     unfinished = [run.id for run in runs if run.status in _UNFINISHED]
     running = [id for id in unfinished if is_owned(context.home, id)]
     if every or not unfinished:

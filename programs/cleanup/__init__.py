@@ -10,11 +10,12 @@ from ...kernel.context import Context, Result
 from ...kernel.files import remove_tree
 from ...kernel.jobs import job_ids
 from ...kernel.lineage import Lineage
-from ...kernel.runs import Run, open_run, owning, run_ids
+from ...kernel.runs import Run, open_run, owning, repository_of, run_ids, transactions_of
 from ...kernel.runs.ownership import Owned
 from ...kernel.sessions import load_session, session_ids
 from ...kernel.store import Stream
 from ...kernel.workspace import withdraw_branch
+from ...kernel.workspace.in_place import has_set_aside
 
 
 class Tidied(NamedTuple):
@@ -22,12 +23,13 @@ class Tidied(NamedTuple):
     bytes: int
     kept_because: str | None = None
     branch: str | None = None
-    """Removed, with the commit that it was at."""
+    """The one that was removed with it."""
 
 
 async def runs(context: Context, *, force: bool, dry_run: bool) -> Result:
+    await transactions_of(context).settle_all()
     known_runs, jobs = set(await run_ids(context.store)), set(await job_ids(context.store))
-    needed, tidied = await _runs_of_active_lineages(context), list[Tidied]()
+    needed, tidied = await _runs_that_lineages_need(context), list[Tidied]()
     for folder in sorted(context.home.runs.glob("*")):
         is_leftover = folder.name in jobs or folder.name.startswith(("eval_", "run_"))
         if folder.name not in known_runs and not is_leftover:
@@ -39,19 +41,30 @@ async def runs(context: Context, *, force: bool, dry_run: bool) -> Result:
     return _result(tidied, dry_run)
 
 
-async def _runs_of_active_lineages(context: Context) -> dict[str, str]:
+async def _runs_that_lineages_need(context: Context) -> dict[str, str]:
+    """Each with the reason."""
     ids = await session_ids(context.store, Lineage)
     lineages = [await load_session(context.store, Lineage, id) for id in ids]
-    return {run: each.id for each in lineages if each.status == "active" for run in each.spent}
+    needed: dict[str, str] = {}
+    for each in lineages:
+        if each.status == "active":
+            needed |= dict.fromkeys(each.spent, f"{each.id} may yet build on it")
+        set_aside = (generation.run_id for generation in each.set_aside if generation.run_id)
+        needed |= dict.fromkeys(set_aside, f"a rewind of {each.id} set its work aside")
+    return needed
 
 
-def reason_to_keep(run: Run, force: bool, needed: Mapping[str, str]) -> str | None:
+def reason_to_keep(
+    run: Run, force: bool, needed: Mapping[str, str], holds_edits: bool
+) -> str | None:
     if run.status in ("running", "paused"):
         return "it can be resumed, or cancelled first"
     if run.id in needed and not force:
-        return f"{needed[run.id]} may yet build on it (--force removes it)"
+        return f"{needed[run.id]} (--force removes it)"
     if run.head not in (run.base, run.applied) and not force:
-        return "its work was never applied (--force removes it)"
+        return "its work is not applied (--force removes it)"
+    if holds_edits and not force:
+        return "it has the only copy of what was set aside from your folder (--force removes it)"
     return None
 
 
@@ -59,22 +72,26 @@ async def _tidy(
     context: Context, folder: Path, needed: Mapping[str, str], force: bool, dry_run: bool
 ) -> Tidied | None:
     # Asked again now that we own it, for a run may have begun meanwhile.
+    repository = repository_of(context.home, folder.name)
     if await context.store.last(Stream("run", folder.name)) is None:
+        if repository.path.exists() and not folder.name.startswith("eval_") and not force:
+            reason = "the store does not know it, and it may hold work (--force removes it)"
+            return Tidied(folder.name, 0, kept_because=reason)
         return Tidied(folder.name, _remove(folder, dry_run))
     journal = await open_run(context.store, folder.name)
     run = journal.state
-    if reason := reason_to_keep(run, force, needed):
+    if reason := reason_to_keep(run, force, needed, has_set_aside(repository)):
         return Tidied(run.id, _remove(folder / "worktrees", dry_run), kept_because=reason)
     if run.cleaned and [path.name for path in folder.iterdir()] == ["owner.lock"]:
         remove_tree(folder)
         return None
     branch = run.branch
-    if branch and not dry_run and not await withdraw_branch(run.project, branch, run.head):
+    if branch and not dry_run and not await withdraw_branch(run.project, branch):
         context.user.tell(f"The branch {branch} is checked out, moved or gone, and was left.")
         branch = None
     if not dry_run:
         await journal.record("run.cleaned", branch=None if branch else run.branch)
-    return Tidied(run.id, _remove(folder, dry_run), branch=branch and f"{branch} ({run.head[:12]})")
+    return Tidied(run.id, _remove(folder, dry_run), branch=branch)
 
 
 def _remove(folder: Path, dry_run: bool) -> int:

@@ -53,7 +53,7 @@ def combined(parts: Mapping[str, float]) -> float:
 
 async def measure(context: Context, *, seed: str | None, run: str | None, **options: Any) -> Result:
     if seed is None or run:
-        state = await load_run(context.store, await find_run(context.store, run or "latest"))
+        state = await load_run(context.store, await find_run(context, run or "latest"))
         loaded = read_seed(context, seed) if seed else state.seed
     else:
         state, loaded = None, read_seed(context, seed)

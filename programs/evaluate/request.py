@@ -2,13 +2,13 @@
 
 import json
 from collections.abc import Sequence
-from pathlib import Path
 
 from ...kernel.context import Context
 from ...kernel.errors import BadInput
 from ...kernel.evaluation.request import Request, read_seed, request_for
 from ...kernel.files import given_path
-from ...kernel.runs import find_run, load_run, run_ids
+from ...kernel.projects import ids_in_project
+from ...kernel.runs import find_run, load_run
 from ...kernel.seed import Seed, parse_seed
 from ...kernel.settings import Settings
 
@@ -24,9 +24,10 @@ async def what_to_evaluate(
     """Beside a Seed or criteria, `run` may be a caller's own label that names no run."""
     seed = read_seed(context, file) if file else None
     if not (seed or criteria or run):
-        run = await _latest_run_in(context, given_path(context.cwd, project_dir or "").resolve())
+        folder = given_path(context.cwd, project_dir or "")
+        run = await anext(ids_in_project(context.store, "run", folder), None)
     if run and not seed and (not criteria or await _names_a_run(context, run)):
-        earlier = await load_run(context.store, await find_run(context.store, run))
+        earlier = await load_run(context.store, await find_run(context, run))
         context.user.tell(f"The Seed is that of {earlier.id}.")
         seed, project_dir = earlier.seed, project_dir or str(earlier.project.folder)
     if criteria:
@@ -50,14 +51,7 @@ def _narrowed(seed: Seed | None, descriptions: Sequence[str]) -> Seed:
 
 async def _names_a_run(context: Context, given: str) -> bool:
     try:
-        await find_run(context.store, given)
+        await find_run(context, given)
     except BadInput:
         return False
     return True
-
-
-async def _latest_run_in(context: Context, folder: Path) -> str | None:
-    for id in await run_ids(context.store):
-        if (await load_run(context.store, id)).project.folder == folder:
-            return id
-    return None

@@ -5,21 +5,26 @@ from datetime import datetime
 
 from ...kernel.context import Context, Result
 from ...kernel.ids import resolve_id
-from ...kernel.runs import run_ids
+from ...kernel.projects import ids_in_project
+from ...kernel.runs import find_run, run_ids
 from ...kernel.store import Event
 from ...kernel.text import one_line
+
+_SESSIONS = ("auto", "lineage", "interview", "pm")
 
 
 async def show(
     context: Context, *, run: str | None, type: str | None, limit: int | None, offset: int
 ) -> Result:
     kinds = dict.fromkeys(await run_ids(context.store), "run")
-    for kind in ("auto", "lineage", "interview", "pm"):
+    for kind in _SESSIONS:
         kinds |= dict.fromkeys(await context.store.ids(f"{kind}.started"), kind)
     if run is None and not kinds:
         return Result([], "No runs yet.")
     kinds |= dict.fromkeys(await context.store.ids("job.created"), "job")
-    id = resolve_id(run or "latest", list(kinds), "run", "`ooo status` lists the runs.")
+    if run is None or run == "latest":
+        run = await _latest(context)
+    id = resolve_id(run, list(kinds), "run", "`ooo status` lists the runs.")
     latest = await context.store.query(
         aggregate_type=kinds[id],
         aggregate_id=id,
@@ -29,6 +34,14 @@ async def show(
     )
     events = latest[offset:][::-1]
     return Result([event._asdict() for event in events], "\n".join(map(_line, events)))
+
+
+async def _latest(context: Context) -> str:
+    """This project's latest run, or else its latest session."""
+    for kind in ("run", *_SESSIONS):
+        if id := await anext(ids_in_project(context.store, kind, context.cwd), None):
+            return id
+    return await find_run(context, "latest")
 
 
 def _line(event: Event) -> str:

@@ -51,7 +51,7 @@ async def start(
     if replies and not resume:
         raise BadInput("An answer needs its interview.", "Add --resume ID, or --resume latest.")
     if resume:
-        id = await find_session(context.store, Interview, resume)
+        id = await find_session(context, Interview, resume)
     else:
         id = await _begin(context, initial_context, flags, options)
     async with holding_session(context, Interview, id, flags) as journal:
@@ -70,7 +70,7 @@ async def start(
 
 
 async def show(context: Context, *, session_id: str) -> Result:
-    id = await find_session(context.store, Interview, session_id)
+    id = await find_session(context, Interview, session_id)
     interview = await load_session(context.store, Interview, id)
     gate = context.settings.ambiguity_threshold
     parts = [f"Goal: {one_line(interview.goal, 300)}", describe_ledger(interview)]

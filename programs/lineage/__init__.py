@@ -7,15 +7,16 @@ from ...kernel.drafting import describe_differences, differences
 from ...kernel.errors import BadInput
 from ...kernel.ids import new_id
 from ...kernel.lineage import Generation, Lineage, similarity
-from ...kernel.runs import Run, load_run, restore_run
+from ...kernel.runs import load_run, transactions_of
 from ...kernel.sessions import find_session, holding_session, load_session, session_ids
 from ...kernel.text import counted, one_line
+from .rewinding import take_back
 
 
 async def status(context: Context, *, lineage: str | None) -> Result:
     store = context.store
     if lineage:
-        state = await load_session(store, Lineage, await find_session(store, Lineage, lineage))
+        state = await load_session(store, Lineage, await find_session(context, Lineage, lineage))
         return Result(state.report(), _describe(state))
     every = [await load_session(store, Lineage, id) for id in await session_ids(store, Lineage)]
     text = "\n".join(map(_summary, every)) or "No lineages yet. Start one: ooo evolve seed.yaml"
@@ -23,16 +24,16 @@ async def status(context: Context, *, lineage: str | None) -> Result:
 
 
 async def rewind(context: Context, *, lineage: str, generation: int, no_apply: bool) -> Result:
-    id = await find_session(context.store, Lineage, lineage)
+    id = await find_session(context, Lineage, lineage)
     async with holding_session(context, Lineage, id, {}) as journal:
         state = journal.state
         if generation > len(state.generations):
             raise BadInput(f"{id} has {counted(len(state.generations), 'generation')}.")
-        in_folder, paths = await _run_in_folder(context, state), list[str]()
+        await transactions_of(context).settle_all()
+        paths = [] if no_apply else await take_back(context, state, generation)
         wanted = state.but(generations=state.generations[:generation]).last_run
-        if wanted and not no_apply:
-            run = await load_run(context.store, wanted)
-            paths, in_folder = await restore_run(context.home, run, in_folder), run
+        run = await load_run(context.store, wanted) if wanted else None
+        is_applied = run is not None and run.applied == run.head
         facts = {
             "lineage_id": id,
             "from_generation": len(state.generations),
@@ -40,23 +41,17 @@ async def rewind(context: Context, *, lineage: str, generation: int, no_apply: b
             "rewind_event_id": new_id("rewind"),
             "rewind_occurred_at": datetime.now(UTC).strftime("%Y-%m-%dT%H:%M:%S.%fZ"),
         }
-        await journal.record("lineage.rewound", **facts, in_folder=in_folder and in_folder.id)
+        in_folder = state.in_folder if no_apply else wanted if is_applied else None
+        await journal.record("lineage.rewound", **facts, in_folder=in_folder)
     await context.announce_rewind(facts)
     seed_path = str(state.generations[generation - 1].seed_path)
     lines = [
         f"{id} is back at generation {generation}. Later ones are set aside, with their runs.",
         f"Changed {counted(len(paths), 'file')} in {state.project.folder}. The Seed: {seed_path}",
     ]
+    if run and not is_applied and run.offered != run.base:
+        lines.append(f"Its work is not applied. To take it: ooo apply {run.id}")
     return Result(facts | {"seed_path": seed_path, "files": paths}, "\n".join(lines))
-
-
-async def _run_in_folder(context: Context, lineage: Lineage) -> Run | None:
-    """The user may have applied one by hand, so the runs themselves are asked."""
-    since = (each.run_id for each in reversed(lineage.generations[lineage.rewound_to :]))
-    for run_id in filter(None, since):
-        if (run := await load_run(context.store, run_id)).applied:
-            return run
-    return await load_run(context.store, lineage.in_folder) if lineage.in_folder else None
 
 
 def _summary(lineage: Lineage) -> str:

@@ -48,11 +48,7 @@ async def interview(
         raise BadInput("--then takes `interview` or `auto`.")
     if answer is not None and not resume:
         raise BadInput("An answer needs its interview.", "Add --resume ID, or --resume latest.")
-    id = (
-        await find_session(context.store, Planning, resume)
-        if resume
-        else await _begin(context, options)
-    )
+    id = await find_session(context, Planning, resume) if resume else await _begin(context, options)
     async with holding_session(context, Planning, id, given_flags(options)) as journal:
         await context.link(session_id=id)
         if answer is not None:

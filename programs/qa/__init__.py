@@ -51,7 +51,7 @@ def verdict_of(quality: Quality, threshold: float) -> str:
 async def artifact(
     context: Context, *, run: str | None, pass_threshold: float, **options: Any
 ) -> Result:
-    state = await load_run(context.store, await find_run(context.store, run)) if run else None
+    state = await load_run(context.store, await find_run(context, run)) if run else None
     seed = read_seed(context, options["seed"]) if options["seed"] else state and state.seed
     if not (options["quality_bar"] or seed):
         raise BadInput("There is no quality bar.", 'Say what it must be: --quality-bar "..."')

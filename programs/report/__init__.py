@@ -17,7 +17,7 @@ from .timeline import timeline_of
 
 
 async def page(context: Context, *, run: str, output: str | None) -> Result:
-    state = await observe_run(context.store, context.home, await find_run(context.store, run))
+    state = await observe_run(context.store, context.home, await find_run(context, run))
     report = report_run(state)
     repository = repository_of(context.home, state.id)
     html = _template().render(

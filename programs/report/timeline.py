@@ -25,6 +25,7 @@ _MILESTONES = {
     "run.completed": "Completed",
     "run.failed": "Failed",
     "run.applied": "Applied",
+    "run.undone": "Undone",
 }
 
 

@@ -17,15 +17,18 @@ from ...kernel.runs import (
     carry_over,
     describe_run,
     find_run,
+    follow_project,
     load_run,
     open_run,
     owning,
     report_run,
     repository_of,
     run_ids,
+    transactions_of,
     work_of,
 )
 from ...kernel.workspace import take_snapshot
+from ...kernel.workspace.origin import origin_of
 from .options import choose_options
 from .supervision import supervise
 
@@ -48,7 +51,7 @@ async def workflow(
     if resume or session_id in await run_ids(context.store):
         if dry_run:
             raise BadInput("--dry-run shows a new run.", "`ooo status RUN` shows an existing one.")
-        run_id = await find_run(context.store, resume or session_id or "")
+        run_id = await find_run(context, resume or session_id or "")
         if seed and differences(
             (await load_run(context.store, run_id)).seed, read_seed(context, seed)
         ):
@@ -73,6 +76,8 @@ async def _start(context: Context, run_id: str, request: Request, flags: dict[st
     earlier = await _earlier_run(context, flags, request)
     async with owning(context.home, run_id):
         repository = repository_of(context.home, run_id)
+        await transactions_of(context).settle_all()
+        origin = await origin_of(project)
         base = await take_snapshot(project, repository, context.home, seed.artifacts)
         journal = await open_run(context.store, run_id)
         await journal.record(
@@ -83,6 +88,7 @@ async def _start(context: Context, run_id: str, request: Request, flags: dict[st
             project=project,
             mechanical=mechanical,
             options=options,
+            origin=origin,
             base=base,
             head=await carry_over(context.home, earlier, repository, base) if earlier else base,
             inherited=_passed_in(earlier) if earlier else (),
@@ -94,7 +100,7 @@ async def _start(context: Context, run_id: str, request: Request, flags: dict[st
 async def _earlier_run(context: Context, flags: dict[str, Any], request: Request) -> Run | None:
     if not flags["build_on"]:
         return None
-    earlier = await load_run(context.store, await find_run(context.store, flags["build_on"]))
+    earlier = await load_run(context.store, await find_run(context, flags["build_on"]))
     if earlier.project != request.project or flags["in_place"]:
         raise BadInput(f"--build-on needs a copy of the same project, {earlier.project.folder}.")
     return earlier
@@ -109,6 +115,7 @@ def _passed_in(run: Run) -> list[str]:
 async def _resume(context: Context, run_id: str, flags: dict[str, Any]) -> Result:
     async with owning(context.home, run_id):
         journal = await open_run(context.store, run_id)
+        await follow_project(context, journal)
         run = journal.state
         if run.status == "cancelled":
             hint = f"`ooo apply {run_id}` takes what had landed."
@@ -128,8 +135,8 @@ async def _conclude(context: Context, journal: RunJournal, hold_back: bool = Fal
     is_wanted = run.options.apply and not hold_back and run.applied != run.head
     if run.status == "completed" and is_wanted:
         try:
-            await apply_run(context.home, journal)
+            await apply_run(context, journal, is_asked=False)
         except Refused as refusal:
-            context.user.tell(refusal.message)
+            context.user.tell(f"{refusal.message}\n{refusal.hint}".strip())
             exit_code = EXIT_NOT_PASSED
     return Result(report_run(journal.state), describe_run(journal.state, context.home), exit_code)

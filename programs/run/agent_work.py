@@ -1,6 +1,7 @@
 """Calls the agent: a commit and a brief in, a commit and its cost out."""
 
 import re
+import time
 from collections.abc import Sequence
 from dataclasses import replace
 
@@ -39,11 +40,12 @@ async def have_agent_work(bench: Workbench, ids: Sequence[str]) -> None:
         ) as checkout:
             task = agent_task(bench, ids, checkout, brief, f"attempt-{work.attempt}")
             task = replace(task, access=access, model=model)
+            begun = time.time_ns()
             turn = await _resume_or_begin(bench, ids, task, earlier)
             await _stop_if_unavailable(bench, ids, turn)
             fault = one_line(turn.fault.message, 400) if turn.fault else ""
             work = work.but(fault=fault, agent_session=turn.session_id)
-            work = await _capture(bench, checkout, ids, work, protected)
+            work = await _capture(bench, checkout, ids, work, protected, begun)
         phases = reported_phases(turn.text, work, with_study=not is_studied(bench, ids))
         await bench.journal.record(
             "attempt.finished", criteria=ids, work=work, usage=turn.usage, phases=phases
@@ -118,11 +120,20 @@ async def _stop_if_unavailable(bench: Workbench, ids: Sequence[str], turn: Turn)
 
 
 async def _capture(
-    bench: Workbench, checkout: Checkout, ids: Sequence[str], work: Work, protected: Sequence[str]
+    bench: Workbench,
+    checkout: Checkout,
+    ids: Sequence[str],
+    work: Work,
+    protected: Sequence[str],
+    begun: int,
 ) -> Work:
     message = commit_message(bench.nodes(ids))
     try:
-        captured = await checkout.capture(work.base, message, bench.run.seed.artifacts, protected)
+        captured = await checkout.capture(
+            work.base, message, bench.run.seed.artifacts, protected, begun
+        )
     except (GitError, OSError) as error:
         return work.but(fault=one_line(f"its files could not be read: {error}", 400))
-    return work.but(commit=captured.commit, put_back=captured.put_back)
+    return work.but(
+        commit=captured.commit, put_back=captured.put_back, left_out=captured.left_out[:20]
+    )

@@ -81,6 +81,10 @@ def _noted(verdict: Verdict, work: Work) -> Verdict:
     if work.put_back:
         note = f"The agent's changes to protected paths were put back: {listed(work.put_back)}."
         verdict = verdict.but(evidence=f"{verdict.evidence} {note}")
+    if work.left_out:
+        note = f"Git ignores these, so they were taken for output: {listed(work.left_out)}."
+        feedback = f"{verdict.feedback} {note}".strip()
+        verdict = verdict.but(evidence=f"{verdict.evidence} {note}", feedback=feedback)
     if work.fault:
         # Half-done work lands only on evidence that it is good.
         note = f"The agent did not finish: {work.fault}."

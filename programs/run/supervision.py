@@ -1,14 +1,13 @@
 """Watches over a run until it ends, is interrupted or is cancelled, and records which."""
 
 import asyncio
-import hashlib
-import os
 from collections.abc import AsyncGenerator
 from contextlib import asynccontextmanager, suppress
 
 from ...kernel.context import Context
 from ...kernel.errors import OuroborosError
-from ...kernel.runs import Run, RunJournal, owning, put_away
+from ...kernel.runs import Run, RunJournal, holding_folder, put_away, transactions_of
+from ...kernel.runs.screening import screen
 from ...kernel.signals import CANCEL, cancel_reason, signals
 from ...kernel.tasks import end_tasks
 from ...kernel.workspace import InPlace
@@ -35,6 +34,8 @@ async def supervise(
             if plan_only:
                 return "The plan is made."
             await drive(bench)
+            repository = bench.evaluator.trees.repository
+            await screen(context.store, repository, journal, bench.evaluator.check)
         return ""
 
     working = asyncio.create_task(work())
@@ -75,19 +76,21 @@ async def _holding_folder(
     if not isinstance(folder, InPlace):
         yield
         return
-    key = hashlib.sha256(os.fsencode(run.project.folder)).hexdigest()[:12]
-    async with owning(context.home, f"folder_{key}", what=str(run.project.folder)):
+    async with holding_folder(context, run.project, wait=False):
         # After a kill, an agent's or a check's leftovers may be among the changes.
         overlays = [f.path for n in run.tree.nodes.values() if n.check for f in n.check.files]
         guarded = [*protected_paths(run, (), ()), *overlays] if was_killed else []
-        head = await folder.take_over(run.head, context.home.path, guarded)
+        head = await folder.take_over(
+            run.head, context.home.path, guarded, transactions_of(context)
+        )
         if head != run.head:
             await bench.journal.record("run.adopted", head=head)
         try:
             yield
         finally:
-            await folder.bring_to(bench.run.head)
-            await bench.journal.record("run.applied", commit=bench.run.head, paths=[])
+            commit = bench.run.offered
+            set_aside = await folder.hand_back(commit)
+            await bench.journal.record("run.applied", commit=commit, paths=[], set_aside=set_aside)
 
 
 async def _record_ending(

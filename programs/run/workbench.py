@@ -109,7 +109,7 @@ async def equip(context: Context, journal: RunJournal, watchdog: Watchdog) -> Wo
 async def _checkouts(run: Run, trees: Trees, folder: Path) -> tuple[Checkouts, Checkouts]:
     if run.options.in_place:
         in_place = InPlace(trees.repository, run.project, run.seed.artifacts)
-        return in_place, in_place
+        return in_place, in_place.for_checks
     remove_tree(folder)  # A killed owner leaves its worktrees behind.
     dependencies = await find_dependencies(run.project, run.setup)
     return (

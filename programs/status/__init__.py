@@ -33,7 +33,7 @@ async def execution(
         return other
     if run is None and not watch:
         return await executions(context, limit=LISTED_BY_DEFAULT, all=False)
-    run_id = await find_run(context.store, run or "latest")
+    run_id = await find_run(context, run or "latest")
     if watch:
         await _watch(context, run_id)
     # Read first, so that the cursor never claims more than the report shows.

@@ -45,7 +45,7 @@ async def think(
     personas = chosen_personas(options["persona"], options["pattern"])
     values = {name: options[name] for name in ("approach", "tried", "pattern")}
     values["problem"] = problem and checked_text(problem, "The problem", MAX_GOAL_CHARACTERS)
-    run_id = await find_run(context.store, run or "latest") if run or not problem else None
+    run_id = await find_run(context, run or "latest") if run or not problem else None
     values["history"] = run_id and await history_of(context.store, run_id)
     advice: dict[str, Advice] = {}
     async with consulting(context, new_id("unstuck"), options, "reflect") as journal:

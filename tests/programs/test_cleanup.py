@@ -35,6 +35,7 @@ def test_it_removes_what_is_finished_and_applied_and_nothing_else(bench):
     bench.git("checkout", "-qf", "ouroboros/held-back")
     assert ooo("cleanup", "--force", "--json").json["removed"] == ["held-back"]
     assert "* ouroboros/held-back" in bench.git("branch")
+    bench.git("checkout", "-q", "-")
     bench.agent("touch paused")
     ooo("run", "--resume", "paused", "--max-calls", 5)
 

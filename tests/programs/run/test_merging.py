@@ -46,7 +46,7 @@ def test_work_is_checked_again_after_its_merge(bench):
     )
     bench.agent(
         BOTH_HAVE_STARTED + f"if [ $ID = 1 ]; then {HONEST}; exit; fi\n"
-        "until ooo events --type attempt.landed | grep -q .; do sleep 0.1; done; ls > list"
+        "until ooo events run_ --type attempt.landed | grep -q .; do sleep 0.1; done; ls > list"
     )
 
     bench.run("--retries", "0")

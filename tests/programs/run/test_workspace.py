@@ -140,7 +140,7 @@ def test_what_the_agent_does_with_git_is_its_own_affair(bench, habit):
 
 
 def test_nothing_that_a_repository_defines_is_run(bench):
-    bench.commit({"a": "x\n", ".gitattributes": "* filter=trap diff=trap merge=trap\n"})
+    bench.commit({"a": "x\n", ".gitattributes": "* diff=trap merge=trap\na filter=trap\n"})
     bench.write({"a": "changed\n"})
     trap = bench.notes / "trap"
     trap.write_text(f"#!/bin/sh\ntouch '{bench.notes}/sprung'; cat\n")
@@ -237,12 +237,12 @@ def test_the_users_own_commits_on_the_runs_branch_are_kept(bench):
     assert {"1.txt", "2.txt"} <= set(bench.files())
 
 
-def test_a_repository_that_encrypts_files_gets_no_branch(bench):
-    bench.commit({"secrets.yaml": "in clear on disk"})
+def test_work_on_a_file_that_git_encrypts_gets_no_branch(bench):
+    bench.commit({".gitattributes": "1.txt filter=git-crypt\n"})
     bench.git("config", "filter.git-crypt.clean", "git-crypt clean")
     bench.seed(*numbered(1))
     bench.agent(HONEST)
-    assert "encrypts files" in bench.ooo("run", bench.seed_file).err
+    assert "1.txt through the filter `git-crypt`" in bench.ooo("run", bench.seed_file).err
     assert "ouroboros/" not in bench.git("branch") and "1.txt" in bench.files()
 
 
@@ -296,5 +296,6 @@ def test_in_place_leaves_out_what_the_user_ignores_everywhere(bench):
 
     report = bench.run("--in-place")
 
-    assert bench.git("ls-tree", "--name-only", report["branch"]).split() == ["1.txt", "other"]
+    work = bench.ooo("apply", report["session_id"], "--to", "../copy", "--json").json
+    assert work["files"] == ["1.txt", "other"]
     assert bench.files()["private"] == "key"

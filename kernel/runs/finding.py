@@ -1,0 +1,72 @@
+"""From what the user typed to a run, and from a run to its project as it is named now."""
+
+from collections.abc import AsyncIterator
+
+from ..context import Context
+from ..errors import BadInput, Refused
+from ..ids import resolve_id
+from ..projects import Here, ids_in_project
+from ..workspace import Project, find_project
+from ..workspace.origin import borrow_anew, holds_most_of
+from .delivery import repository_of
+from .folder import transactions_of
+from .records import RunJournal, run_ids
+from .state import Run
+
+_HINT = "`ooo status` lists the runs."
+
+
+def project_run_ids(context: Context) -> AsyncIterator[str]:
+    """Newest first."""
+    return ids_in_project(context.store, "run", context.cwd)
+
+
+async def find_run(context: Context, given: str) -> str:
+    """`latest` is this project's. Whatever a kill has left open is ended first."""
+    await transactions_of(context).settle_all()
+    every = await run_ids(context.store)
+    if given != "latest" or given in every or not every:
+        return resolve_id(given, every, "run", _HINT)
+    if latest := await anext(project_run_ids(context), None):
+        return latest
+    raise BadInput(
+        f"There is no run yet in {context.cwd}.",
+        f"Change into the project's folder, or give an id. {_HINT}",
+    )
+
+
+async def follow_project(context: Context, journal: RunJournal) -> None:
+    """If the run's project has been renamed, and the user stands in it, record its new name."""
+    old = journal.state.project
+    new = await _renamed(context, journal.state)
+    if new is None:
+        return
+    borrow_anew(repository_of(context.home, journal.state.id), old, new)
+    await transactions_of(context).settle(new.root, formerly=old.root)
+    await journal.catch_up()
+    await journal.record("run.moved", project=new)
+    context.user.tell(f"{old.folder} is now {new.folder}.")
+
+
+def require_folder(run: Run) -> None:
+    if not run.project.root.is_dir():
+        raise Refused(
+            f"Nothing was changed: the folder {run.project.root} is gone.",
+            "If it has moved, change into it and repeat the command with the run's id.",
+        )
+
+
+async def _renamed(context: Context, run: Run) -> Project | None:
+    here, old = Here.at(context.cwd), run.project
+    root = here.root_of(old.root, run.origin.identity if run.origin else "")
+    if root == old.root and root.is_dir():
+        return None
+    is_certain = root != old.root
+    found = await find_project(root if is_certain else context.cwd, context.home)
+    if found is None or (old.git_dir and not found.git_dir):
+        return None
+    if is_certain:
+        return found.but(prefix=old.prefix) if found.root == root else None
+    # Moved to another disk, or cloned anew: only its files can tell.
+    is_alike = await holds_most_of(found, repository_of(context.home, run.id), run.base)
+    return found.but(prefix=old.prefix) if is_alike else None

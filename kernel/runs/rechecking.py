@@ -1,0 +1,70 @@
+"""Runs a run's checks after it has stopped: on its work merged with the folder as it is now."""
+
+from collections.abc import AsyncGenerator
+from contextlib import AsyncExitStack, asynccontextmanager
+
+from ..context import Context
+from ..errors import Refused
+from ..evaluation import CheckResult
+from ..evaluation.checks import run_check
+from ..files import remove_tree
+from ..seed import Check
+from ..text import one_line, printable
+from ..workspace import Checkouts, Worktrees, find_dependencies
+from .delivery import repository_of
+from .screening import RunCheck, guards_of, has_held_on
+from .state import Run
+
+_OUTPUT_LINES = 6
+
+
+@asynccontextmanager
+async def checking(context: Context, run: Run) -> AsyncGenerator[RunCheck]:
+    """Copies are made only once a check is asked for."""
+    timeout = context.settings.with_flags(**run.options.flags).check_timeout
+    results: dict[tuple[Check, str], CheckResult] = {}
+    copies: Checkouts | None = None
+
+    async def check_on(check: Check, commit: str) -> CheckResult:
+        nonlocal copies
+        if (check, commit) not in results:
+            copies = copies or await stack.enter_async_context(_open_copies(context, run))
+            async with copies.borrow(commit) as checkout:
+                results[check, commit] = await run_check(check, checkout, timeout)
+        return results[check, commit]
+
+    async with AsyncExitStack() as stack:
+        yield check_on
+
+
+async def require_checks_hold(run: Run, merged: str, check_on: RunCheck, where: str) -> None:
+    """Whatever holds on the work that is offered must hold on `merged` too."""
+    tops = (node for node in run.tree.nodes.values() if node.decides_the_run)
+    held = [node for node in tops if node.verdict and node.verdict.check == "held"]
+    for node in {node.id: node for node in [*held, *guards_of(run)]}.values():
+        assert node.check
+        result = await check_on(node.check, merged)
+        if result.outcome == "held":
+            continue
+        if has_held_on(node, run.offered) or (
+            (await check_on(node.check, run.offered)).outcome == "held"
+        ):
+            output = printable(result.output).strip().splitlines()[-_OUTPUT_LINES:]
+            headline = (
+                f"Nothing was applied: merged with {where}, the work fails the check of "
+                f"{node.id} ({one_line(node.criterion.description, 80)}): {result.problem}."
+            )
+            raise Refused(
+                "\n".join([headline, *(f"  | {line[:200]}" for line in output)]),
+                f"Mend that and apply again, or take it as it is: ooo apply {run.id} --force",
+            )
+
+
+@asynccontextmanager
+async def _open_copies(context: Context, run: Run) -> AsyncGenerator[Checkouts]:
+    folder = context.home.run_folder(run.id) / "worktrees"
+    dependencies = await find_dependencies(run.project, run.setup)
+    try:
+        yield Worktrees(repository_of(context.home, run.id), dependencies, folder / "checks")
+    finally:
+        remove_tree(folder)

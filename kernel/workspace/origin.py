@@ -1,0 +1,87 @@
+"""Where a run began: on which branch, and in which folder, whatever that is called later."""
+
+import fcntl
+import os
+import sys
+from contextlib import suppress
+from pathlib import Path
+
+from ..frozen import Frozen
+from .git import Git
+from .project import Project, last_commit
+from .repository import Repository
+
+_GET_GENERATION = 0x80087601  # FS_IOC_GETVERSION
+
+
+class Origin(Frozen):
+    identity: str
+    branch: str | None = None
+    commit: str | None = None
+
+    def has_switched_to(self, now: "Origin") -> bool:
+        """A new branch at the same commit is the same line of work, and so is a new commit."""
+        return self.branch != now.branch and self.commit != now.commit
+
+    @property
+    def name(self) -> str:
+        return self.branch or "a detached HEAD"
+
+
+async def origin_of(project: Project) -> Origin:
+    origin = Origin(identity=identity_of(project.root))
+    if not project.git_dir:
+        return origin
+    found = await Git(project.root).attempt("symbolic-ref", "--quiet", "--short", "HEAD")
+    branch = found.stdout.decode(errors="replace").strip() or None
+    return origin.but(branch=branch, commit=await last_commit(project))
+
+
+def identity_of(folder: Path) -> str:
+    """What stays when a folder is renamed. Empty where the disk has nothing of the kind.
+
+    The inode alone would not do: that of a deleted folder is soon given to a new one.
+    """
+    with suppress(OSError):
+        status = folder.stat()
+        if sys.platform != "linux":
+            return f"{status.st_ino}-{status.st_birthtime}"
+        descriptor = os.open(folder, os.O_RDONLY)
+        try:
+            generation = fcntl.ioctl(descriptor, _GET_GENERATION, bytes(8))
+        finally:
+            os.close(descriptor)
+        return f"{status.st_ino}-{generation.hex()}"
+    return ""
+
+
+def folders_around(folder: Path) -> list[Path]:
+    """The folder and those above it, as far as the top of its repository."""
+    folder = folder.resolve()
+    every = [folder, *folder.parents]
+    top = next((n for n, each in enumerate(every) if os.path.lexists(each / ".git")), len(every))
+    return every[: top + 1]
+
+
+def borrow_anew(repository: Repository, old: Project, new: Project) -> None:
+    """A run's repository reads the project's objects, by their path."""
+    alternates = repository.path / "objects" / "info" / "alternates"
+    if old.git_dir and new.git_dir and alternates.exists():
+        former, present = (os.fsencode(each / "objects") for each in (old.git_dir, new.git_dir))
+        alternates.write_bytes(alternates.read_bytes().replace(former, present))
+
+
+async def holds_most_of(project: Project, repository: Repository, snapshot: str) -> bool:
+    """Whether most of the snapshot's files are there, and half of a sample are unchanged."""
+    git = repository.git
+    if project.git_dir:
+        git = git.using(GIT_ALTERNATE_OBJECT_DIRECTORIES=project.git_dir / "objects")
+    listing = await git.attempt("ls-tree", "-r", "-z", snapshot)
+    records = (each.split("\t", 1) for each in os.fsdecode(listing.stdout).split("\0")[:-1])
+    blobs = {path: header.split()[2] for header, path in records}
+    present = [path for path in blobs if (project.root / path).is_file()]
+    if not listing.succeeded or 2 * len(present) <= len(blobs):
+        return False
+    sample = [str(project.root / path) for path in present[:50]]
+    found = (await git.attempt("hash-object", "--no-filters", "--", *sample)).stdout.decode()
+    return 2 * len(set(found.split()) & set(blobs.values())) >= len(set(found.split())) > 0
