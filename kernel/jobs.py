@@ -15,6 +15,7 @@ from .frozen import Frozen
 from .home import Home
 from .ids import resolve_id
 from .journal import Journal, Payload, UnknownEvent
+from .projects import Here
 from .runs.ownership import is_owned
 from .signals import cancel_reason
 from .store import EventStore, Stream
@@ -84,8 +85,14 @@ async def job_ids(store: EventStore) -> list[str]:
     return await store.ids("job.created")
 
 
-async def find_job(store: EventStore, given: str) -> str:
-    return resolve_id(given, await job_ids(store), "job", "`ooo job status` lists the jobs.")
+async def find_job(store: EventStore, given: str, cwd: Path) -> str:
+    """`latest` is the last that was started in this project."""
+    hint = "`ooo job status` lists the jobs."
+    if given != "latest":
+        return resolve_id(given, await job_ids(store), "job", hint)
+    here, created = Here.at(cwd), await store.query(event_type="job.created", newest_first=True)
+    ids = [each.aggregate_id for each in created if here.shares_project(Path(each.payload["cwd"]))]
+    return resolve_id(given, ids, "job in this project", hint)
 
 
 async def open_job(store: EventStore, job_id: str) -> Journal[Job]:

@@ -34,6 +34,12 @@ class Here:
         is_above = root in self.folders and folder.is_relative_to(self.folders[0])
         return folder in self.folders or is_above
 
+    def shares_project(self, folder: Path) -> bool:
+        """For what knows only the folder that it was started in."""
+        if not folder.is_dir():
+            return True
+        return folder.resolve() in self.folders or self.folders[0] in folders_around(folder)
+
 
 async def ids_in_project(store: EventStore, kind: str, folder: Path) -> AsyncIterator[str]:
     """Newest first. If it has none, those whose folder is gone and may have become this one."""
@@ -47,6 +53,14 @@ async def ids_in_project(store: EventStore, kind: str, folder: Path) -> AsyncIte
             homeless.append(id)
     for id in () if is_any_here else homeless:
         yield id
+
+
+async def folder_of(store: EventStore, kind: str, id: str) -> Path:
+    """The project of a run or a session, as it was last named."""
+    types = (f"{kind}.started", f"{kind}.moved")
+    events = [e for type in types for e in await store.query(aggregate_id=id, event_type=type)]
+    project = events[-1].payload["project"]
+    return Path(project["root"], project["prefix"])
 
 
 async def project_roots(store: EventStore, kind: str) -> set[Path]:

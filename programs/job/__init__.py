@@ -32,7 +32,7 @@ async def wait(
             context.user.show(state.heading, progress)
         return cursor is not None and state.cursor > cursor
 
-    job_id = await find_job(context.store, job)
+    job_id = await find_job(context.store, job, context.cwd)
     state = await observe_job(
         context.store, context.home, job_id, until=has_moved, timeout=timeout_seconds
     )
@@ -66,7 +66,8 @@ async def cancel(context: Context, *, job: str, reason: str) -> Result:
 
 
 async def _observe(context: Context, given: str) -> Job:
-    return await observe_job(context.store, context.home, await find_job(context.store, given))
+    job_id = await find_job(context.store, given, context.cwd)
+    return await observe_job(context.store, context.home, job_id)
 
 
 def _summary(job: Job) -> str:

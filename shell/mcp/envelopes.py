@@ -32,7 +32,7 @@ def enveloped(handle: Result, tool: Tool, home: Home) -> Result:
 
 
 async def next_children(caller: Caller, given: str, known: Collection[str]) -> dict[str, Any]:
-    job_id = await find_job(caller.store, given)
+    job_id = await find_job(caller.store, given, caller.cwd)
     deadline = time.monotonic() + LONG_POLL_SECONDS
     while True:
         note_bridge(caller.home, job_id)

@@ -44,7 +44,7 @@ async def reply_to(
         async with open_store(home.events) as store:
             caller = Caller(Path.cwd(), home, settings, store, user)
             prepared = prepare(tool, request.arguments or {}, caller, options.roots)
-            await check_named_projects(options.roots, prepared.call, store)
+            await check_named_projects(options.roots, prepared.call, store, prepared.caller.cwd)
             return _reply(tool, await carry_out(tool, prepared))
     except InputNeeded as needed:
         return needed.result

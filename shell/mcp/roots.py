@@ -6,7 +6,8 @@ from pathlib import Path
 from ...firewall.invoke import Call
 from ...kernel.errors import BadInput, Refused
 from ...kernel.ids import resolve_id
-from ...kernel.store import EventStore, Stream
+from ...kernel.projects import folder_of, ids_in_project
+from ...kernel.store import EventStore
 from ...kernel.text import one_line
 
 # What a program's own ids stand for, where that holds a project.
@@ -21,13 +22,16 @@ def within(roots: Sequence[Path], path: Path) -> Path:
     return real
 
 
-async def check_named_projects(roots: Sequence[Path], call: Call, store: EventStore) -> None:
+async def check_named_projects(
+    roots: Sequence[Path], call: Call, store: EventStore, cwd: Path
+) -> None:
     kinds = dict.fromkeys(_OWN_IDS, _KINDS.get(call.namespace)) | {"run": "run", "from_run": "run"}
     for keyword, kind in kinds.items():
         if roots and kind and (given := call.arguments.get(keyword)):
+            if given == "latest":
+                given = await anext(ids_in_project(store, kind, cwd), given)
             try:
                 id = resolve_id(given, await store.ids(f"{kind}.started"), kind, "")
             except BadInput:
                 continue  # It is new, or the program will say what is wrong with it.
-            project = (await store.replay(Stream(kind, id)))[0].payload["project"]
-            within(roots, Path(project["root"], project["prefix"]))
+            within(roots, await folder_of(store, kind, id))
