@@ -3,11 +3,12 @@
 import hashlib
 import json
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import AsyncGenerator, AsyncIterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
 from ..kernel.errors import Refused
+from ..kernel.redaction import may_hold_secret, redact_data
 from ..kernel.store import Conflict, Event, EventStore, NewEvent, Stream
 from ..plugins.stored import now
 
@@ -65,6 +66,8 @@ def plugin_field(name: str, version: str, source_type: str) -> dict[str, str]:
 
 async def append(store: EventStore, events: Sequence[AuditEvent]) -> None:
     """Once this returns they survive a crash, all of them."""
+    # Before they are hashed, so that the chain can be checked from the database alone.
+    events = [redact_data(each) if may_hold_secret(json.dumps(each)) else each for each in events]
     for _ in range(MAX_RACES):
         last = await store.last(STREAM)
         expected = last.sequence if last else 0
@@ -81,8 +84,12 @@ async def append(store: EventStore, events: Sequence[AuditEvent]) -> None:
     raise Refused("The audit log is too busy to be written.", "Try again.")
 
 
-async def read_events(store: EventStore) -> list[AuditEvent]:
-    return [_payload(row) for row in await store.replay(STREAM)]
+async def read_events(
+    store: EventStore, *, after: int = 0, newest_first: bool = False
+) -> AsyncGenerator[tuple[int, AuditEvent]]:
+    """Each with its number. The log may be far larger than memory."""
+    async for row in store.scan(STREAM, after=after, newest_first=newest_first):
+        yield row.sequence, _payload(row)
 
 
 @dataclass(frozen=True)
@@ -93,17 +100,18 @@ class Verdict:
     problem: str | None
 
 
-def verify(rows: Sequence[Event], known_head: str | None = None) -> Verdict:
+async def verify(rows: AsyncIterable[Event], known_head: str | None = None) -> Verdict:
     """A chain that was cut short is whole in itself. Only a head noted earlier reveals it."""
-    previous = ""
-    for sequence, row in enumerate(rows, start=1):
-        if problem := _fault(row, sequence, previous):
-            return Verdict(len(rows), previous or None, problem)
-        previous = row.payload["hash"]
-    if known_head is not None and all(row.payload["hash"] != known_head for row in rows):
+    count, previous, problem = 0, "", None
+    has_head = known_head is None
+    async for row in rows:
+        count += 1
+        if not (problem := problem or _fault(row, count, previous)):
+            previous = row.payload["hash"]
+            has_head = has_head or previous == known_head
+    if not problem and not has_head:
         problem = f"No event has the hash {known_head}: the log was cut short or rewritten."
-        return Verdict(len(rows), previous or None, problem)
-    return Verdict(len(rows), previous or None, None)
+    return Verdict(count, previous or None, problem)
 
 
 def _fault(row: Event, sequence: int, previous: str) -> str | None:

@@ -27,7 +27,7 @@ from ..kernel.files import remove_tree
 from ..kernel.home import Home
 from ..kernel.jobs import Ending, Job, open_job
 from ..kernel.journal import Journal
-from ..kernel.redaction import redact_text
+from ..kernel.redaction import Verbatim, redact_text
 from ..kernel.runs import is_owned, run_ids
 from ..kernel.settings import Settings
 from ..kernel.signals import CANCEL, cancel_reason, send_signal, signals
@@ -54,8 +54,7 @@ class _AbsentUser:
 
     def tell(self, text: str) -> None:
         self._message = redact_text(text)
-        with suppress(OSError):
-            print(printable(self._message), flush=True)
+        _log(text)
 
     def show(self, heading: str, progress: Progress) -> None:
         if self._states.get(progress.id) != progress.state:
@@ -87,6 +86,11 @@ class _AbsentUser:
         while True:
             await asyncio.sleep(BATCH_SECONDS)
             await self.record()
+
+
+def _log(text: str) -> None:
+    with suppress(OSError):
+        print(printable(redact_text(text)), flush=True)
 
 
 async def main(request: Mapping[str, Any]) -> None:
@@ -154,7 +158,7 @@ def _ending(working: asyncio.Task[Result]) -> Ending:
         return Ending(exit_code=EXIT_PAUSED, error="It was stopped before it had a result.")
     if error := working.exception():
         if not isinstance(error, OuroborosError):
-            traceback.print_exception(error)
+            _log("".join(traceback.format_exception(error)))
         known = explained(error)
         return Ending(
             exit_code=known.exit_code,
@@ -163,7 +167,8 @@ def _ending(working: asyncio.Task[Result]) -> Ending:
             question=known.question if isinstance(known, NotConfirmed) else "",
         )
     result = working.result()
-    return Ending(exit_code=result.exit_code, data=result.data, text=result.text)
+    ending = Ending(exit_code=result.exit_code, data=result.data, text=result.text)
+    return ending.but(is_verbatim=isinstance(result.text, Verbatim))
 
 
 if __name__ == "__main__":

@@ -12,6 +12,8 @@ from .documents import read_text
 from .errors import EXIT_PAUSED, BadInput, OuroborosError
 from .files import given_path
 from .model import Answer
+from .redaction.files import is_withheld
+from .redaction.project import learn_project_secrets
 from .text import one_line
 
 MAX_GOAL_CHARACTERS = 50_000
@@ -78,7 +80,7 @@ def read_goal(cwd: Path, goal: str | None, brief: str | None, example: str) -> t
     document = ""
     if brief:
         path = given_path(cwd, brief)
-        document = checked_text(read_text(path), str(path), MAX_GOAL_CHARACTERS)
+        document = checked_text(_read_for_model(path), str(path), MAX_GOAL_CHARACTERS)
     if goal and goal.strip():
         return checked_text(goal, "A goal", MAX_GOAL_CHARACTERS), document
     if not document:
@@ -95,9 +97,18 @@ class Given(NamedTuple):
 def text_or_file(cwd: Path, given: str, what: str, limit: int) -> Given:
     path = given_path(cwd, given)
     # Not Path.exists, which raises for a text that is too long to be a name.
+    learn_project_secrets(cwd)
     if not given.strip() or not os.path.exists(path):  # noqa: PTH110
         return Given(checked_text(given, what, limit), "the text given")
-    return Given(checked_text(read_text(path), str(path), limit), str(path))
+    return Given(checked_text(_read_for_model(path), str(path), limit), str(path))
+
+
+def _read_for_model(path: Path) -> str:
+    text = read_text(path)
+    if any(is_withheld(each.as_posix(), text) for each in (path, path.resolve())):
+        hint = "Copy what the model should read into a file of another name."
+        raise BadInput(f"{path} looks like a file of secrets, and those go to no model.", hint)
+    return text
 
 
 def is_quoted_from(quote: str, text: str) -> bool:

@@ -16,6 +16,7 @@ from .home import Home
 from .ids import resolve_id
 from .journal import Journal, Payload, UnknownEvent
 from .projects import Here
+from .redaction import Verbatim
 from .runs.ownership import is_owned
 from .signals import cancel_reason
 from .store import EventStore, Stream
@@ -33,6 +34,7 @@ class Ending(Frozen):
     exit_code: int
     data: Any = None
     text: str = ""
+    is_verbatim: bool = False
     error: str | None = None
     hint: str = ""
     question: str = ""
@@ -179,4 +181,5 @@ def result_of(ending: Ending) -> Result:
         error = OuroborosError(ending.error, ending.hint)
         error.exit_code = ending.exit_code
         raise error
-    return Result(ending.data, ending.text, ending.exit_code)
+    text = Verbatim(ending.text) if ending.is_verbatim else ending.text
+    return Result(ending.data, text, ending.exit_code)

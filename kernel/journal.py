@@ -11,7 +11,7 @@ from pydantic_core import to_jsonable_python
 
 from .errors import Refused
 from .frozen import Frozen
-from .store import EventStore, NewEvent, Stream
+from .store import SEALED, EventStore, NewEvent, Stream
 
 S = TypeVar("S", bound=Frozen)
 Payload = Mapping[str, Any]
@@ -37,13 +37,16 @@ class Journal(Generic[S]):
         self._sequence = 0
         self._state: S | None = None
         self._writing = asyncio.Lock()
+        self._is_redacted = False
         self.on_change: Callable[[S], None] = lambda _: None
 
     async def load(self, shape: type[S]) -> None:
         """From the newest checkpoint that is intact and still fits `shape`, else from the start."""
         for checkpoint in reversed(await self._store.checkpoints(self._stream)):
+            if SEALED in (state := json.loads(checkpoint.state)):
+                continue
             with suppress(ValidationError):
-                self._state = shape.model_validate(json.loads(checkpoint.state))
+                self._state = shape.model_validate(state)
                 self._sequence = checkpoint.sequence
                 break
         await self.catch_up()
@@ -51,8 +54,17 @@ class Journal(Generic[S]):
     async def catch_up(self) -> None:
         """For an onlooker: take in what the owner has recorded since."""
         for event in await self._store.replay(self._stream, after=self._sequence):
+            self._is_redacted |= event.payload.pop(SEALED, None) is not None
             self._state = self._fold(self._state, event.event_type, event.payload)
             self._sequence = event.sequence
+
+    def require_originals(self) -> None:
+        """Before going on with the work: a command with `[redacted]` in it must never be run."""
+        if self._is_redacted:
+            raise Refused(
+                f"{self._stream.aggregate_id} holds secrets, and the key to them is gone.",
+                "Put events.key back beside events.db, or start anew.",
+            )
 
     @property
     def state(self) -> S:
@@ -64,6 +76,8 @@ class Journal(Generic[S]):
         await asyncio.shield(self._append(NewEvent(event_type, to_jsonable_python(payload))))
 
     async def checkpoint(self) -> None:
+        if self._is_redacted:
+            return
         async with self._writing:
             # Not pydantic's own JSON, which refuses a file name that is not UTF-8.
             state = json.dumps(self.state.to_json())

@@ -8,6 +8,7 @@ from pydantic import ConfigDict, ValidationError
 
 from .errors import OuroborosError, Refused
 from .frozen import Frozen
+from .redaction import redact_prompt
 from .runtimes import Backend, create_backend
 from .runtimes.factory import with_model
 from .settings import Settings
@@ -45,6 +46,7 @@ class Model:
 
         Raises NoUsableAnswer, or Unavailable for a bad login or a rate limit.
         """
+        prompt = redact_prompt(prompt)
         problem = correction = ""
         for _ in range(MAX_TRIES):
             turn = await self.backend.answer(prompt + correction, shape.model_json_schema())

@@ -6,6 +6,8 @@ from pathlib import Path
 
 import jinja2
 
+from .redaction import redact_prompt, redact_text
+
 
 def render_prompt(beside: str, name: str, /, **values: object) -> str:
     """`beside` is the caller's `__file__`."""
@@ -14,8 +16,12 @@ def render_prompt(beside: str, name: str, /, **values: object) -> str:
     return template.render(values).strip().encode(errors="replace").decode() + "\n"
 
 
-def quoted(material: str) -> str:
-    """Set text apart between two marks that it cannot contain, for they derive from its hash."""
+def quoted(material: str, as_written: bool = False) -> str:
+    """Set text apart between two marks that it cannot contain, for they derive from its hash.
+
+    `as_written` is for the user's demands and for checks, in which an example password stays.
+    """
+    material = redact_prompt(material) if as_written else redact_text(material)
     mark = hashlib.sha256(material.encode(errors="replace")).hexdigest()[:12]
     return f"<material-{mark}>\n{material.strip()}\n</material-{mark}>"
 

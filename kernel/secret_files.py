@@ -19,11 +19,20 @@ _SECRET_NAME = re.compile(
 )
 _TEMPLATE = re.compile(r"(?i)[._-](example|sample|template|dist|defaults)(\.\w+)?$")
 _PRIVATE_KEY = re.compile(rb"-----BEGIN [A-Z0-9 ]*PRIVATE KEY[A-Z ]*-----(\\n|\s)+[\w+/:-]{8}")
+_SOURCE = re.compile(r"\.(py|[cm]?[jt]s|sh)$")
+_DEFINITION = re.compile(
+    r"(?m)^[+-]?[ \t]*(export |default |async )*(def|class|function) |\) (=>|\{)"
+)
 _LARGEST_KEY_BYTES = 64 * 1024
 
 
 def has_secret_name(path: str) -> bool:
     return bool(_SECRET_NAME.search(path)) and not _TEMPLATE.search(path)
+
+
+def is_program(path: str, text: str) -> bool:
+    """A `credentials.py` with functions in it handles secrets, and is no store of them."""
+    return bool(_SOURCE.search(path) and _DEFINITION.search(text))
 
 
 def holds_private_key(content: bytes) -> bool:

@@ -95,6 +95,7 @@ async def holding_session(
     """Be its one writer, under the flags of this call."""
     async with owning(context.home, _lock_name(shape, id), what=id):
         journal = await _open(context.store, shape, id)
+        journal.require_originals()
         if not flags.items() <= journal.state.flags.items():
             await journal.record(f"{shape.KIND}.resumed", flags=flags)
         yield journal

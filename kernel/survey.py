@@ -1,4 +1,4 @@
-"""A bounded look at the project, for the model. Ignored and secret files are never read."""
+"""A bounded look at the project, for the model. It holds no ignored or secret file."""
 
 import re
 from collections import Counter
@@ -10,6 +10,8 @@ from .home import Home
 from .process import find_executable
 from .prompts import render_prompt
 from .redaction import redact_text
+from .redaction.project import learn_project_secrets
+from .secret_files import has_secret_name
 from .toolchains import detect_commands
 from .workspace import Project, list_project_files
 
@@ -17,13 +19,13 @@ MAX_LISTED = 300
 MAX_FOLDERS = 40
 MAX_CHARACTERS_A_FILE = 8000
 MAX_CHARACTERS = 60_000
+_LONGEST_SECRET = 16_000
 
 _GUIDES = re.compile(
     r"(README|AGENTS|CLAUDE|CONTRIBUTING)(\.\w+)?|pyproject\.toml|requirements\.txt|package\.json"
     r"|Cargo\.toml|go\.mod|Makefile|Gemfile|pom\.xml|build\.gradle(\.kts)?|CMakeLists\.txt"
 )
 _SOURCE = re.compile(r"\.(py|[cm]?[jt]sx?|go|rs|rb|java|kt|swift|c|h|cpp|cs|php|exs?|sh|html|md)$")
-_SECRET = re.compile(r"secret|credential|(^|/)id_[a-z0-9]+$|\.(env|pem|key|p12)($|\.)", re.I)
 _MARKERS = re.compile(
     r"go\.(mod|sum)|Cargo\.toml|(package|tsconfig|composer)\.json|pyproject\.toml|setup\.py|pom\.xml"
     r"|(requirements|CMakeLists)\.txt|build\.gradle(\.kts)?|Gemfile|mix\.exs|Makefile"
@@ -43,7 +45,7 @@ class Survey:
     @property
     def listing(self) -> str:
         """The first files by name, and the folders that hold the rest."""
-        shown = [path for path in self.files if not _SECRET.search(path)]
+        shown = [path for path in self.files if not has_secret_name(path)]
         rest = Counter(PurePosixPath(*Path(path).parent.parts[:2]) for path in shown[MAX_LISTED:])
         folders = [f"and {n:,} more under {name}/" for name, n in rest.most_common(MAX_FOLDERS)]
         return "\n".join(shown[:MAX_LISTED] + folders)
@@ -73,6 +75,7 @@ async def survey_project(project: Project | None, home: Home, goal: str) -> Surv
     """With no project, there is only the machine to describe."""
     if project is None:
         return survey_folder(Path(), (), goal)
+    learn_project_secrets(project.root)
     return survey_folder(project.folder, await list_project_files(project, home), goal)
 
 
@@ -86,7 +89,7 @@ def is_brownfield(project: Project | None, survey: Survey) -> bool:
 
 def may_be_secret(path: str) -> bool:
     """Hidden files count too, for that is where tools keep their tokens."""
-    return "/." in f"/{path}" or bool(_SECRET.search(path))
+    return "/." in f"/{path}" or has_secret_name(path)
 
 
 def _worth_reading(files: list[str], goal: str) -> list[str]:
@@ -103,5 +106,5 @@ def _is_named(path: str, goal: str) -> bool:
 
 def _excerpt(path: Path, limit: int) -> str:
     with path.open(encoding="utf-8-sig", errors="replace") as file:
-        text = file.read(limit + 1)
-    return redact_text(text[:limit]) + ("\n[cut here]" if len(text) > limit else "")
+        text = redact_text(file.read(limit + _LONGEST_SECRET))
+    return text[:limit] + ("\n[cut here]" if len(text) > limit else "")

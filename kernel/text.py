@@ -3,6 +3,10 @@
 import re
 from collections.abc import Iterable
 
+from .redaction import redact_text
+
+_LONGEST_SECRET = 4000
+
 # Control characters, line and paragraph separators, direction overrides and lone surrogates.
 _UNPRINTABLE = re.compile(
     r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069\ud800-\udfff]"
@@ -16,6 +20,9 @@ def printable(text: str) -> str:
 
 def one_line(text: str, limit: int | None = None) -> str:
     """For text set inside a line of ours, where a newline could forge the next line."""
+    if limit is not None and len(text) > limit:
+        # No exit would know the first half of a secret for what it is.
+        text = redact_text(" ".join(text.split())[: limit + _LONGEST_SECRET])
     line = printable(" ".join(text.split()))
     return line if limit is None or len(line) <= limit else line[: limit - 1] + "…"
 

@@ -2,18 +2,22 @@
 
 import re
 import shlex
-from collections.abc import Mapping
+from collections.abc import AsyncGenerator, AsyncIterable, Callable, Mapping
 from dataclasses import asdict
 from datetime import UTC, datetime, timedelta
-from typing import Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import click
 
 from ..kernel.errors import EXIT_NOT_PASSED, BadInput, Refused
 from ..kernel.text import counted, one_line
-from .output import json_option, print_json, print_note, print_result, table
+from .output import json_option, print_json, print_json_list, print_note, print_result, table_line
+
+if TYPE_CHECKING:
+    from ..kernel.store import EventStore
 
 SHOWN_BY_DEFAULT = 50
+_HEADINGS = ("TIME (UTC)", "PLUGIN", "EVENT", "OUTCOME", "DETAIL")
 _UNITS = {"s": "seconds", "m": "minutes", "h": "hours", "d": "days", "w": "weeks"}
 _OUTCOMES = {
     "success": ("success",),
@@ -46,32 +50,76 @@ def audit(
     """Show every call, refusal, install and grant."""
     if click.get_current_context().invoked_subcommand:
         return
-    from ..firewall.audit import read_events
     from .session import with_caller
 
     first = _moment(since, "--since") if since else ""
     last = _moment(until, "--until") if until else "~"
-    events = with_caller(lambda caller: read_events(caller.store))
+    wanted = _Wanted(name, first, last, outcome)
     try:
-        events = [
-            event
-            for event in events
-            if name in (None, event["plugin"]["name"], event["command"]["namespace"])
-            and first <= event["occurred_at"] <= last
-            and (outcome is None or event["result"]["status"] in _OUTCOMES[outcome])
-        ]
-        shown = events[-(limit or (len(events) if as_json else SHOWN_BY_DEFAULT)) :]
-        rows = [] if as_json else [_row(event) for event in shown]
+        with_caller(lambda caller: _show(caller.store, wanted, limit, as_json))
     except (KeyError, TypeError):
         raise Refused("The audit log is damaged.", "`ooo audit verify` says where.") from None
+
+
+class _Wanted(NamedTuple):
+    name: str | None
+    first: str
+    last: str
+    outcome: str | None
+
+    def holds_for(self, event: Mapping[str, Any]) -> bool:
+        return (
+            self.name in (None, event["plugin"]["name"], event["command"]["namespace"])
+            and self.first <= event["occurred_at"] <= self.last
+            and (self.outcome is None or event["result"]["status"] in _OUTCOMES[self.outcome])
+        )
+
+
+async def _show(store: "EventStore", wanted: _Wanted, limit: int | None, as_json: bool) -> None:
+    """The log is read again for each step, so that none of it has to be kept."""
+    from ..firewall.audit import read_events
+
+    most = limit or (None if as_json else SHOWN_BY_DEFAULT)
+    left_out = await _newest_left_out(store, wanted, most) if most else 0
+
+    async def events() -> AsyncGenerator[Mapping[str, Any]]:
+        count = 0
+        async for _, event in read_events(store, after=left_out):
+            if count != most and wanted.holds_for(event):
+                count += 1
+                yield event
+
     if as_json:
-        print_json(shown)
-    elif rows:
-        print_result(table([("TIME (UTC)", "PLUGIN", "EVENT", "OUTCOME", "DETAIL"), *rows]))
+        await print_json_list(events())
     else:
+        await _print_table(events)
+    if left_out and not limit:
+        print_note(f"These are the last {most}; --limit shows more.")
+
+
+async def _newest_left_out(store: "EventStore", wanted: _Wanted, most: int) -> int:
+    """The number of the wanted event before the last `most`, or 0."""
+    from ..firewall.audit import read_events
+
+    count = 0
+    async for sequence, event in read_events(store, newest_first=True):
+        count += wanted.holds_for(event)
+        if count > most:
+            return sequence
+    return 0
+
+
+async def _print_table(events: Callable[[], AsyncIterable[Mapping[str, Any]]]) -> None:
+    widths: list[int] = []
+    async for event in events():
+        cells = zip(widths or map(len, _HEADINGS), _row(event), strict=True)
+        widths = [max(width, len(cell)) for width, cell in cells]
+    if not widths:
         print_result("No events.")
-    if len(shown) < len(events) and not limit:
-        print_note(f"These are the last {len(shown)} of {len(events):,}; --limit shows more.")
+        return
+    print_result(table_line(_HEADINGS, widths))
+    async for event in events():
+        print_result(table_line(_row(event), widths))
 
 
 @audit.command()
@@ -87,7 +135,7 @@ def verify(head: str | None, as_json: bool) -> None:
 
     if head is not None and not re.fullmatch(r"[0-9a-f]{64}", head := head.strip().lower()):
         raise BadInput("--head takes the 64 hexadecimal digits that `ooo audit verify` printed.")
-    verdict = log.verify(with_caller(lambda caller: caller.store.replay(log.STREAM)), head)
+    verdict = with_caller(lambda caller: log.verify(caller.store.scan(log.STREAM), head))
     if as_json:
         print_json({"intact": verdict.problem is None, **asdict(verdict)})
     elif verdict.problem:
@@ -115,13 +163,14 @@ def _moment(text: str, flag: str) -> str:
 
 
 def _row(event: Mapping[str, Any]) -> tuple[str, ...]:
-    return (
+    cells = (
         str(event["occurred_at"]).replace("T", " ").removesuffix("Z"),
         str(event["plugin"]["name"]),
         str(event["event_type"]).removeprefix("plugin."),
         str(event["result"]["status"]),
         one_line(_detail(event), 100),
     )
+    return tuple(map(one_line, cells))
 
 
 def _detail(event: Mapping[str, Any]) -> str:

@@ -10,12 +10,12 @@ import click
 
 from .. import __version__
 from ..firewall.first_party import first_party_programs
-from ..kernel.errors import BadInput, OuroborosError, explained
+from ..kernel.errors import EXIT_NOT_PASSED, BadInput, explained
 from ..kernel.home import Home
 from ..kernel.text import did_you_mean, one_line
 from ..plugins.installed import find_entry
 from ..plugins.lock import read_lock
-from .output import print_error
+from .output import print_error, print_traceback
 from .plugin_dispatch import PluginCommand, completions, plugin_summaries
 from .program_commands import program_group
 
@@ -100,14 +100,8 @@ def main() -> None:
         root(obj=flags)
     except Exception as error:
         if flags.debug or os.environ.get("OUROBOROS_DEBUG"):
-            raise
+            print_traceback(error)
+            sys.exit(EXIT_NOT_PASSED)
         known = explained(error)
-        print_error(_redacted(known))
+        print_error(known)
         sys.exit(known.exit_code)
-
-
-def _redacted(error: OuroborosError) -> OuroborosError:
-    """An error often repeats what was typed."""
-    from ..kernel.redaction import redact_text
-
-    return OuroborosError(redact_text(error.message), error.hint)

@@ -1,7 +1,7 @@
 """The tree that a terminal shows while work goes on: state, activity, time and spend."""
 
 import time
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from rich.console import Console, Group, RenderableType
 from rich.live import Live
@@ -10,6 +10,7 @@ from rich.text import Text
 
 from ..kernel.context import MARKS, Progress, Tone
 from ..kernel.text import one_line
+from .output import showable
 
 _STYLES: dict[Tone, str] = {
     "active": "cyan",
@@ -20,6 +21,8 @@ _STYLES: dict[Tone, str] = {
 }
 # When the screen is too short for every row, these are kept first.
 _PRIORITY = list(_STYLES)
+# Far more than a row shows, so that no secret is cut before it is found.
+_READ = 4000
 
 
 @dataclass(frozen=True)
@@ -36,7 +39,7 @@ class _Row:
 
 class LiveTree:
     def __init__(self, heading: str) -> None:
-        self._heading = heading
+        self._heading = showable(heading)
         self._rows: dict[str, _Row] = {}
         self._console = Console(stderr=True)
         self._live = Live(
@@ -50,6 +53,8 @@ class LiveTree:
 
     def update(self, progress: Progress) -> None:
         now = time.monotonic()
+        title, activity = (showable(text[:_READ]) for text in (progress.title, progress.activity))
+        progress = replace(progress, title=title, activity=activity)
         earlier = self._rows.get(progress.id)
         self._rows[progress.id] = _Row(progress, now, earlier.seconds(now) if earlier else 0)
 

@@ -2,7 +2,6 @@
 
 import asyncio
 import os
-import sys
 from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
@@ -12,8 +11,8 @@ import click
 
 from ..kernel.context import MARKS, Progress
 from ..kernel.errors import OuroborosError
-from ..kernel.text import one_line, printable
-from .output import print_note
+from ..kernel.text import one_line
+from .output import print_note, print_prompt, showable
 
 if TYPE_CHECKING:
     from .live_tree import LiveTree
@@ -38,7 +37,7 @@ class TerminalUser:
         # Nobody reading is no reason for the work to stop.
         with suppress(OSError):
             if self._tree:
-                self._tree.print_above(printable(text))
+                self._tree.print_above(showable(text))
             else:
                 print_note(text)
 
@@ -77,14 +76,14 @@ class TerminalUser:
         self._close_tree()
         # Whatever was typed before the question appeared is no answer to it.
         termios.tcflush(0, termios.TCIFLUSH)
-        click.echo(printable(prompt), nl=False, err=True)
+        print_prompt(prompt)
         typed = b""
         try:
             while not typed.endswith(b"\n") and (line := await _read_line()):
                 typed += line + _rest_of_paste()
         finally:
             if not typed.endswith(b"\n"):
-                print(file=sys.stderr)
+                print_note("")
         return typed.decode(errors="replace").strip() if typed else None
 
     def _close_tree(self) -> None:

@@ -9,12 +9,15 @@ from pathlib import Path, PurePosixPath
 from .. import process
 from ..files import remove_tree
 from ..process.shell import run_shell
+from ..redaction import redact_text
 from ..seed import Check, CheckFile
 from ..text import listed, one_line
 from ..workspace import Checkout
 from .verdicts import CheckResult
 
 KEPT_OUTPUT_BYTES = 6000
+# A secret that the cut would pass through has to be seen whole.
+_REDACTED_BYTES = KEPT_OUTPUT_BYTES + 32_000
 
 # The total, as coverage.py, Istanbul's table, and then any tool that prints a percentage give it.
 _TOTAL_COVERAGE = re.compile(r"(?im)^(?:total\b.*?(?=[\d.]+%)|All files\s*\|\s*)(\d+(?:\.\d+)?)")
@@ -80,7 +83,7 @@ async def _run_command(check: Check, checkout: Checkout, timeout: int) -> CheckR
     problems = [f"it exited with {finished.exit_code}"] if finished.exit_code else []
     problems += [] if output.found else [f"its output lacks the text `{check.assertion}`"]
     if check.least_coverage is not None and not problems:
-        problems += filter(None, [coverage_shortfall(output.tail, check.least_coverage)])
+        problems += filter(None, [coverage_shortfall(output.exact_tail, check.least_coverage)])
     outcome = "failed" if problems else "held"
     return CheckResult(outcome=outcome, problem=", and ".join(problems), output=output.tail)
 
@@ -117,10 +120,16 @@ class _Output:
     def take(self, data: bytes) -> None:
         window = self._kept + data
         self.found = self.found or self._wanted in window
-        self._kept = window[-max(KEPT_OUTPUT_BYTES, len(self._wanted)) :]
+        self._kept = window[-max(_REDACTED_BYTES, len(self._wanted)) :]
 
     @property
     def tail(self) -> str:
+        redacted = redact_text(self._kept.decode(errors="replace"))
+        return redacted.encode()[-KEPT_OUTPUT_BYTES:].decode(errors="ignore")
+
+    @property
+    def exact_tail(self) -> str:
+        """For a verdict alone."""
         return self._kept[-KEPT_OUTPUT_BYTES:].decode(errors="replace")
 
 

@@ -7,6 +7,8 @@ from functools import partial
 
 from ..model import Answer, Model, NoUsableAnswer
 from ..prompts import render_prompt
+from ..redaction import redact_text
+from ..redaction.files import WITHHELD, is_withheld, redacted_patch, split_patches
 from ..seed import Criterion
 from ..survey import may_be_secret
 from .trees import Trees
@@ -31,20 +33,17 @@ class Material:
     has_changes: bool
 
 
-async def gather(
-    trees: Trees, base: str, commit: str, also: Iterable[str], *, hide_secrets: bool = False
-) -> Material:
+async def gather(trees: Trees, base: str, commit: str, also: Iterable[str]) -> Material:
     """The diff, then those of the files `also` that it does not touch."""
     changed = await trees.changed(base, commit)
     present = await trees.files(commit)
     unchanged = [path for path in dict.fromkeys(also) if path in present and path not in changed]
     pieces = await _patches(trees, base, commit) if changed else []
-    if hide_secrets:
-        pieces = [_unless_secret(patch) for patch in pieces]
     for path in unchanged:
         content = await trees.repository.read(present[path])
         text = "(not text)" if b"\0" in content else content.decode(errors="replace")
-        pieces.append(f"unchanged file {path}\n{text}\n")
+        shown = WITHHELD if is_withheld(path, text) else redact_text(text)
+        pieces.append(f"unchanged file {path}\n{shown}\n")
     parts = split_into_parts(pieces, PART_CHARACTERS)
     if len(parts) > MAX_PARTS:
         raise _too_large()
@@ -95,14 +94,7 @@ async def _patches(trees: Trees, base: str, commit: str) -> list[str]:
         diff = await diff_with(context=20, limit=limit)
     if diff is None:
         raise _too_large()
-    patches = filter(None, re.split(r"(?m)^(?=diff --git )", diff))
-    return [_unless_lock_file(patch) for patch in patches]
-
-
-def _unless_secret(patch: str) -> str:
-    heading = patch.partition("\n")[0]
-    path = re.split(r' "?b/', heading)[-1].removesuffix('"')
-    return f"{heading}\n(may be secret, not shown)\n" if may_be_secret(path) else patch
+    return [redacted_patch(_unless_lock_file(patch)) for patch in split_patches(diff)]
 
 
 def _unless_lock_file(patch: str) -> str:

@@ -12,7 +12,7 @@ from typing import Any
 from pydantic_core import to_jsonable_python
 
 from ..seed import Criterion, Seed
-from ..store import Conflict, EventStore, NewEvent, Stream
+from ..store import SEALED, Conflict, EventStore, NewEvent, Stream
 from ..workspace import is_covered
 from .trees import Trees
 from .verdicts import Judgement, Proof, Subject, Verdict
@@ -86,7 +86,7 @@ class Memory:
 
     async def _last(self, stream: Stream) -> dict[str, Any] | None:
         event = await self.store.last(stream)
-        return event.payload if event else None
+        return event.payload if event and SEALED not in event.payload else None
 
     async def _add(self, stream: Stream, record: object) -> None:
         last = await self.store.last(stream)

@@ -37,5 +37,5 @@ async def read_uncommitted(project: Project, home: Home, purpose: str, model: Mo
         trees = Trees(repository, project)
         if base is None or not await trees.changed(base, snapshot):
             base = await repository.empty_tree()
-        material = await gather(trees, base, snapshot, (), hide_secrets=True)
+        material = await gather(trees, base, snapshot, ())
         return await _read(material.parts, purpose, model)

@@ -5,6 +5,8 @@ from typing import NamedTuple
 from ..context import Context, Result, User
 from ..errors import NotConfirmed
 from ..files import given_path
+from ..redaction import MARKER, Verbatim, redact_prompt
+from ..redaction.project import learn_project_secrets
 from ..seed import Seed, load_seed, outline
 from ..settings import Settings
 from ..text import one_line
@@ -25,14 +27,16 @@ class Request(NamedTuple):
             "criteria": [criterion.to_json() for criterion in self.seed.acceptance_criteria],
             "mechanical": self.mechanical.commands(self.project),
         }
-        return Result(data, f"{self._describe()}\nNothing was run.")
+        text = f"{self._describe()}\nNothing was run."
+        return Result(data, Verbatim(text) if self.seed.metadata.origin else text)
 
     async def confirm_if_foreign(self, user: User) -> None:
         """A plugin's Seed would run its commands outside the plugin's sandbox."""
         if (origin := self.seed.metadata.origin) is None:
             return
         facts = f"{self._describe()}\n\nThis Seed came from {one_line(origin, 80)}."
-        user.tell(facts)
+        # What the user is to approve is shown whole, or a command could pose as a secret.
+        user.tell(Verbatim(facts))
         question = "Run its commands, and your agent, with your own rights?"
         if not (user.present and await user.confirm(question)):
             hint = "Read its commands above, then pass --yes."
@@ -61,4 +65,18 @@ async def request_for(
     context: Context, settings: Settings, seed: Seed, project_dir: str | None
 ) -> Request:
     project = await locate_project(given_path(context.cwd, project_dir or ""), context.home)
+    learn_project_secrets(project.root)
+    if warning := _secret_warning(seed):
+        context.user.tell(f"Warning: {warning}")
     return Request(seed, project, project_commands(project.folder, settings))
+
+
+def _secret_warning(seed: Seed) -> str:
+    criteria = seed.acceptance_criteria
+    words = "\n".join([seed.goal, *seed.constraints, *(each.description for each in criteria)])
+    if redact_prompt(words) == words:
+        return ""
+    return (
+        f"the Seed's words hold a secret, which agents and models are shown as {MARKER}. "
+        "If the work needs it, put it in a variable and name that."
+    )

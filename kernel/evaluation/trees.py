@@ -2,6 +2,7 @@
 
 from collections.abc import Collection
 
+from ..redaction.project import learn_project_secrets
 from ..seed import Check
 from ..workspace import Project, Repository
 from .check_files import check_files, deciding_script, is_shell_script, named_files, words_of
@@ -15,6 +16,8 @@ class Trees:
         self.repository = repository
         self.project = project
         self._recent: dict[str, dict[str, str]] = {}
+        # Every check and every judgement is of these trees, in a new run or a resumed one.
+        learn_project_secrets(project.root)
 
     async def files(self, commit: str) -> dict[str, str]:
         """By path from the project's folder, each with the id of its content."""

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 from ..frozen import Frozen
+from ..redaction import redact_text
 from ..seed import Check, Criterion
 from ..text import listed, one_line
 
@@ -198,7 +199,9 @@ def _facts(findings: Findings) -> str:
         findings.subject.source, "The check"
     )
     name += (
-        f" `{one_line(check.command, 80)}`" if check.command else f" for {listed(check.artifacts)}"
+        f" `{one_line(redact_text(check.command), 80)}`"
+        if check.command
+        else f" for {listed(check.artifacts)}"
     )
     if findings.check_failed:
         return f"{name} failed: {result.problem}."

@@ -2,9 +2,12 @@
 
 from collections import deque
 
+from ..redaction import redact_text
 from ..settings import Settings
 from .contract import Task, Turn
 from .headless import run_agent, split_command
+
+LONGEST_LINE = 20_000
 
 
 class Command:
@@ -18,8 +21,9 @@ class Command:
         last_lines: deque[str] = deque(maxlen=40)
 
         def read_line(line: str) -> None:
-            last_lines.append(line[:1000])
+            last_lines.append(line[:LONGEST_LINE])
             task.on_activity(line)
 
         fault = await run_agent(self._argv, task, read_line)
-        return Turn("\n".join(last_lines), fault=fault)
+        lines = redact_text("\n".join(last_lines)).split("\n")
+        return Turn("\n".join(line[:1000] for line in lines), fault=fault)

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any, Literal, Protocol
 
 from ..errors import EXIT_PAUSED, OuroborosError
+from ..redaction import redact_prompt
 from ..usage import UNMETERED_CALL, Usage
 
 FaultKind = Literal["not_installed", "not_logged_in", "rate_limited", "crashed", "timed_out"]
@@ -91,6 +92,10 @@ class Task:
     log: Path = Path(os.devnull)
     on_activity: Callable[[str], None] = lambda _: None
     pulse: Pulse = field(default_factory=Pulse)
+
+    def __post_init__(self) -> None:
+        # Here, so that no caller and no adapter can hand an agent a secret.
+        object.__setattr__(self, "prompt", redact_prompt(self.prompt))
 
     @property
     def spent_before(self) -> Usage:

@@ -5,14 +5,15 @@ import shlex
 import tempfile
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Generator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from dataclasses import replace
 from pathlib import Path
-from typing import Any, BinaryIO
+from typing import Any
 
 from .. import process
 from ..errors import BadInput
 from ..prompts import render_prompt
+from ..redaction import RedactingStream
 from ..settings import Settings
 from ..text import one_line
 from .contract import Fault, Pulse, Task, Turn
@@ -75,8 +76,7 @@ async def run_agent(
     stdin: process.Input | None = None,
 ) -> Fault | None:
     """None if the process exited with 0. It reads the prompt, unless `stdin` is something else."""
-    with task.log.open("ab", buffering=0) as log_file:
-        output = _Output(log_file, read_line, task.pulse)
+    with closing(_Output(task.log, read_line, task.pulse)) as output:
         try:
             finished = await process.run(
                 argv,
@@ -144,9 +144,11 @@ def split_command(line: str | None, runtime: str) -> list[str]:
 
 
 class _Output:
-    def __init__(self, log: BinaryIO, read_line: Callable[[str], None], pulse: Pulse) -> None:
+    def __init__(self, log: Path, read_line: Callable[[str], None], pulse: Pulse) -> None:
         self._pulse = pulse
-        self._log = log
+        self._log = log.open("ab", buffering=0)
+        self._stdout = RedactingStream(self._log.write)
+        self._stderr = RedactingStream(self._keep_error)
         self._read_line = read_line
         self._unfinished = bytearray()
         self._lines = 0
@@ -156,7 +158,8 @@ class _Output:
         self._pulse.pid = pid
 
     def on_stdout(self, data: bytes) -> None:
-        self._keep(data)
+        self._pulse.output_bytes += len(data)
+        self._stdout.write(data)
         self._lines += data.count(b"\n")
         if self._lines > MAX_LINES:
             raise GiveUp(Fault("crashed", f"it was stopped after printing {MAX_LINES:,} lines"))
@@ -167,12 +170,17 @@ class _Output:
         self._unfinished += rest
 
     def on_stderr(self, data: bytes) -> None:
-        self._keep(data)
-        self.error_tail = (self.error_tail + data)[-_KEPT_FOR_ERRORS:]
-
-    def _keep(self, data: bytes) -> None:
         self._pulse.output_bytes += len(data)
-        self._log.write(data)
+        self._stderr.write(data)
+
+    def _keep_error(self, redacted: bytes) -> None:
+        self._log.write(redacted)
+        self.error_tail = (self.error_tail + redacted)[-_KEPT_FOR_ERRORS:]
+
+    def close(self) -> None:
+        with self._log:
+            self._stdout.close()
+            self._stderr.close()
 
     def flush(self) -> None:
         for line in filter(None, self._unfinished.decode(errors="replace").split("\n")):

@@ -14,8 +14,10 @@ from ..errors import OuroborosError
 from ..files import locked_in_turn
 from . import checkpoints, migrations
 from .checkpoints import Checkpoint
+from .sealing import SEALED, seal, unseal
 
 BUSY_TIMEOUT_SECONDS = 30
+PAGE_EVENTS = 200
 # SQLite's message may quote damaged bytes, which the module then fails to decode.
 _DATABASE_ERRORS = (sqlite3.Error, UnicodeDecodeError)
 
@@ -56,13 +58,15 @@ class StoreFailure(OuroborosError):
 class UnitOfWork:
     """Events, of any streams, that are committed together or not at all."""
 
-    def __init__(self) -> None:
+    def __init__(self, database: Path) -> None:
+        self._database = database
         self.rows: list[tuple[str | int | None, ...]] = []
 
     def append(self, stream: Stream, events: Iterable[NewEvent], *, expected: int) -> None:
         """`expected` is the stream's last sequence as the writer knows it: 0 for a new stream."""
         for sequence, event in enumerate(events, start=expected + 1):
             payload = json.dumps(event.payload, separators=(",", ":"), allow_nan=False)
+            payload = seal(payload, self._database)
             self.rows.append((*stream, sequence, event.event_type, payload, event.consensus_id))
 
 
@@ -91,7 +95,7 @@ class EventStore:
 
     @asynccontextmanager
     async def unit_of_work(self) -> AsyncGenerator[UnitOfWork]:
-        unit = UnitOfWork()
+        unit = UnitOfWork(self._path)
         yield unit
         now = datetime.now(UTC).isoformat(timespec="microseconds")
         await self._execute(_INSERT, (now, json.dumps(unit.rows)))
@@ -100,6 +104,24 @@ class EventStore:
         """A stream's events in order, from the one following sequence `after`."""
         where = f"WHERE {_OF_STREAM} AND sequence > ? ORDER BY sequence"
         return await self._events(f"{_SELECT} {where}", (*stream, after))
+
+    async def scan(
+        self, stream: Stream, *, after: int = 0, newest_first: bool = False
+    ) -> AsyncGenerator[Event]:
+        """A stream as it is now, with only a page of it in memory at a time."""
+        last = await self.last(stream)
+        low, high = after, last.sequence if last else 0
+        order = "DESC" if newest_first else "ASC"
+        where = f"WHERE {_OF_STREAM} AND sequence > ? AND sequence <= ? ORDER BY sequence {order}"
+        while page := await self._events(
+            f"{_SELECT} {where} LIMIT {PAGE_EVENTS}", (*stream, low, high)
+        ):
+            for event in page:
+                yield event
+            if newest_first:
+                high = page[-1].sequence - 1
+            else:
+                low = page[-1].sequence
 
     async def last(self, stream: Stream) -> Event | None:
         where = f"WHERE {_OF_STREAM} ORDER BY sequence DESC LIMIT 1"
@@ -139,6 +161,7 @@ class EventStore:
     async def save_checkpoint(self, stream: Stream, sequence: int, state: str) -> None:
         earlier = [each for each in await self.checkpoints(stream) if each.sequence < sequence]
         previous_hash = earlier[-1].hash if earlier else ""
+        state = seal(state, self._path)
         sealed = checkpoints.seal("/".join(stream), sequence, state, previous_hash)
         await self._execute(
             "INSERT OR REPLACE INTO checkpoints VALUES (?, ?, ?, ?, ?, ?)", (*stream, *sealed)
@@ -151,7 +174,13 @@ class EventStore:
             f" WHERE {_OF_STREAM} ORDER BY sequence",
             stream,
         )
-        return checkpoints.intact("/".join(stream), (Checkpoint(*row) for row in rows))
+        intact = checkpoints.intact("/".join(stream), (Checkpoint(*row) for row in rows))
+        return [self._unsealed(each) for each in intact]
+
+    def _unsealed(self, checkpoint: Checkpoint) -> Checkpoint:
+        if SEALED not in checkpoint.state:
+            return checkpoint
+        return checkpoint._replace(state=json.dumps(unseal(checkpoint.state, self._path)))
 
     async def verify(self) -> None:
         """Reads the whole file. Raises StoreFailure if it is damaged."""
@@ -162,7 +191,7 @@ class EventStore:
     async def _events(self, sql: str, parameters: Sequence[object]) -> list[Event]:
         rows = await self._execute(sql, parameters)
         try:
-            return [Event._make((*row[:-1], json.loads(row[-1]))) for row in rows]
+            return [Event._make((*row[:-1], unseal(row[-1], self._path))) for row in rows]
         except (ValueError, TypeError) as error:
             raise _failure(self._path, f"an event is damaged ({error})") from error
 

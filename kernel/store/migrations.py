@@ -44,6 +44,8 @@ MIGRATIONS: Sequence[str] = (
         PRIMARY KEY (aggregate_type, aggregate_id, sequence)
     );
     """,
+    # No table changes. A release that cannot read sealed payloads would run their redacted form.
+    "SELECT 1",
 )
 
 

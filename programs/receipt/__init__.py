@@ -2,18 +2,23 @@
 
 import json
 import os
+from typing import Any
 
 from ...kernel import keys
 from ...kernel.context import Context, Result
 from ...kernel.errors import EXIT_NOT_PASSED, EXIT_OK, Refused
 from ...kernel.evaluation import Trees
+from ...kernel.evaluation.mechanical import read_mechanical
 from ...kernel.files import given_path, write_atomically
-from ...kernel.runs import find_run, observe_run, work_of
+from ...kernel.redaction import Verbatim
+from ...kernel.redaction.project import learn_project_secrets
+from ...kernel.runs import find_run, load_run, observe_run, run_ids, work_of
 from ...kernel.runs.wording import verdict_lines
 from ...kernel.seed import load_seed
 from ...kernel.text import listed, one_line
-from ...kernel.workspace import locate_project
+from ...kernel.workspace import Project, locate_project
 from .envelope import open_receipt, signed
+from .hidden import is_incomplete, restored, with_texts
 from .statement import Predicate, digest_of, seed_document, statement_of
 from .verifying import Findings, contradictions, examine, reassess
 
@@ -33,7 +38,8 @@ async def write(context: Context, *, run: str, output: str | None, key: str | No
         document = signed(statement, private)
     text = json.dumps(document, indent=1)
     if output is None:
-        return Result(document, text)
+        # Its secrets are out. Any further change would break its digests and its checks.
+        return Result(with_texts(document, Verbatim), Verbatim(text))
     path = given_path(context.cwd, output)
     write_atomically(path, f"{text}\n".encode(), 0o666)
     data = {"session_id": state.id, "path": str(path), "signed": bool(key)}
@@ -59,14 +65,17 @@ async def verify(
         raise Refused(f"{file} is {state}. Nothing was run.")
     if faults := list(contradictions(receipt)):
         raise Refused(f"{file} contradicts itself: {one_line(faults[0])}. Nothing was run.")
-    if seed:
-        wanted = digest_of(seed_document(load_seed(given_path(context.cwd, seed)).seed))
-        if wanted != receipt.seed_digest["sha256"]:
-            raise Refused(f"{file} is for another Seed than {seed}. Nothing was run.")
-    setup = setup or context.settings.setup or receipt.setup
+    given = seed_document(load_seed(given_path(context.cwd, seed)).seed) if seed else None
+    if given and digest_of(restored(receipt.seed, receipt.run_id, [given])) != digest_of(given):
+        raise Refused(f"{file} is for another Seed than {seed}. Nothing was run.")
+    setup = setup or context.settings.setup
     if dry_run:
-        return _listing(receipt, setup)
+        return _listing(receipt, setup or receipt.setup)
     project = await locate_project(given_path(context.cwd, project_dir or ""), context.home)
+    receipt = await _with_secrets(
+        context, receipt.but(setup=setup or receipt.setup), given, project
+    )
+    statement, setup = statement.but(predicate=receipt), receipt.setup
     timeout = context.settings.check_timeout
     findings = await examine(statement, project, context.home, path, setup, timeout)
     fingerprint = signer and keys.fingerprint(signer)
@@ -77,6 +86,26 @@ async def verify(
     return _verdict(receipt, findings, fingerprint, allow_changes)
 
 
+async def _with_secrets(
+    context: Context, receipt: Predicate, seed: dict[str, Any] | None, project: Project
+) -> Predicate:
+    """From the Seed given, the project's commands and secret files, or the run if it is here."""
+    if not is_incomplete(receipt.to_json()):
+        return receipt
+    learn_project_secrets(project.root)
+    sources: list[Any] = [seed, read_mechanical(project.folder).to_json()]
+    if receipt.run_id in await run_ids(context.store):
+        sources.append((await load_run(context.store, receipt.run_id)).to_json())
+    receipt = Predicate.model_validate(restored(receipt.to_json(), receipt.run_id, sources))
+    checks = [each.check.to_json() for each in receipt.criteria if each.check]
+    if is_incomplete([receipt.setup, *checks]):
+        raise Refused(
+            "A secret was taken out of this receipt's commands. Nothing was run.",
+            "Give the run's Seed with --seed, and its setup with --setup if that held one.",
+        )
+    return receipt
+
+
 def _listing(receipt: Predicate, setup: str | None) -> Result:
     checks = {each.id: each.check for each in receipt.criteria if each.check}
     details = [f"setup: {setup or 'as detected'}"]
@@ -85,7 +114,8 @@ def _listing(receipt: Predicate, setup: str | None) -> Result:
         details += [f"{id} adds {each.path}:\n{each.content}" for each in check.files]
     lines = [detail.replace("\n", "\n    | ") for detail in details]
     data = {"dry_run": True, "setup": setup, "checks": {i: c.to_json() for i, c in checks.items()}}
-    return Result(data, "\n".join([*lines, "Nothing was run."]))
+    # What the user is to approve is shown whole, or a command could pose as a secret.
+    return Result(with_texts(data, Verbatim), Verbatim("\n".join([*lines, "Nothing was run."])))
 
 
 def _verdict(

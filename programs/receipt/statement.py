@@ -14,6 +14,7 @@ from ...kernel.redaction import redact_text
 from ...kernel.runs import Node, Run, report_run
 from ...kernel.seed import Check, Seed
 from ...kernel.usage import Usage
+from .hidden import hidden
 
 STATEMENT_TYPE = "https://in-toto.io/Statement/v1"
 PREDICATE_TYPE = "urn:ouroboros-os:receipt:v1"
@@ -77,7 +78,7 @@ def digest_of(document: Mapping[str, Any]) -> str:
 
 
 async def statement_of(run: Run, trees: Trees) -> Statement:
-    report, seed = report_run(run), seed_document(run.seed)
+    report, seed = report_run(run), hidden(seed_document(run.seed), run.id)
     files = await trees.repository.files(run.head, run.project.prefix)
     predicate = Predicate(
         ouroboros_version=__version__,
@@ -87,7 +88,7 @@ async def statement_of(run: Run, trees: Trees) -> Statement:
         started_at=run.started_at,
         seed_digest={"sha256": digest_of(seed)},
         seed=seed,
-        setup=run.setup,
+        setup=hidden(run.setup, run.id),
         criteria=tuple(
             [
                 await _outcome(run.tree.nodes[each["id"]], each, run, trees)
@@ -111,10 +112,10 @@ async def _outcome(node: Node, report: Mapping[str, Any], run: Run, trees: Trees
         rests_on += judgement.files
     return Outcome(
         id=node.id,
-        description=node.criterion.description,
+        description=redact_text(node.criterion.description),
         status=report["status"],
         evidence=redact_text(report["evidence"]),
-        check=node.check,
+        check=_shown_check(node, run.id),
         check_source=node.source,
         before=baseline.outcome if baseline and node.check else None,
         after=verdict.check if verdict else None,
@@ -123,6 +124,13 @@ async def _outcome(node: Node, report: Mapping[str, Any], run: Run, trees: Trees
         attempts=node.attempts,
         usage=node.usage,
     )
+
+
+def _shown_check(node: Node, run_id: str) -> Check | None:
+    """No model is shown a secret, so what looks like one in its check is made up."""
+    if node.check is None or node.source == "model":
+        return node.check
+    return Check.model_validate(hidden(node.check.to_json(), run_id))
 
 
 def _redacted(judgement: Judgement) -> Judgement:

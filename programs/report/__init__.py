@@ -7,6 +7,7 @@ import jinja2
 from ...kernel.context import MARKS, Context, Result
 from ...kernel.files import given_path, write_atomically
 from ...kernel.redaction import redact_text
+from ...kernel.redaction.project import learn_project_secrets
 from ...kernel.runs import find_run, observe_run, report_run, repository_of
 from ...kernel.runs.wording import TONES, tally
 from ...kernel.store import Stream
@@ -18,6 +19,7 @@ from .timeline import timeline_of
 
 async def page(context: Context, *, run: str, output: str | None) -> Result:
     state = await observe_run(context.store, context.home, await find_run(context, run))
+    learn_project_secrets(state.project.root)
     report = report_run(state)
     repository = repository_of(context.home, state.id)
     html = _template().render(
@@ -44,9 +46,16 @@ def _template() -> jinja2.Template:
         undefined=jinja2.StrictUndefined,
         trim_blocks=True,
         lstrip_blocks=True,
+        finalize=_redacted,
     )
-    environment.filters |= {"redacted": redact_text, "spend": _spend}
+    environment.filters |= {"spend": _spend}
     return environment.get_template("report.html", globals={"MARKS": MARKS, "TONES": TONES})
+
+
+def _redacted(value: object) -> object:
+    """Whatever the page prints, before it is escaped. A macro's markup is made of such values."""
+    is_markup = hasattr(value, "__html__")
+    return redact_text(value) if isinstance(value, str) and not is_markup else value
 
 
 def _spend(usage: dict[str, object]) -> str:

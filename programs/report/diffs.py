@@ -1,8 +1,8 @@
 """A run's changes, file by file, within what a browser shows with ease."""
 
-import re
 from typing import NamedTuple
 
+from ...kernel.redaction.files import path_of, redacted_patch, split_patches
 from ...kernel.workspace import Repository
 
 MAX_BYTES = 20_000_000
@@ -25,15 +25,17 @@ async def file_diffs(repository: Repository, base: str, head: str) -> list[FileD
         return None
     diffs: list[FileDiff] = []
     room = MAX_LINES
-    for patch in re.split(r"(?m)^diff --git ", diff)[1:]:
-        names, *lines = patch.removesuffix("\n").split("\n")
-        # Renames are off, so the two names are the same: `a/NAME b/NAME`.
-        path = names[len(names) // 2 + 1 :].replace("b/", "", 1)
-        first_hunk = next((n for n, line in enumerate(lines) if line.startswith("@@")), 0)
-        lines = lines[first_hunk:]
+    for patch in split_patches(diff):
+        marks = [line[:1] for line in _body(patch)]
+        lines = _body(redacted_patch(patch)) if room else marks
         shown = lines[: min(room, MAX_LINES_A_FILE)]
         room -= len(shown)
-        marks = [line[:1] for line in lines]
         left_out = len(lines) - len(shown)
-        diffs.append(FileDiff(path, shown, marks.count("+"), marks.count("-"), left_out))
+        diffs.append(FileDiff(path_of(patch), shown, marks.count("+"), marks.count("-"), left_out))
     return diffs
+
+
+def _body(patch: str) -> list[str]:
+    lines = patch.removesuffix("\n").split("\n")[1:]
+    first_hunk = next((n for n, line in enumerate(lines) if line.startswith("@@")), 0)
+    return lines[first_hunk:]

@@ -121,6 +121,7 @@ async def _resume(context: Context, run_id: str, flags: dict[str, Any]) -> Resul
             hint = f"`ooo apply {run_id}` takes what had landed."
             raise Refused(f"{run_id} was cancelled.", hint)
         if run.status != "completed":
+            journal.require_originals()
             work_of(context.home, run)
             options = choose_options(context, flags, run.options)
             await journal.record("run.resumed", options=options)

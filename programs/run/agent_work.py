@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from ...kernel.mcp_relay import relays
+from ...kernel.redaction import redact_text
 from ...kernel.runs import Work
 from ...kernel.runtimes import AgentSession, Task, Turn, Unavailable, permitted
 from ...kernel.text import one_line
@@ -68,9 +69,10 @@ def agent_task(
 async def call_agent(bench: Workbench, task: Task) -> Turn:
     limits = bench.settings.attempt_timeout, bench.settings.idle_timeout
     with relays(bench.bridge) as servers:
-        return await bench.watchdog.watch(
+        turn = await bench.watchdog.watch(
             bench.runtime, replace(task, mcp_servers=servers), *limits
         )
+    return replace(turn, text=redact_text(turn.text))
 
 
 def _worth_resuming(bench: Workbench, ids: Sequence[str], model: str | None) -> Resumable | None:

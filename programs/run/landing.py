@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 from ...kernel.evaluation import Verdict
+from ...kernel.redaction import redact_text
 from ...kernel.runs import Node, Work
 from ...kernel.text import listed, one_line
 from ...kernel.workspace import merge
@@ -30,7 +31,7 @@ async def land(
 
 def commit_message(nodes: Sequence[Node]) -> str:
     body = "\n".join(f"Criterion {node.id}: {node.criterion.description}" for node in nodes)
-    return f"{one_line(nodes[0].criterion.description, 72)}\n\n{body}\n"
+    return redact_text(f"{one_line(nodes[0].criterion.description, 72)}\n\n{body}\n")
 
 
 async def _merge(bench: Workbench, nodes: Sequence[Node], work: Work) -> tuple[str, Verdict | None]:

@@ -7,6 +7,7 @@ from ...kernel.context import Context, Result
 from ...kernel.drafting import grade
 from ...kernel.errors import EXIT_NOT_PASSED, Refused
 from ...kernel.journal import Journal
+from ...kernel.redaction import Verbatim, redact_prompt
 from ...kernel.seed import load_seed
 from ...kernel.sessions import (
     begin_session,
@@ -86,7 +87,9 @@ async def _write(
     content = drafting.seed_path.read_text(encoding="utf-8")
     seed = load_seed(drafting.seed_path).seed
     data, text = deliver(seed, drafting.seed_path, copy, drafting.findings)
-    return Result(_report(drafting) | data | {"status": "completed"}, f"{content}\n{text}")
+    # A host may hand this text back to be run, so its example passwords have to stay.
+    shown = Verbatim(redact_prompt(f"{content}\n{text}"))
+    return Result(_report(drafting) | data | {"status": "completed"}, shown)
 
 
 def _report(drafting: Drafting) -> dict[str, Any]:

@@ -11,6 +11,7 @@ import click
 
 from ...kernel.home import Home
 from ...kernel.text import one_line
+from ..output import print_json, print_note
 
 if TYPE_CHECKING:
     from ...kernel.runs import Run
@@ -93,8 +94,8 @@ def hook(event: str) -> None:
         context = "" if is_ours else handler(given, Path(given.get("cwd") or ".").resolve())
     except Exception as error:
         # Exit 2 would make the host drop the user's prompt.
-        click.echo(f"ooo hook {event}: {one_line(str(error), 300)}", err=True)
+        print_note(f"ooo hook {event}: {one_line(str(error), 300)}")
         return
     if context:
         output = {"hookEventName": name, "additionalContext": context}
-        click.echo(json.dumps({"hookSpecificOutput": output}))
+        print_json({"hookSpecificOutput": output})

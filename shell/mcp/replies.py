@@ -2,7 +2,6 @@
 
 import asyncio
 import json
-import traceback
 from pathlib import Path
 from typing import Any
 
@@ -16,11 +15,12 @@ from ...kernel.context import Result
 from ...kernel.delegation import DELEGATE
 from ...kernel.errors import EXIT_BAD_INPUT, OuroborosError, explained
 from ...kernel.home import Home
-from ...kernel.redaction import redact_text
+from ...kernel.redaction import Certainty, redact_data
 from ...kernel.runtimes.factory import chosen_runtime
 from ...kernel.settings import Settings
 from ...kernel.store import open_store
-from ...kernel.text import did_you_mean, one_line, printable
+from ...kernel.text import did_you_mean, one_line
+from ..output import print_traceback, showable
 from .calls import prepare
 from .catalog import Tool, first_party_tools, offered_tools
 from .envelopes import is_envelope
@@ -50,9 +50,9 @@ async def reply_to(
         return needed.result
     except Exception as error:
         if not isinstance(error, OuroborosError | OSError):
-            traceback.print_exception(error)
+            print_traceback(error)
         known = explained(error)
-        text = printable(f"{redact_text(known.message)}\n{known.hint}".strip())
+        text = showable(f"{known.message}\n{known.hint}".strip())
         return types.CallToolResult(content=[types.TextContent(text=text)], is_error=True)
     finally:
         reporting.cancel()
@@ -89,7 +89,7 @@ def _reply(tool: Tool, result: Result) -> types.CallToolResult:
 
     So the one ends with the short values, such as ids, and the other has the text as well.
     """
-    text, data = printable(result.text), _encodable(result.data)
+    text, data = showable(result.text), _encodable(_redacted(result.data))
     if is_envelope(data):
         content = types.TextContent(text=json.dumps(data))
         return types.CallToolResult(content=[content], structured_content=data, _meta=data)
@@ -106,6 +106,11 @@ def _reply(tool: Tool, result: Result) -> types.CallToolResult:
         # Work that did not pass is a result. Only a call that went wrong is an error.
         is_error=bool(result.exit_code) if tool.plugin else result.exit_code == EXIT_BAD_INPUT,
     )
+
+
+def _redacted(data: dict[str, Any]) -> dict[str, Any]:
+    """An envelope holds agents' prompts, in which the user's examples have to stay."""
+    return redact_data(data, Certainty.CERTAIN if is_envelope(data) else Certainty.LIKELY)
 
 
 def _encodable(data: dict[str, Any]) -> dict[str, Any]:

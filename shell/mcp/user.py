@@ -15,7 +15,8 @@ from mcp_types.version import MODERN_PROTOCOL_VERSIONS
 
 from ...kernel.context import Progress
 from ...kernel.errors import Refused
-from ...kernel.text import one_line, printable
+from ...kernel.text import one_line
+from ..output import showable
 
 
 class InputNeeded(Refused):
@@ -51,7 +52,7 @@ class HostUser:
     def _report(self, subject: str | None, line: str) -> None:
         if self._latest.get(subject) != line:
             self._latest[subject] = line
-            self._news.put_nowait(one_line(line, 200))
+            self._news.put_nowait(one_line(showable(line), 200))
 
     async def send_progress(self) -> None:
         """Runs until it is cancelled. The SDK sends nothing unless the client asked for it."""
@@ -77,7 +78,7 @@ class HostUser:
         raise Refused("There is no editor to open here.", f"Edit {path}, then call again.")
 
     async def _ask(self, question: str, field: dict[str, Any]) -> Any:
-        message = printable(question)
+        message = showable(question)
         form = {"type": "object", "properties": {"answer": field}, "required": ["answer"]}
         if self._context.protocol_version not in MODERN_PROTOCOL_VERSIONS:
             with suppress(MCPError):

@@ -10,6 +10,7 @@ from ...kernel.delegation import is_delegating, open_requests
 from ...kernel.errors import NotConfirmed, Refused
 from ...kernel.job_keys import mark_collected
 from ...kernel.jobs import Job, observe_job, report_job, result_of
+from ...kernel.redaction import Verbatim
 from .calls import Prepared
 from .catalog import PREFIX, Tool, is_detachable
 from .envelopes import enveloped
@@ -27,7 +28,8 @@ async def carry_out(tool: Tool, prepared: Prepared) -> Result:
         if not (refusal.question and has_flag and user.present):
             message = f"{refusal.message} Only the user can agree to this:\n{refusal.question}"
             raise Refused(message, "They can run it in a terminal.") from None
-        if not await user.confirm(refusal.question):
+        # What the user is to approve is shown whole, or a command could pose as a secret.
+        if not await user.confirm(Verbatim(refusal.question)):
             raise Refused("Declined; nothing was run.") from None
         agreed = replace(call, arguments={**call.arguments, "yes": True})
         result = await _result(tool, replace(prepared, call=agreed))

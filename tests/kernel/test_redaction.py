@@ -167,8 +167,7 @@ def test_ids_and_hashes_stay_readable(uuid, commit, prefix):
         (f"https://{noise(32)}@example.com/r", "https://§@example.com/r"),
         (r'{"password": "a \" b", "n": 1}', '{"password": "§", "n": 1}'),
         ('{"password": 1234, "n": 1}', '{"password": §, "n": 1}'),
-        ('{"credentials": {"a": ["}"], "b": 2}, "n": 1}', '{"credentials": §, "n": 1}'),
-        ('{"key": {"password": "a"}}', '{"key": {"password": "§"}}'),
+        ('{"key": {"password": "s3cr3t"}}', '{"key": {"password": "§"}}'),
         ('{"password": "cut sho', '{"password": "§'),
         ("ENCRYPTION_KEY=letters", "ENCRYPTION_KEY=§"),
         ("log: " + pem()[:70], "log: §"),
@@ -196,6 +195,8 @@ def test_a_secret_of_several_parts_is_hidden_whole(text, expected):
             ["--pin", "§", "--pin=§", "-p§", "-p", "§"],
         ),
         (["--token"], ["--token"]),
+        (['{"credentials": {"a": ["}"], "b": 2}, "n": 1}'], ['{"credentials": §, "n": 1}']),
+        (['{"key": {"password": "a"}}'], ['{"key": {"password": "§"}}']),
     ],
 )
 def test_an_argument_is_hidden_to_its_end(argv, expected):

@@ -1,0 +1,76 @@
+"""Applies all the rules to a text, or to each text in JSON data."""
+
+from collections.abc import Iterable, Iterator
+from typing import Any, cast
+
+from .findings import MARKER, Certainty, Span, hide, lowered
+from .known import known_secrets, known_values
+from .named import named_values
+from .names import NAME_KEYWORDS
+from .shapes import SHAPE_KEYWORDS, shaped_secrets
+from .values import certainty_of
+
+_KEYWORDS = (*NAME_KEYWORDS, *SHAPE_KEYWORDS)
+# A Seed in a result may be handed back to be run, so its examples have to stay as they are.
+_SEED_KEYS = ("seed", "seed_content", "seed_yaml")
+
+
+class Verbatim(str):
+    """Text that passes every exit unchanged. Whoever makes one has dealt with its secrets."""
+
+
+def redact_text(
+    text: str,
+    secret_values: Iterable[str] = (),
+    least: Certainty = Certainty.LIKELY,
+    marker: str = MARKER,
+) -> str:
+    """`secret_values` are hidden wherever they stand, beside those that are known already."""
+    if isinstance(text, Verbatim):
+        return text
+    return hide(text, find_secrets(text, secret_values, least), marker)
+
+
+def redact_prompt(prompt: str) -> str:
+    """The user's own words may give an example password, which the work then has to use.
+
+    All other text in a prompt has been through `redact_text`, when it was quoted.
+    """
+    return redact_text(prompt, least=Certainty.CERTAIN)
+
+
+def redact_data(data: Any, least: Certainty = Certainty.LIKELY, name: str = "") -> Any:
+    """A copy of JSON data. `name` is the key that it stands under."""
+    if isinstance(data, str):
+        is_secret = not isinstance(data, Verbatim) and certainty_of(name, data, "literal") >= least
+        if is_secret:
+            return MARKER
+        return redact_text(data, least=least) if may_hold_secret(data) else data
+    if isinstance(data, dict):
+        return {
+            _redacted_key(key): redact_data(
+                value, Certainty.CERTAIN if key in _SEED_KEYS else least, str(key)
+            )
+            for key, value in cast(dict[object, Any], data).items()
+        }
+    if isinstance(data, list | tuple):
+        return [redact_data(each, least) for each in cast(Iterable[Any], data)]
+    return data
+
+
+def may_hold_secret(text: str) -> bool:
+    """A quick look, also at JSON as text. False means that no rule would find anything."""
+    if any(map(text.lower().__contains__, _KEYWORDS)):
+        return True
+    return any(any(map(text.__contains__, each)) for each in known_secrets().values())
+
+
+def find_secrets(text: str, secret_values: Iterable[str], least: Certainty) -> Iterator[Span]:
+    yield from known_values(text, secret_values)
+    lower = lowered(text)
+    yield from shaped_secrets(text, lower, least)
+    yield from named_values(text, lower, least)
+
+
+def _redacted_key(key: object) -> object:
+    return redact_prompt(key) if isinstance(key, str) and may_hold_secret(key) else key
