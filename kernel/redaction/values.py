@@ -95,8 +95,8 @@ def _under_weak_name(name: str, value: str, form: Form) -> Certainty:
 def _could_be_chosen(name: str, value: str, form: Form) -> bool:
     """Whether a person could have set this as the secret."""
     is_password = name.lower().endswith(PASSWORD_ENDINGS)
-    if value.isdecimal():
-        return len(value) >= (4 if is_password else 12)
+    if re.fullmatch(r"[\d._]+", value):
+        return value.isdecimal() and len(value) >= (4 if is_password else 12)
     if form == "setting":
         return len(value) >= 4 and not value.startswith("[")
     if re.match(_BETWEEN_STRINGS, value) or (form == "bare" and _is_code(value)):
@@ -120,9 +120,11 @@ def _is_code(value: str) -> bool:
     if re.fullmatch(r"[A-Z][A-Z0-9]*(?:_[A-Z0-9]+)+|[A-Z]\w*(?:Key|Auth|Token|Types?)", value):
         return True  # A constant or a type.
     if not re.fullmatch(_EXPRESSION, value):
-        return bool(re.search(r"[(\[|]", value)) or not value.isascii()
+        return bool(re.search(r"[(\[{|]", value)) or not value.isascii()
     if looks_random(value) and "_" not in value:
         return False
+    if re.fullmatch(r"[a-z]\w*_(?:header|token|key|value|bytes|str)", value):
+        return True
     if re.search(r"[.(\[<{`\"'>:]|^[-!*&~@#_$]", value):
         return True
     return not re.search(r"\d", re.sub(r"(?<!\d)(?:64|32|256|512|\d$)|(?<=[a-z])2(?=_)", "", value))
