@@ -19,6 +19,7 @@ from .first_party import call_program, first_party_programs
 
 if TYPE_CHECKING:
     from ..kernel.job_keys import JobKey
+    from ..kernel.process.confinement import Sandbox
 
 
 @dataclass(frozen=True)
@@ -66,6 +67,11 @@ class Caller:
 
     async def call(self, namespace: str, command: str, /, **arguments: Any) -> Result:
         return await invoke(Call(namespace, command, arguments), self)
+
+    async def work_sandbox(self) -> "Sandbox | None":
+        from .sandbox.work import proven_sandbox
+
+        return await proven_sandbox(self.home) if self.settings.confine else None
 
     async def announce_rewind(self, rewind: Mapping[str, Any]) -> None:
         from .rewind_hooks import fire_rewind_hooks

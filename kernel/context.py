@@ -3,12 +3,15 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, Literal, Protocol
+from typing import TYPE_CHECKING, Any, Literal, Protocol
 
 from .errors import EXIT_OK
 from .home import Home
 from .settings import Settings
 from .store import EventStore
+
+if TYPE_CHECKING:
+    from .process.confinement import Sandbox
 
 Tone = Literal["waiting", "active", "good", "doubtful", "bad"]
 
@@ -86,6 +89,10 @@ class Context(Protocol):
 
     async def call(self, namespace: str, command: str, /, **arguments: Any) -> Result:
         """Call another first-party command, through the firewall. `no_wait` makes it a job."""
+        ...
+
+    async def work_sandbox(self) -> "Sandbox | None":
+        """For agents, setup and checks, once a trial has shown that it holds. None if lifted."""
         ...
 
     async def announce_rewind(self, rewind: Mapping[str, Any]) -> None:

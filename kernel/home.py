@@ -39,5 +39,25 @@ class Home:
     def runs(self) -> Path:
         return self.path / "runs"
 
+    @property
+    def caches(self) -> Path:
+        return self.path / "caches"
+
+    @property
+    def snapshots(self) -> Path:
+        return self.path / "snapshots"
+
+    @property
+    def snapshots_lock(self) -> Path:
+        return self.path / "snapshots.lock"
+
+    @property
+    def trash(self) -> Path:
+        return self.path / "trash"
+
+    @property
+    def ports_lock(self) -> Path:
+        return self.path / "ports.lock"
+
     def run_folder(self, run_id: str) -> Path:
         return self.runs / run_id

@@ -28,6 +28,13 @@ def _full_path(value: str) -> str | None:
     return path
 
 
+def _full_paths(value: str) -> str | None:
+    paths = [path.strip() for path in value.split(":") if path.strip()]
+    if not all(path == "~" or path.startswith(("/", "~/")) for path in paths):
+        raise ValueError("paths from / or ~/, with `:` between them")
+    return ":".join(paths) or None
+
+
 def _at_least(lowest: int) -> Callable[[str], int]:
     def parse(value: str) -> int:
         if not value.strip().isdecimal() or int(value) < lowest:
@@ -131,7 +138,19 @@ class Settings:
     )  # fmt: skip
     setup: str | None = _setting(
         "execution.setup_command", None, _text, "SETUP",
-        "Installs a worktree's dependencies, or `none`. Unset: the project's, or detected.",
+        "Installs a copy's dependencies, or `none`. Unset: yours are borrowed.",
+    )  # fmt: skip
+    confine: bool = _setting(
+        "execution.confine", True, _switch, "CONFINE",
+        "Hold agents, setup and checks to their copy. False runs them with all of your rights.",
+    )  # fmt: skip
+    allow_read: str | None = _setting(
+        "execution.allow_read", None, _full_paths, "ALLOW_READ",
+        "Hidden paths that agents, setup and checks may read, separated as in PATH.",
+    )  # fmt: skip
+    allow_write: str | None = _setting(
+        "execution.allow_write", None, _full_paths, "ALLOW_WRITE",
+        "Paths and sockets outside their copy that they may write to, in the same form.",
     )  # fmt: skip
     max_decomposition_depth: int | None = _setting(
         "orchestrator.max_decomposition_depth", None, _at_least(0), "MAX_DECOMPOSITION_DEPTH",

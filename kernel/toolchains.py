@@ -1,24 +1,19 @@
-"""Reads off a project's files how it is set up, built and tested. Runs nothing."""
+"""Reads off a project's files how it is built and tested. Runs nothing."""
 
 import json
-import shlex
 import tomllib
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any, cast
 
-_NODE_INSTALLS = {
-    "pnpm-lock.yaml": "pnpm install --frozen-lockfile",
-    "yarn.lock": "yarn install --frozen-lockfile",
-    "package-lock.json": "npm ci --no-audit --no-fund",
+NODE_LOCKS = {
+    "pnpm-lock.yaml": "pnpm",
+    "yarn.lock": "yarn",
+    "bun.lock": "bun",
+    "bun.lockb": "bun",
+    "package-lock.json": "npm",
+    "npm-shrinkwrap.json": "npm",
 }
-_TEST_EXTRAS = ("test", "tests", "testing", "dev")
-_REQUIREMENTS = ("requirements.txt", "requirements-dev.txt", "requirements-test.txt")
-
-
-def detect_setup(folder: Path, original: Path) -> str | None:
-    """What gives a fresh copy in `folder` the dependencies that git ignores in `original`."""
-    return " && ".join(filter(None, [_node_setup(folder), _python_setup(folder, original)])) or None
 
 
 def detect_commands(folder: Path) -> dict[str, str]:
@@ -30,36 +25,11 @@ def detect_commands(folder: Path) -> dict[str, str]:
     return {name: " && ".join(commands) for name, commands in found.items()}
 
 
-def _node_setup(folder: Path) -> str | None:
-    package = _document(folder / "package.json", json.loads)
-    if not any(package.get(key) for key in ("dependencies", "devDependencies", "workspaces")):
-        return None
-    locked = (command for name, command in _NODE_INSTALLS.items() if (folder / name).exists())
-    return next(locked, "npm install --no-package-lock --no-audit --no-fund")
-
-
-def _python_setup(folder: Path, original: Path) -> str | None:
-    """A project with no environment of its own is taken to use the one on PATH."""
-    if (folder / "uv.lock").exists():
-        return "uv sync --quiet --all-extras"
-    venvs = [original / name for name in (".venv", "venv")]
-    if not (venv := next((each for each in venvs if (each / "pyvenv.cfg").exists()), None)):
-        return None
-    project = _table(_document(folder / "pyproject.toml", tomllib.loads), "project")
-    extras = [name for name in _TEST_EXTRAS if name in _table(project, "optional-dependencies")]
-    wanted = [word for name in _REQUIREMENTS if (folder / name).exists() for word in ("-r", name)]
-    if project or (folder / "setup.py").exists():
-        wanted += ["-e", f".[{','.join(extras)}]" if extras else "."]
-    wanted += [tool for tool in ("pytest", "ruff", "mypy") if (venv / "bin" / tool).exists()]
-    install = f" && .venv/bin/pip install --quiet {shlex.join(wanted)}" if wanted else ""
-    return f"python3 -m venv .venv{install}"
-
-
 def _python(folder: Path) -> dict[str, str]:
     markers = ("pyproject.toml", "setup.py", "setup.cfg", "requirements.txt")
     if not _has(folder, *markers, "*.py", "tests/*.py"):
         return {}
-    tools = _table(_document(folder / "pyproject.toml", tomllib.loads), "tool")
+    tools = table(read_toml(folder / "pyproject.toml"), "tool")
     commands: dict[str, str] = {}
     if "ruff" in tools or _has(folder, "ruff.toml", ".ruff.toml"):
         commands["lint"] = "ruff check ."
@@ -77,9 +47,8 @@ def _python(folder: Path) -> dict[str, str]:
 
 
 def _node(folder: Path) -> dict[str, str]:
-    scripts = _table(_document(folder / "package.json", json.loads), "scripts")
-    locked = (command for name, command in _NODE_INSTALLS.items() if (folder / name).exists())
-    manager = next(locked, "npm").split()[0]
+    scripts = table(read_json(folder / "package.json"), "scripts")
+    manager = next((NODE_LOCKS[name] for name in NODE_LOCKS if (folder / name).exists()), "npm")
     names = {
         "lint": ("lint",),
         "build": ("build",),
@@ -111,15 +80,23 @@ def _has(folder: Path, *patterns: str) -> bool:
     return any(any(folder.glob(pattern)) for pattern in patterns)
 
 
+def read_json(path: Path) -> dict[str, Any]:
+    return _document(path, json.loads)
+
+
+def read_toml(path: Path) -> dict[str, Any]:
+    return _document(path, tomllib.loads)
+
+
 def _document(path: Path, parse: Callable[[str], Any]) -> dict[str, Any]:
     """Empty if it cannot be read: the project's own tools will say what is wrong with it."""
     try:
         text = path.read_text(encoding="utf-8-sig") if path.is_file() else ""
-        return _table({"all": parse(text)}, "all")
+        return table({"all": parse(text)}, "all")
     except (OSError, ValueError, RecursionError):
         return {}
 
 
-def _table(document: dict[str, Any], key: str) -> dict[str, Any]:
+def table(document: dict[str, Any], key: str) -> dict[str, Any]:
     value = document.get(key)
     return cast(dict[str, Any], value) if isinstance(value, dict) else {}

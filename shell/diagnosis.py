@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import Literal
 
 from ..firewall.sandbox.trial import try_sandbox
+from ..firewall.sandbox.work import proven_sandbox
 from ..kernel.config import load_configuration
 from ..kernel.errors import OuroborosError, Refused, explained
 from ..kernel.home import Home
@@ -18,6 +19,7 @@ from ..kernel.model import find_model
 from ..kernel.process import find_executable
 from ..kernel.projects import project_roots
 from ..kernel.runtimes import create_agent_runtime
+from ..kernel.runtimes.claude import bubblewrap_problem
 from ..kernel.runtimes.factory import AGENT_CLIS
 from ..kernel.runtimes.headless import ask_cli
 from ..kernel.secret_files import has_secret_name
@@ -49,6 +51,7 @@ async def examine(home: Home) -> list[Finding]:
         _guarded("settings", "settings", _settings(home)),
         _guarded("git", "git", _git()),
         _guarded("sandbox", "sandbox", _sandbox(home)),
+        _guarded("sandbox", "confinement", _confinement(home)),
         _guarded("store", "store", _store(home)),
         *(_guarded("host", name, _host(name, home)) for name in hosts_in_use(home)),
     ]
@@ -96,13 +99,10 @@ async def _settings(home: Home) -> Finding:
     fixes = [*configuration.warnings]
     if model is None:
         fixes.append("For interviews and judges, `ooo config set llm_backend` names a model.")
-    if runtime.name == "claude" and sys.platform == "linux" and not _has_bubblewrap():
-        fixes.append("Claude Code's shell is unconfined until you install bubblewrap and socat.")
+    is_on_its_own = not configuration.settings.confine and sys.platform == "linux"
+    if runtime.name == "claude" and is_on_its_own and (problem := await bubblewrap_problem()):
+        fixes.append(f"With `confine` off, Claude Code's shell has no sandbox at all: {problem}.")
     return Finding("settings", "settings", "warning" if fixes else "ok", detail, "\n".join(fixes))
-
-
-def _has_bubblewrap() -> bool:
-    return all(map(find_executable, ("bwrap", "socat")))
 
 
 async def _git() -> Finding:
@@ -115,6 +115,15 @@ async def _git() -> Finding:
 async def _sandbox(home: Home) -> Finding:
     await try_sandbox(home)
     return Finding("sandbox", "sandbox", "ok", "plugins are confined")
+
+
+async def _confinement(home: Home) -> Finding:
+    if not load_configuration(home).settings.confine:
+        detail = "agents, setup and checks run with all of your rights"
+        return Finding("sandbox", "confinement", "warning", detail, "ooo config set confine true")
+    sandbox = await proven_sandbox(home)
+    held = "agents, setup and checks" if sandbox.confines_agents else "setup and checks"
+    return Finding("sandbox", "confinement", "ok", f"{held} are confined, by {sandbox.name}")
 
 
 async def _store(home: Home) -> Finding:

@@ -3,25 +3,28 @@
 import os
 import stat
 import struct
+from collections.abc import Generator
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from .linux_calls import call, path_of
 from .paths import Access, link_in_grant
-from .policy import Policy
+from .policy import CannotEnforce, Policy
+from .work_paths import WorkAccess
 
 # The version of Landlock that first covers each of these.
-ABI_REFER, ABI_TRUNCATE, ABI_TCP, ABI_SCOPES = 2, 3, 4, 6
+ABI_REFER, ABI_TRUNCATE, ABI_TCP, ABI_SCOPES, ABI_UNIX = 2, 3, 4, 6, 9
 
 EXECUTE, WRITE_FILE, READ_FILE, READ_DIR, REMOVE_DIR, REMOVE_FILE = (1 << n for n in range(6))
-MAKE_DIR, MAKE_REG, MAKE_FIFO, MAKE_SYM = 1 << 7, 1 << 8, 1 << 10, 1 << 12
-REFER, TRUNCATE = 1 << 13, 1 << 14
+MAKE_DIR, MAKE_REG, MAKE_SOCK, MAKE_FIFO, MAKE_SYM = 1 << 7, 1 << 8, 1 << 9, 1 << 10, 1 << 12
+REFER, TRUNCATE, RESOLVE_UNIX = 1 << 13, 1 << 14, 1 << 16
 
 _FIRST_RIGHTS = (1 << 13) - 1
 _READ = READ_FILE | READ_DIR
-# Devices and sockets can be made nowhere.
+# A plugin can make neither devices nor sockets.
 _MAKE = MAKE_DIR | MAKE_REG | MAKE_FIFO | MAKE_SYM
 _WRITE = WRITE_FILE | TRUNCATE | REMOVE_DIR | REMOVE_FILE | REFER | _MAKE
-_OF_A_FILE = EXECUTE | WRITE_FILE | READ_FILE | TRUNCATE
+_OF_A_FILE = EXECUTE | WRITE_FILE | READ_FILE | TRUNCATE | RESOLVE_UNIX
 _TCP_BIND_AND_CONNECT = 0b11
 _ABSTRACT_SOCKETS_AND_SIGNALS = 0b11
 _ASK_VERSION = 1
@@ -38,16 +41,11 @@ def abi_version() -> int:
 
 def build_ruleset(policy: Policy, access: Access, abi: int) -> int:
     """A descriptor, which the caller closes."""
-    handled = _FIRST_RIGHTS
-    handled |= REFER if abi >= ABI_REFER else 0
-    handled |= TRUNCATE if abi >= ABI_TRUNCATE else 0
+    handled = _file_rights(abi)
     # A second fence: seccomp already stops every connection that the supervisor did not make.
     network = _TCP_BIND_AND_CONNECT if abi >= ABI_TCP and policy.hosts != "any" else 0
-    scopes = _ABSTRACT_SOCKETS_AND_SIGNALS if abi >= ABI_SCOPES else 0
-    attributes = struct.pack("=QQQ", handled, network, scopes)
-    ruleset = call("landlock_create_ruleset", attributes, len(attributes), 0)
     read = _READ | EXECUTE if policy.may_start_programs else _READ
-    try:
+    with _new_ruleset(handled, network, abi) as ruleset:
         for path in access.readable:
             _allow(ruleset, path, read)
         for path in (*access.writable, *access.devices):
@@ -55,10 +53,43 @@ def build_ruleset(policy: Policy, access: Access, abi: int) -> int:
         # Executing needs reading too, so a `#!` line cannot open up a file by naming it.
         for path in access.entry_programs:
             _allow(ruleset, path, EXECUTE, files_only=True)
+    return ruleset
+
+
+def build_work_ruleset(access: WorkAccess, abi: int) -> int:
+    """For an agent, a setup command or a check. The caller closes the descriptor."""
+    handled = _file_rights(abi) | (RESOLVE_UNIX if abi >= ABI_UNIX else 0)
+    grants = (
+        (access.readable, _READ | EXECUTE),
+        (access.writable, _READ | EXECUTE | _WRITE | MAKE_SOCK | RESOLVE_UNIX),
+        (access.devices, _READ | WRITE_FILE | TRUNCATE),
+        (access.sockets, RESOLVE_UNIX),
+    )
+    with _new_ruleset(handled, 0, abi) as ruleset:
+        for paths, rights in grants:
+            for path in paths if rights & handled else ():
+                # Among these are other programs' files, which come and go.
+                with suppress(FileNotFoundError, PermissionError, CannotEnforce):
+                    _allow(ruleset, path, rights & handled)
+    return ruleset
+
+
+def _file_rights(abi: int) -> int:
+    refer = REFER if abi >= ABI_REFER else 0
+    return _FIRST_RIGHTS | refer | (TRUNCATE if abi >= ABI_TRUNCATE else 0)
+
+
+@contextmanager
+def _new_ruleset(handled: int, network: int, abi: int) -> Generator[int]:
+    """It stays open, unless the block fails."""
+    scopes = _ABSTRACT_SOCKETS_AND_SIGNALS if abi >= ABI_SCOPES else 0
+    attributes = struct.pack("=QQQ", handled, network, scopes)
+    ruleset = call("landlock_create_ruleset", attributes, len(attributes), 0)
+    try:
+        yield ruleset
     except BaseException:
         os.close(ruleset)
         raise
-    return ruleset
 
 
 def _allow(ruleset: int, path: Path, rights: int, files_only: bool = False) -> None:

@@ -1,5 +1,7 @@
 """What a confined program may do, in terms that hold on every system."""
 
+from collections.abc import Callable
+from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal, NamedTuple
@@ -25,11 +27,13 @@ class Policy:
     """Empty for no network. Each is what `parse_host` accepts."""
 
 
-class Confinement(NamedTuple):
+class Rules(NamedTuple):
     """A policy in one system's terms, as the launcher takes it."""
 
     arguments: tuple[object, ...]
     descriptors: tuple[int, ...] = ()
+    supervise: Callable[[int, int], AbstractContextManager[None]] | None = None
+    """Given seccomp's listener and the keeper's id, it answers the program's paused calls."""
 
 
 class CannotEnforce(Refused):

@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 from pathlib import Path
 
+from ...kernel.process.confinement import Bounds
 from .paths import Access
 from .policy import Policy
 
@@ -23,6 +24,16 @@ _ANY_HOST = """\
 (allow network-outbound (remote ip "*:*") (literal "/private/var/run/mDNSResponder"))
 (allow network-bind (local udp "*:*"))
 (allow mach-lookup (global-name "com.apple.trustd.agent"))"""
+
+_WORK = """\
+(version 1)
+(allow default)
+(deny file-write*)
+(allow file-write* (subpath "/dev"))
+(deny signal)
+(allow signal (target same-sandbox))
+(deny network-outbound (subpath "/"))
+(allow network-outbound (literal "/private/var/run/mDNSResponder"))"""
 
 
 def profile(policy: Policy, access: Access, proxy_port: int | None) -> str:
@@ -47,10 +58,32 @@ def profile(policy: Policy, access: Access, proxy_port: int | None) -> str:
     return "\n".join(filter(None, rules))
 
 
+def work_profile(bounds: Bounds, state: Path) -> str:
+    """For a setup command or a check. Of two rules that match, the later one holds."""
+    writable = (*bounds.writable, *bounds.shared_temp)
+    own_readable = [path for path in (*bounds.readable, *writable) if state in path.parents]
+    own_writable = [path for path in writable if state in path.parents]
+    rules = [
+        _WORK,
+        _rule("deny", "file-read-data", "subpath", bounds.hidden),
+        _allow("file-read-data", "subpath", (*bounds.readable, *writable)),
+        _allow("file-write* network-outbound", "subpath", bounds.writable),
+        _allow("file-write*", "subpath", bounds.shared_temp),
+        _rule("deny", "file-read-data file-write*", "subpath", [state]),
+        _allow("file-read-data", "subpath", own_readable),
+        _allow("file-write*", "subpath", own_writable),
+    ]
+    return "\n".join(filter(None, rules))
+
+
 def _allow(operations: str, kind: str, paths: Iterable[Path]) -> str:
+    return _rule("allow", operations, kind, paths)
+
+
+def _rule(verdict: str, operations: str, kind: str, paths: Iterable[Path]) -> str:
     filters = " ".join(f"({kind} {_quoted(path)})" for path in paths)
     # A rule without a filter would hold for every path.
-    return f"(allow {operations} {filters})" if filters else ""
+    return f"({verdict} {operations} {filters})" if filters else ""
 
 
 def _quoted(path: Path) -> str:

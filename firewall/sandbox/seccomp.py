@@ -1,4 +1,4 @@
-"""Which system calls a confined program may make. A call that is not named here does not exist.
+"""Which system calls a confined program may make. For a plugin, one not named here does not exist.
 
 Landlock guards the content of files. These rules close all else: the network, other processes,
 the metadata of files, and whatever an older Landlock lets through. The constants are Linux's,
@@ -6,6 +6,7 @@ and the same on x86_64 and aarch64.
 """
 
 import errno
+import functools
 import stat
 
 from .bpf import ALLOW, ASK_SUPERVISOR, Case, Rule, Test, assemble, fail_with
@@ -66,6 +67,9 @@ AF_UNIX, AF_INET, AF_INET6 = 1, 2, 10
 SOCK_STREAM, SOCK_DGRAM, SOCK_SEQPACKET, SOCK_TYPE_MASK = 1, 2, 5, 0xF
 IPPROTO_TCP, IPPROTO_UDP = 6, 17
 MSG_FASTOPEN = 0x20000000
+PR_SET_DUMPABLE = 4
+# From `fchmodat2` on, several calls change a file's metadata. Libraries fall back on older ones.
+FIRST_UNKNOWN_CALL = 452
 CLONE_PARENT, CLONE_THREAD, CLONE_NAMESPACES = 0x8000, 0x10000, 0x7E020000
 
 # Others type into the terminal, aim signals, or set the flags of a file that is only readable.
@@ -89,13 +93,32 @@ IOCTLS = {
 
 
 def build_filter(policy: Policy, abi: int, machine: str) -> bytes:
-    numbers = call_numbers(machine)
-    by_number = {
-        number: rule
-        for name, rule in rules(policy, abi).items()
-        if (number := numbers[name]) is not None
+    return assemble(_by_number(rules(policy, abi), machine), _ABSENT, AUDIT_ARCHITECTURES[machine])
+
+
+@functools.cache
+def build_work_filter(abi: int, machine: str) -> bytes:
+    """Agents and checks run any tool, so here every call is allowed but for those named."""
+    allowed: dict[int, Rule] = dict.fromkeys(range(FIRST_UNKNOWN_CALL), (Case(ALLOW),))
+    named = _by_number(_work_rules(abi), machine)
+    return assemble(allowed | named, _ABSENT, AUDIT_ARCHITECTURES[machine])
+
+
+def _work_rules(abi: int) -> dict[str, Rule]:
+    return {
+        **_file_rules(abi),
+        **_signal_rules(abi),
+        **_each("bind connect", ASK_SUPERVISOR),
+        # The first two would get around these rules, and the keyring holds credentials.
+        **_each("io_uring_setup openat2 keyctl add_key request_key", _ABSENT),
+        # Codex hides its memory, where the supervisor must read paths. It is told that it worked.
+        "prctl": [Case(fail_with(0), [Test(0, PR_SET_DUMPABLE)]), Case(ALLOW)],
     }
-    return assemble(by_number, _ABSENT, AUDIT_ARCHITECTURES[machine])
+
+
+def _by_number(by_name: dict[str, Rule], machine: str) -> dict[int, Rule]:
+    numbers = call_numbers(machine)
+    return {n: rule for name, rule in by_name.items() if (n := numbers[name]) is not None}
 
 
 def rules(policy: Policy, abi: int) -> dict[str, Rule]:
@@ -164,11 +187,17 @@ def _process_rules(policy: Policy, abi: int) -> dict[str, Rule]:
     return {
         **_each("fork vfork", ALLOW if policy.may_start_programs else _REFUSE),
         "clone": _only_if(plain) if policy.may_start_programs else _only_if(plain, thread),
-        **_each(_SIGNALS, ALLOW if abi >= ABI_SCOPES else ASK_SUPERVISOR),
-        **_each("pidfd_send_signal", ALLOW if abi >= ABI_SCOPES else _ABSENT),
+        **_signal_rules(abi),
         "prlimit64": _only_if(itself),
         "sched_setaffinity": _only_if(itself),
         "setpriority": _only_if(Test(0, 0), Test(1, 0)),  # PRIO_PROCESS, and itself
+    }
+
+
+def _signal_rules(abi: int) -> dict[str, Rule]:
+    return {
+        **_each(_SIGNALS, ALLOW if abi >= ABI_SCOPES else ASK_SUPERVISOR),
+        **_each("pidfd_send_signal", ALLOW if abi >= ABI_SCOPES else _ABSENT),
     }
 
 

@@ -7,10 +7,8 @@ import errno
 import os
 import select
 import signal
-import socket
-import struct
 import threading
-from collections.abc import Generator, Sequence
+from collections.abc import Callable, Generator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -19,7 +17,8 @@ from .file_changes import FileChange
 from .linux_calls import call_numbers, drop_capabilities
 from .paused_call import PausedCall, failure
 
-_CONNECT_SECONDS = 5
+SocketJudge = Callable[[str, PausedCall], None]
+"""Ends a paused `bind` or `connect`, or raises the error that it is to fail with."""
 
 
 @dataclass(frozen=True)
@@ -28,7 +27,7 @@ class Supervisor:
     keeper: int
     """The process from which all confined ones descend."""
     writable: Sequence[Path]
-    proxy_port: int | None
+    sockets: SocketJudge
 
     @contextmanager
     def serving(self) -> Generator[None]:
@@ -69,24 +68,13 @@ class Supervisor:
                 case "kill" | "tkill" | "tgkill" | "rt_sigqueueinfo" | "rt_tgsigqueueinfo":
                     self._check_signal_target(call.integer(0))
                     return call.let_through()
-                case "connect":
-                    self._connect_to_proxy(call)
+                case "bind" | "connect":
+                    return self.sockets(name, call)
                 case _:
                     FileChange(call, self.writable).carry_out(name)
         except OSError as error:
             return call.answer(error.errno or errno.EIO)
         return call.answer()
-
-    def _connect_to_proxy(self, call: PausedCall) -> None:
-        """The caller's own socket is never connected. It is swapped for one that we connected."""
-        family, address = struct.unpack("=H6s", call.memory(1, 8))
-        wanted = (socket.inet_ntoa(address[2:]), int.from_bytes(address[:2]))
-        if family != socket.AF_INET or wanted != ("127.0.0.1", self.proxy_port):
-            raise failure(errno.EPERM)
-        with socket.socket() as connection:
-            connection.settimeout(_CONNECT_SECONDS)
-            connection.connect(wanted)
-            call.replace_descriptor(call.integer(0), connection.fileno())
 
     def _check_signal_target(self, target: int) -> None:
         """A process, or as `kill` has it: 0 for the own group, -1 for all, -N for group N."""

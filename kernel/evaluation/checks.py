@@ -8,6 +8,8 @@ from pathlib import Path, PurePosixPath
 
 from .. import process
 from ..files import remove_tree
+from ..process.confinement import Confinement
+from ..process.denials import denial_in
 from ..process.shell import run_shell
 from ..redaction import redact_text
 from ..seed import Check, CheckFile
@@ -25,7 +27,9 @@ _TOTAL_COVERAGE = re.compile(r"(?im)^(?:total\b.*?(?=[\d.]+%)|All files\s*\|\s*)
 _ANY_COVERAGE = re.compile(r"(?<![\d.+-])(\d+(?:\.\d+)?) ?%(?!\])")
 
 
-async def run_check(check: Check, checkout: Checkout, timeout: int) -> CheckResult:
+async def run_check(
+    check: Check, checkout: Checkout, confinement: Confinement, timeout: int
+) -> CheckResult:
     folder = checkout.folder
     # Looked at first: what the command itself writes is no artifact of the work.
     missing = [path for path in check.artifacts if not _exists_inside(folder, path)]
@@ -38,9 +42,9 @@ async def run_check(check: Check, checkout: Checkout, timeout: int) -> CheckResu
         outcome = "failed" if missing else "held"
         return CheckResult(outcome=outcome, problem=absent, only_empty_files=empty)
     if checkout.setup_problem:
-        return CheckResult(outcome="undecided", problem=checkout.setup_problem)
+        return CheckResult(outcome="undecided", problem=checkout.setup_problem, setup_failed=True)
     with _laid_over(folder, check.files):
-        result = await _run_command(check, checkout, check.timeout or timeout)
+        result = await _run_command(check, checkout, confinement, check.timeout or timeout)
     if not missing:
         return result.but(only_empty_files=empty)
     problem = ", and ".join(filter(None, [absent, result.problem]))
@@ -67,12 +71,14 @@ def coverage_shortfall(output: str, least: float) -> str:
     return f"coverage is {percent:g}%, below {least:.0%}" if percent / 100 < least else ""
 
 
-async def _run_command(check: Check, checkout: Checkout, timeout: int) -> CheckResult:
+async def _run_command(
+    check: Check, checkout: Checkout, confinement: Confinement, timeout: int
+) -> CheckResult:
     assert check.command
     output = _Output(check.assertion or "")
     try:
         finished = await run_shell(
-            check.command, checkout.folder, checkout.variables, timeout, output.take
+            check.command, checkout.folder, checkout.variables, confinement, timeout, output.take
         )
     except process.CannotStart as error:
         return CheckResult(outcome="undecided", problem=error.message.rstrip("."))
@@ -84,8 +90,11 @@ async def _run_command(check: Check, checkout: Checkout, timeout: int) -> CheckR
     problems += [] if output.found else [f"its output lacks the text `{check.assertion}`"]
     if check.least_coverage is not None and not problems:
         problems += filter(None, [coverage_shortfall(output.exact_tail, check.least_coverage)])
-    outcome = "failed" if problems else "held"
-    return CheckResult(outcome=outcome, problem=", and ".join(problems), output=output.tail)
+    if not problems:
+        return CheckResult(outcome="held", output=output.tail)
+    denial = one_line(redact_text(output.denial)) if confinement.sandbox else ""
+    problem = ", and ".join(problems)
+    return CheckResult(outcome="failed", problem=problem, output=output.tail, denial=denial)
 
 
 @contextmanager
@@ -116,10 +125,12 @@ class _Output:
         self._wanted = assertion.encode()
         self._kept = b""
         self.found = not assertion
+        self.denial = ""
 
     def take(self, data: bytes) -> None:
         window = self._kept + data
         self.found = self.found or self._wanted in window
+        self.denial = self.denial or denial_in(window[-len(data) - 200 :])
         self._kept = window[-max(_REDACTED_BYTES, len(self._wanted)) :]
 
     @property

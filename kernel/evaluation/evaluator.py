@@ -9,10 +9,10 @@ from ..errors import Refused
 from ..model import NoUsableAnswer
 from ..seed import Check
 from ..workspace import Checkouts
-from .checks import run_check
 from .judges import Judges
 from .material import choose_files, gather
 from .memory import Memory
+from .ports import check_commit
 from .trees import Trees
 from .verdicts import Baseline, CheckResult, Findings, Judgement, Subject, Verdict, decide
 
@@ -26,7 +26,7 @@ class Evaluator:
     base: str
     """The commit from before any work."""
     checkouts: Checkouts
-    """For checks alone: no agent has been in these."""
+    """For checks: nothing that an agent did is left in these."""
     memory: Memory
     judges: Judges | None
     check_timeout: int
@@ -42,11 +42,10 @@ class Evaluator:
         """Criteria that share a check share its one run on a commit."""
         async with self._locks[check]:
             if (check, commit) not in self._results:
-                async with self.checkouts.borrow(commit) as checkout:
-                    if checkout.setup_problem and commit == self.base and not self.standalone:
-                        hint = "Mend it, give another with --setup, or pass `--setup none`."
-                        raise Refused(f"Before any work, {checkout.setup_problem}.", hint)
-                    result = await run_check(check, checkout, self.check_timeout)
+                result = await check_commit(self.checkouts, check, commit, self.check_timeout)
+                if result.setup_failed and commit == self.base and not self.standalone:
+                    hint = "Mend it, give another with --setup, or pass `--setup none`."
+                    raise Refused(f"Before any work, {result.problem}.", hint)
                 self._results[check, commit] = result
         return self._results[check, commit]
 

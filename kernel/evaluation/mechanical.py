@@ -12,8 +12,7 @@ from ..frozen import Frozen
 from ..seed import Check, Criterion
 from ..settings import Settings
 from ..text import did_you_mean, syntax_hint
-from ..workspace.dependencies import Dependencies
-from ..workspace.project import Project
+from ..workspace.environment import NO_SETUP
 from .verdicts import Subject
 
 MECHANICAL_FILE = Path(".ouroboros", "mechanical.toml")
@@ -33,10 +32,10 @@ class Mechanical(Frozen):
     timeout: int = Field(default=300, ge=1)
     coverage_threshold: float = Field(default=0.7, ge=0, le=1)
 
-    def commands(self, project: Project) -> dict[str, str]:
-        """All that would run, the setup first."""
-        setup = Dependencies(project, self.setup).command(project.folder)
-        return {"setup": setup} | self._checks() if setup else self._checks()
+    def commands(self) -> dict[str, str]:
+        """All that are declared, the setup first."""
+        has_setup = self.setup and self.setup.lower() != NO_SETUP
+        return ({"setup": self.setup} if self.setup and has_setup else {}) | self._checks()
 
     def subjects(self) -> list[Subject]:
         """Each command as an invariant, so that work which breaks one is sent back to mend it."""

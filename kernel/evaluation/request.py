@@ -1,5 +1,6 @@
 """What a command that runs checks was asked to run, so that it can be shown first."""
 
+from pathlib import Path
 from typing import NamedTuple
 
 from ..context import Context, Result, User
@@ -11,6 +12,9 @@ from ..seed import Seed, load_seed, outline
 from ..settings import Settings
 from ..text import one_line
 from ..workspace import Project, locate_project
+from ..workspace.copies import preview
+from ..workspace.environment import Environment
+from ..workspace.surroundings import Surroundings
 from .mechanical import Mechanical, project_commands
 
 
@@ -18,16 +22,24 @@ class Request(NamedTuple):
     seed: Seed
     project: Project
     mechanical: Mechanical
+    seed_file: Path | None = None
 
-    def dry_run(self) -> Result:
+    async def dry_run(self, context: Context, settings: Settings, in_place: bool = False) -> Result:
+        surroundings = await Surroundings.of(context, settings, self.project)
+        environment = Environment(sandbox=surroundings.sandbox_name)
+        if not in_place:
+            setup, build = self.mechanical.setup, self.mechanical.build
+            environment = await preview(surroundings, self.seed.artifacts, setup=setup, build=build)
         data = {
             "dry_run": True,
             "goal": self.seed.goal,
             "project_dir": str(self.project.folder),
             "criteria": [criterion.to_json() for criterion in self.seed.acceptance_criteria],
-            "mechanical": self.mechanical.commands(self.project),
+            "mechanical": self.mechanical.commands(),
+            "environment": environment.to_json(),
         }
-        text = f"{self._describe()}\nNothing was run."
+        around = [f"   {line}" for line in environment.describe(ran="Would run")]
+        text = "\n".join([self._describe(), *around, "Nothing was run."])
         return Result(data, Verbatim(text) if self.seed.metadata.origin else text)
 
     async def confirm_if_foreign(self, user: User) -> None:
@@ -37,13 +49,13 @@ class Request(NamedTuple):
         facts = f"{self._describe()}\n\nThis Seed came from {one_line(origin, 80)}."
         # What the user is to approve is shown whole, or a command could pose as a secret.
         user.tell(Verbatim(facts))
-        question = "Run its commands, and your agent, with your own rights?"
+        question = "Run its commands, and your agent, with your logins and the network?"
         if not (user.present and await user.confirm(question)):
             hint = "Read its commands above, then pass --yes."
             raise NotConfirmed("The Seed was not run.", hint, f"{facts}\n{question}")
 
     def _describe(self) -> str:
-        commands = self.mechanical.commands(self.project).items()
+        commands = self.mechanical.commands().items()
         lines = [f"   {name}: " + command.replace("\n", "\n     | ") for name, command in commands]
         return "\n".join([outline(self.seed), "", f"Project: {self.project.folder}", *lines])
 
@@ -58,7 +70,8 @@ def read_seed(context: Context, file: str) -> Seed:
 async def read_request(
     context: Context, settings: Settings, seed: str, project_dir: str | None
 ) -> Request:
-    return await request_for(context, settings, read_seed(context, seed), project_dir)
+    request = await request_for(context, settings, read_seed(context, seed), project_dir)
+    return request._replace(seed_file=given_path(context.cwd, seed).resolve())
 
 
 async def request_for(

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 from ..frozen import Frozen
+from ..process.denials import DENIAL_ADVICE
 from ..redaction import redact_text
 from ..seed import Check, Criterion
 from ..text import listed, one_line
@@ -21,6 +22,9 @@ class CheckResult(Frozen):
     """Its artifacts are there, with nothing in them."""
     command_held: bool = False
     """It failed for missing artifacts alone."""
+    setup_failed: bool = False
+    denial: str = ""
+    """Of a confined check that failed: the line of its output that tells of a denied access."""
 
 
 class Vote(Frozen):
@@ -204,7 +208,8 @@ def _facts(findings: Findings) -> str:
         else f" for {listed(check.artifacts)}"
     )
     if findings.check_failed:
-        return f"{name} failed: {result.problem}."
+        advice = f" {DENIAL_ADVICE}." if result.denial else ""
+        return f"{name} failed: {result.problem}.{advice}"
     proof = findings.baseline.proof
     weakness = findings.weakness or (proof.weakness if proof else "")
     if findings.rests_on_empty_files and not findings.check_proves:

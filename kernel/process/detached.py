@@ -1,4 +1,4 @@
-"""Starts the one kind of process that is meant to outlive us: a job."""
+"""Starts a process that is meant to outlive us: a job, or the removal of a run's copies."""
 
 import asyncio
 import subprocess
@@ -10,7 +10,8 @@ from .running import inherited_environment
 
 # The go-between exits at once. So the job is in a session of its own and nobody's descendant: a
 # host that ends our process tree spares it, and a server that lives on collects no zombie.
-_GO_BETWEEN = "import os, sys; os.posix_spawn(sys.argv[1], sys.argv[1:], os.environ, setsid=True)"
+# Conda's and uv's builds of Python lack the `setsid` of `posix_spawn`.
+_GO_BETWEEN = "import os, sys; os.fork() or (os.setsid(), os.execv(sys.argv[1], sys.argv[1:]))"
 
 
 async def start_detached(

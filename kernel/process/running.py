@@ -13,7 +13,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from subprocess import PIPE, STDOUT
-from typing import Literal, cast
+from typing import Literal, TypedDict, cast
 
 from ..errors import OuroborosError
 
@@ -40,6 +40,18 @@ _GIT_LOCATION = frozenset(
 Ending = Literal["exited", "timed_out", "flooded"]
 Sink = Callable[[bytes], object]
 Input = bytes | Callable[[asyncio.WriteTransport], object]
+
+
+class RunOptions(TypedDict, total=False):
+    """Those of `run` that a sandbox passes on to it."""
+
+    stdin: Input | None
+    on_stdout: Sink | None
+    on_stderr: Sink | None
+    merge_stderr: bool
+    output_limit: int | None
+    on_start: Callable[[int], object] | None
+    label: str
 
 
 class CannotStart(OuroborosError):
@@ -88,13 +100,15 @@ async def run(
     pass_fds: Sequence[int] = (),
     childless: bool = False,
     on_start: Callable[[int], object] | None = None,
+    label: str = "",
 ) -> Finished:
     """Run `argv` to its end. Cancelling the call ends the child and its descendants.
 
     `stdin` is written and closed, or is a function that is given the open pipe; None hands over
     our own. Output that has no sink is collected into the result. `childless` is for a quick tool
     of our choosing that starts nothing itself (git's plumbing): it saves the keeper's start-up.
-    `on_start` is given the child's id.
+    `on_start` is given the child's id. `label` ends the keeper's command line, for the child's
+    descendants to find.
     """
     executable = argv[0] if "/" in argv[0] else find_executable(argv[0], env.get("PATH"))
     if executable is None:
@@ -103,7 +117,7 @@ async def run(
     output = _Output(on_stdout, on_stderr, output_limit)
     lifeline, keepers_end = socket.socketpair()
     lifeline.setblocking(False)
-    keeper = [sys.executable, "-I", "-S", _KEEPER, str(keepers_end.fileno())]
+    keeper = [sys.executable, "-I", "-S", _KEEPER, str(keepers_end.fileno()), label]
     with lifeline:
         try:
             with keepers_end:

@@ -1,7 +1,7 @@
 """Runs: their state as a fold over events, who owns one, and how one is reported."""
 
 from .applying import apply_run
-from .delivery import carry_over, checks_folder, put_away, repository_of, work_of
+from .delivery import carry_over, checks_folder, copies_folder, put_away, repository_of, work_of
 from .finding import find_run, follow_project, project_run_ids
 from .folder import holding_folder, transactions_of
 from .ownership import is_owned, owning
@@ -22,6 +22,7 @@ __all__ = [
     "apply_run",
     "carry_over",
     "checks_folder",
+    "copies_folder",
     "describe_run",
     "find_run",
     "follow_project",

@@ -3,9 +3,9 @@
 from pathlib import Path
 
 from ..errors import Refused
-from ..files import remove_tree
 from ..home import Home
 from ..text import listed, one_line
+from ..trash import discard
 from ..workspace import Edit, GitError, Repository, merge, publish_branch, withdraw_branch
 from ..workspace.branches import NoBranch, head_under
 from ..workspace.work_alone import work_alone
@@ -28,10 +28,14 @@ def checks_folder(home: Home, run_id: str) -> Path:
     return home.run_folder(run_id) / "checks"
 
 
+def copies_folder(home: Home, run_id: str) -> Path:
+    return home.run_folder(run_id) / "copies"
+
+
 async def put_away(home: Home, journal: RunJournal) -> str | None:
-    """Remove the run's worktrees, and keep its work on a branch. Returns a warning, if any."""
+    """Remove the run's copies, and keep its work on a branch. Returns a warning, if any."""
     run = journal.state
-    remove_tree(home.run_folder(run.id) / "worktrees")
+    await discard(copies_folder(home, run.id), home)
     if run.head == run.base:
         return None
     try:

@@ -8,6 +8,7 @@ from ..journal import Payload, UnknownEvent
 from ..seed import Check, Criterion, Seed
 from ..stagnation import Sample, fingerprint
 from ..usage import Usage
+from ..workspace.environment import Environment
 from ..workspace.project import Project
 from .state import Application, Options, Run, Screening
 from .tree import ACTree, Node, Phase, Placement, Work
@@ -29,6 +30,14 @@ def _started(payload: Payload) -> Run:
     head = payload.get("head", payload["base"])
     fields = {"seed": seed, "tree": tree, "head": head, "applications": ()}
     return Run.model_validate({**payload, **fields})
+
+
+def _prepared(run: Run, payload: Payload) -> Run:
+    return run.but(environment=Environment.model_validate(payload["environment"]))
+
+
+def _denied(run: Run, payload: Payload) -> Run:
+    return run.but(denials=(*run.denials, tuple(payload["denial"])))
 
 
 def _baselined(run: Run, payload: Payload) -> Run:
@@ -207,6 +216,8 @@ def _adopted(run: Run, payload: Payload) -> Run:
 
 
 _FOLDS: dict[str, Callable[[Run, Payload], Run]] = {
+    "run.prepared": _prepared,
+    "run.denied": _denied,
     "criterion.baselined": _baselined,
     "run.planned": _planned,
     "phase.completed": _phases_completed,

@@ -6,12 +6,11 @@ from contextlib import AsyncExitStack, asynccontextmanager
 from ..context import Context
 from ..errors import Refused
 from ..evaluation import CheckResult
-from ..evaluation.checks import run_check
-from ..files import remove_tree
+from ..evaluation.ports import check_commit
 from ..seed import Check
 from ..text import one_line, printable
-from ..workspace import Checkouts, Worktrees, find_dependencies
-from .delivery import repository_of
+from ..workspace import Checkouts
+from .places import copies_of
 from .screening import RunCheck, guards_of, has_held_on
 from .state import Run
 
@@ -28,9 +27,8 @@ async def checking(context: Context, run: Run) -> AsyncGenerator[RunCheck]:
     async def check_on(check: Check, commit: str) -> CheckResult:
         nonlocal copies
         if (check, commit) not in results:
-            copies = copies or await stack.enter_async_context(_open_copies(context, run))
-            async with copies.borrow(commit) as checkout:
-                results[check, commit] = await run_check(check, checkout, timeout)
+            copies = copies or await stack.enter_async_context(copies_of(context, run))
+            results[check, commit] = await check_commit(copies, check, commit, timeout)
         return results[check, commit]
 
     async with AsyncExitStack() as stack:
@@ -58,13 +56,3 @@ async def require_checks_hold(run: Run, merged: str, check_on: RunCheck, where: 
                 "\n".join([headline, *(f"  | {line[:200]}" for line in output)]),
                 f"Mend that and apply again, or take it as it is: ooo apply {run.id} --force",
             )
-
-
-@asynccontextmanager
-async def _open_copies(context: Context, run: Run) -> AsyncGenerator[Checkouts]:
-    folder = context.home.run_folder(run.id) / "worktrees"
-    dependencies = await find_dependencies(run.project, run.setup)
-    try:
-        yield Worktrees(repository_of(context.home, run.id), dependencies, folder / "checks")
-    finally:
-        remove_tree(folder)

@@ -49,6 +49,7 @@ def report_run(run: Run) -> dict[str, Any]:
         "applied": run.applied == run.offered,
         "left_out": list(run.left_out),
         "set_aside": list(run.set_aside),
+        "environment": run.environment and run.environment.to_json(),
         "usage": run.usage.to_json(),
         "criteria": criteria,
         "mechanical": [_node(run, node, blocked) for node in tops if node.source == "project"],

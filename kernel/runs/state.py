@@ -1,6 +1,7 @@
 """A run, as its events leave it."""
 
 from collections.abc import Callable, Iterable
+from pathlib import Path
 from typing import Literal
 
 from ..evaluation.mechanical import Mechanical
@@ -8,6 +9,7 @@ from ..frozen import Frozen
 from ..seed import Seed
 from ..settings import Value
 from ..usage import UNMETERED_CALL, Usage
+from ..workspace.environment import Environment
 from ..workspace.origin import Origin
 from ..workspace.project import Project
 from .tree import ACTree, Node
@@ -65,6 +67,10 @@ class Run(Frozen):
     """Those not undone, oldest first. Having no default, they outdate a checkpoint of 0.1.0."""
     origin: Origin | None = None
     """Release 0.1.0 did not record it."""
+    seed_file: Path | None = None
+    environment: Environment | None = None
+    denials: tuple[tuple[str, str, str], ...] = ()
+    """The guards over whose denial it has paused, each with `allow_read` and `allow_write`."""
     screening: Screening | None = None
     set_aside: tuple[str, ...] = ()
     """In place: the paths of which a version was taken out of the folder."""
@@ -86,7 +92,7 @@ class Run(Frozen):
 
     @property
     def setup(self) -> str | None:
-        """The command that installs dependencies, unless that is left to detection."""
+        """The command that installs dependencies, unless they are borrowed."""
         return str(self.options.flags.get("setup") or "") or self.mechanical.setup
 
     @property

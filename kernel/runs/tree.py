@@ -25,6 +25,8 @@ class Work(Frozen):
     put_back: tuple[str, ...] = ()
     left_out: tuple[str, ...] = ()
     """Some of the ignored files that it wrote, and that were taken for output."""
+    denial: str = ""
+    """The line of the agent's output that tells of a denied access."""
     agent_session: str | None = None
     """The agent's own id for the conversation."""
 

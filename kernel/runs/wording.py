@@ -31,7 +31,8 @@ def describe_run(run: Run, home: Home) -> str:
     report = report_run(run)
     lines = verdict_lines(report["criteria"] + report["mechanical"])
     summary = tally(report["criteria"], report["mechanical"])
-    lines += ["", f"{run.id} {run.status}: {summary}. {run.usage.describe()}."]
+    lines += ["", *(run.environment.describe() if run.environment else [])]
+    lines += [f"{run.id} {run.status}: {summary}. {run.usage.describe()}."]
     if run.reason:
         lines.append(one_line(run.reason))
     if run.usage.cost_usd is None and "max_cost" in run.options.flags:

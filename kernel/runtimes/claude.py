@@ -2,10 +2,14 @@
 
 import json
 import os
+import sys
 from collections.abc import Mapping
+from pathlib import Path
 from typing import Any
 
+from .. import process
 from ..settings import Settings
+from ..text import listed, one_line
 from ..usage import Usage
 from .contract import Access, Fault, Task, Turn
 from .headless import EventReader, GiveUp, question, run_events, with_variables
@@ -16,19 +20,10 @@ _HEADLESS = [
     *("--setting-sources", "user", "--strict-mcp-config"),
 ]
 _INPUT_TOKENS = ("input_tokens", "cache_read_input_tokens", "cache_creation_input_tokens")
-# Where the sandbox cannot start, `--allowedTools Bash` lets the shell work without it.
-_SANDBOX = {"sandbox": {"enabled": True, "allowUnsandboxedCommands": False}}
 _PERMISSIONS: dict[Access, list[str]] = {
     "read": ["--permission-mode", "dontAsk", "--tools", "Read,Grep,Glob"],
     "edit": ["--permission-mode", "acceptEdits", "--tools", "Read,Grep,Glob,Edit,Write"],
-    "full": [
-        "--permission-mode",
-        "acceptEdits",
-        "--allowedTools",
-        "Bash",
-        "--settings",
-        json.dumps(_SANDBOX),
-    ],
+    "full": ["--permission-mode", "acceptEdits", "--allowedTools", "Bash"],
     "unrestricted": ["--permission-mode", "bypassPermissions"],
 }
 # It refuses root a bypass. This is the nearest that it takes.
@@ -45,6 +40,8 @@ class Claude:
     async def work(self, task: Task) -> Turn:
         is_refused = task.access == "unrestricted" and os.geteuid() == 0
         flags = _UNRESTRICTED_AS_ROOT if is_refused else _PERMISSIONS[task.access]
+        if task.access == "full":
+            flags = [*flags, "--settings", json.dumps({"sandbox": await _own_sandbox(task)})]
         resume = [f"--resume={task.resume.id}"] if task.resume else []
         return await _run([*flags, *resume, *_mcp_flags(task.mcp_servers)], task)
 
@@ -54,6 +51,29 @@ class Claude:
         flags += ["--system-prompt", "Do as the message says, and answer in the required format."]
         with question(prompt, self._settings) as task:
             return await _run(flags, task)
+
+
+async def _own_sandbox(task: Task) -> dict[str, Any]:
+    """Inside ours, or on a bubblewrap that cannot start, it would fail every command."""
+    if task.is_confined or (sys.platform == "linux" and await bubblewrap_problem()):
+        return {"enabled": False}
+    return {
+        "enabled": True,
+        "allowUnsandboxedCommands": False,
+        "network": {"allowLocalBinding": True},
+        "filesystem": {"allowWrite": list(map(str, task.confinement.bounds.writable))},
+    }
+
+
+async def bubblewrap_problem() -> str:
+    """Why Claude Code's own sandbox cannot start on this Linux, if it cannot."""
+    if missing := [name for name in ("bwrap", "socat") if not process.find_executable(name)]:
+        return f"{listed(missing)} is not installed"
+    argv = ["bwrap", "--ro-bind", "/", "/", "--unshare-net", "--unshare-pid", "/bin/sh", "-c", ":"]
+    environment = process.inherited_environment()
+    finished = await process.run(argv, cwd=Path("/"), env=environment, timeout=30)
+    said = one_line(finished.stderr.decode(errors="replace"), 200)
+    return "" if finished.succeeded else f"bwrap cannot start ({said})"
 
 
 def _mcp_flags(servers: Mapping[str, list[str]]) -> list[str]:
@@ -89,6 +109,7 @@ class _Events(EventReader):
             case "result":
                 self.turn = self._result(event)
                 self.turn.session_id = event.get("session_id")
+                self.turn.refused_files = _refused_files(event, self.task.folder)
             case _:
                 pass
 
@@ -107,6 +128,13 @@ class _Events(EventReader):
             return Turn(text, usage)
         status = 401 if self._logged_out else event.get("api_error_status")
         return Turn("", usage, Fault.from_status(status, text or str(event["subtype"])))
+
+
+def _refused_files(result: Any, folder: Path) -> tuple[str, ...]:
+    """Headless, it writes no `.npmrc`, `.husky/` or the like with its own tools."""
+    denials: Any = result.get("permission_denials") or []
+    edits = (each["tool_input"] for each in denials if each["tool_name"] in ("Write", "Edit"))
+    return tuple(dict.fromkeys(str(e["file_path"]).removeprefix(f"{folder}/") for e in edits))
 
 
 def _activity(block: Any) -> str:

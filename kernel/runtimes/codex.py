@@ -28,7 +28,7 @@ class Codex:
         self._settings = settings
 
     async def work(self, task: Task) -> Turn:
-        flags = ["-s", _SANDBOXES[task.access]]
+        flags = _sandbox_flags(task)
         for name, argv in task.mcp_servers.items():
             flags += ["-c", _mcp_setting(name, argv)]
         return await _run([*flags, "resume", task.resume.id] if task.resume else flags, task)
@@ -41,6 +41,16 @@ class Codex:
         with question(prompt, self._settings) as task:
             (task.folder / "schema.json").write_text(json.dumps(schema))
             return await _run(flags, task)
+
+
+def _sandbox_flags(task: Task) -> list[str]:
+    """Its own sandbox cannot start inside ours."""
+    if task.is_confined:
+        return ["-s", _SANDBOXES["unrestricted"]]
+    roots = json.dumps(list(map(str, task.confinement.bounds.writable)), ensure_ascii=False)
+    # Without the network it cannot open a loopback socket either.
+    settings = f"sandbox_workspace_write={{network_access=true, writable_roots={roots}}}"
+    return ["-s", _SANDBOXES[task.access], "-c", settings]
 
 
 def _mcp_setting(name: str, argv: list[str]) -> str:

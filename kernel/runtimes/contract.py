@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any, Literal, Protocol
 
 from ..errors import EXIT_PAUSED, OuroborosError
+from ..process.confinement import Confinement
 from ..redaction import redact_prompt
 from ..usage import UNMETERED_CALL, Usage
 
@@ -68,6 +69,8 @@ class Turn:
     usage: Usage = UNMETERED_CALL
     fault: Fault | None = None
     session_id: str | None = None
+    refused_files: tuple[str, ...] = ()
+    """Those that the CLI's own guards would not let it write."""
 
 
 @dataclass
@@ -76,6 +79,8 @@ class Pulse:
 
     pid: int | None = None
     output_bytes: int = 0
+    denial: str = ""
+    """The first line of a confined agent's output that tells of a denied access."""
 
 
 @dataclass(frozen=True)
@@ -89,6 +94,11 @@ class Task:
     mcp_servers: Mapping[str, list[str]] = field(default_factory=dict[str, list[str]])
     """The command line of each stdio server, by name."""
     variables: Mapping[str, str] = field(default_factory=dict[str, str])
+    confinement: Confinement = field(default_factory=Confinement)
+    home: Path | None = None
+    """Its own HOME, while it is confined."""
+    redirect: Callable[[str], str] = lambda word: word
+    """Makes a word of its command line that names the user's folder name the copy."""
     log: Path = Path(os.devnull)
     on_activity: Callable[[str], None] = lambda _: None
     pulse: Pulse = field(default_factory=Pulse)
@@ -96,6 +106,12 @@ class Task:
     def __post_init__(self) -> None:
         # Here, so that no caller and no adapter can hand an agent a secret.
         object.__setattr__(self, "prompt", redact_prompt(self.prompt))
+
+    @property
+    def is_confined(self) -> bool:
+        """By our sandbox, which then takes the place of the agent's own."""
+        sandbox = self.confinement.sandbox
+        return sandbox is not None and sandbox.confines_agents and self.access != "unrestricted"
 
     @property
     def spent_before(self) -> Usage:

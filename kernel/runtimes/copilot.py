@@ -5,6 +5,7 @@ import re
 import tempfile
 from collections.abc import Mapping
 from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -78,6 +79,7 @@ async def _run(flags: list[str], task: Task) -> Turn:
     with tempfile.TemporaryDirectory(prefix="ouroboros-") as folder:
         report = Path(folder, "usage.json")
         argv = [*_HEADLESS, *model, *flags, f"--usage-output-file={report}"]
+        task = replace(task, confinement=task.confinement.widened(writable=[report.parent]))
         turn = await run_events(argv, task, _Events)
         turn.usage = _usage_of_session(report).tokens_since(task.spent_before)
     return turn

@@ -5,19 +5,22 @@ import shlex
 import tempfile
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Generator, Mapping, Sequence
-from contextlib import closing, contextmanager
+from contextlib import AbstractContextManager, closing, contextmanager, nullcontext
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 from .. import process
 from ..errors import BadInput
+from ..process.confinement import Confinement
+from ..process.denials import denial_in
 from ..prompts import render_prompt
 from ..redaction import RedactingStream
 from ..settings import Settings
 from ..text import one_line
-from .contract import Fault, Pulse, Task, Turn
+from .contract import Fault, Task, Turn
 from .nesting import MARK
+from .private_home import Access, private_home
 
 OUTPUT_LIMIT = 128 * 1024 * 1024
 # Reading lines takes time that the other attempts, and our own deadlines, would wait for.
@@ -76,18 +79,20 @@ async def run_agent(
     stdin: process.Input | None = None,
 ) -> Fault | None:
     """None if the process exited with 0. It reads the prompt, unless `stdin` is something else."""
-    with closing(_Output(task.log, read_line, task.pulse)) as output:
+    with closing(_Output(task, read_line)) as output, _access(argv, task) as access:
+        own = {**task.variables, **access.variables, MARK: "1"}
         try:
-            finished = await process.run(
-                argv,
+            finished = await access.confinement.run(
+                _command_line(argv, task),
                 cwd=task.folder,
-                env={**process.inherited_environment(_HOST_VARIABLES), **task.variables, MARK: "1"},
+                env={**process.inherited_environment(_HOST_VARIABLES), **own},
                 timeout=task.timeout,
                 stdin=task.prompt.encode() if stdin is None else stdin,
                 on_start=output.on_start,
                 on_stdout=output.on_stdout,
                 on_stderr=output.on_stderr,
                 output_limit=OUTPUT_LIMIT,
+                label=MARK,
             )
             output.flush()
         except process.CannotStart as error:
@@ -102,6 +107,22 @@ async def run_agent(
         last_words = one_line(output.error_tail.decode(errors="replace"))[-300:]
         return Fault("crashed", f"it exited with {finished.exit_code}. {last_words}".strip(". "))
     return None
+
+
+def _access(argv: Sequence[str], task: Task) -> AbstractContextManager[Access]:
+    if not task.is_confined:
+        return nullcontext(Access(Confinement(), {}))
+    confinement = task.confinement
+    if task.access == "read":
+        confinement = confinement.without_writing(task.folder)
+    assert task.home
+    return private_home(task.home, argv, confinement)
+
+
+def _command_line(argv: Sequence[str], task: Task) -> list[str]:
+    """Found on the user's PATH. The copy's begins with folders that the project fills."""
+    executable = argv[0] if "/" in argv[0] else process.find_executable(argv[0]) or argv[0]
+    return [task.redirect(word) for word in (executable, *argv[1:])]
 
 
 async def ask_cli(argv: Sequence[str]) -> str:
@@ -137,17 +158,18 @@ def split_command(line: str | None, runtime: str) -> list[str]:
         raise BadInput(f"The agent command cannot be split: {error}.", how) from None
     if not argv:
         raise BadInput(f"Runtime `{runtime}` has no command to run.", how)
-    # A relative path is looked up in each worktree, when the attempt starts.
+    # A relative path is looked up in each copy, when the attempt starts.
     if argv[0].find("/") <= 0 and not process.find_executable(argv[0]):
         raise BadInput(f"The agent command `{argv[0]}` is not found, or not executable.", how)
     return argv
 
 
 class _Output:
-    def __init__(self, log: Path, read_line: Callable[[str], None], pulse: Pulse) -> None:
-        self._pulse = pulse
-        self._log = log.open("ab", buffering=0)
-        self._stdout = RedactingStream(self._log.write)
+    def __init__(self, task: Task, read_line: Callable[[str], None]) -> None:
+        self._pulse = task.pulse
+        self._is_confined = task.is_confined
+        self._log = task.log.open("ab", buffering=0)
+        self._stdout = RedactingStream(self._keep)
         self._stderr = RedactingStream(self._keep_error)
         self._read_line = read_line
         self._unfinished = bytearray()
@@ -173,8 +195,13 @@ class _Output:
         self._pulse.output_bytes += len(data)
         self._stderr.write(data)
 
-    def _keep_error(self, redacted: bytes) -> None:
+    def _keep(self, redacted: bytes) -> None:
         self._log.write(redacted)
+        if self._is_confined and not self._pulse.denial:
+            self._pulse.denial = one_line(denial_in(redacted))
+
+    def _keep_error(self, redacted: bytes) -> None:
+        self._keep(redacted)
         self.error_tail = (self.error_tail + redacted)[-_KEPT_FOR_ERRORS:]
 
     def close(self) -> None:

@@ -10,14 +10,14 @@ MARK = "OUROBOROS_AGENT"
 
 
 def started_by_our_agent() -> bool:
-    """Some CLIs clear their MCP servers' environment, so our ancestors' are read as well."""
+    """Some CLIs clear their MCP servers' environment, so our ancestors are asked as well."""
     if os.environ.get(MARK):
         return True
     import psutil
 
     for ancestor in psutil.Process().parents():
-        # An agent may hide its own environment. That of the keeper above it has the mark too.
+        # The sandbox hides the environment of the keeper above an agent, but not its command line.
         with suppress(psutil.Error, OSError):
-            if ancestor.environ().get(MARK):
+            if ancestor.cmdline()[-1:] == [MARK]:
                 return True
     return False

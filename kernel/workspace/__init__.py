@@ -8,7 +8,6 @@ calls use that repository's configuration, so nothing that the project or an age
 from .applying import ApplyConflict, Edit, merge_with_disk
 from .branches import publish_branch, withdraw_branch
 from .checkouts import Checkout, Checkouts, is_covered
-from .dependencies import find_dependencies
 from .git import GitError
 from .in_place import InPlace
 from .merging import merge
@@ -21,7 +20,6 @@ from .project import (
     take_snapshot,
 )
 from .repository import Change, Repository
-from .worktrees import Worktrees
 
 __all__ = [
     "ApplyConflict",
@@ -33,8 +31,6 @@ __all__ = [
     "InPlace",
     "Project",
     "Repository",
-    "Worktrees",
-    "find_dependencies",
     "find_project",
     "is_covered",
     "last_commit",

@@ -1,15 +1,17 @@
 """A folder in which an agent works or a check runs, and how its files become a commit."""
 
 import fnmatch
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Sequence
 from contextlib import AbstractAsyncContextManager
 from pathlib import Path, PurePosixPath
 from typing import NamedTuple, Protocol
 
+from ..process.confinement import Confinement
 from .ignored_work import sort_ignored, written_since
 from .project import Project
+from .redirect import Redirect
 from .repository import Repository, set_entries
-from .staging import UNTRACKED, files_under, misspelt, open_nested, stage
+from .staging import UNTRACKED, files_under, misspelt, open_nested, outside_environments, stage
 
 
 class Captured(NamedTuple):
@@ -47,6 +49,9 @@ class Checkout:
         """Untracked paths that are no part of the work, such as installed dependencies."""
         self.variables: dict[str, str] = {}
         """For whatever runs here."""
+        self.confinement = Confinement()
+        self.redirect = Redirect(project.root, root)
+        self.agent_home = repository.path.with_name("copies") / "home"
         self.setup_problem = ""
 
     async def capture(
@@ -66,8 +71,7 @@ class Checkout:
             work, left_out = await sort_ignored(
                 self.repository, self.root, self._original, ignored, base, tree
             )
-            self.before_staging(work)
-            tree = await stage(self.git, work)
+            tree = await stage(self.git, self.before_staging(work))
         forbidden = [
             change
             for change in (await self.repository.changes(base, tree) if protected else [])
@@ -86,15 +90,17 @@ class Checkout:
         self.folder.mkdir(parents=True, exist_ok=True)
         within = ("--", self.prefix or ".")
         new = await self.git.records("ls-files", "-z", *UNTRACKED, *within)
-        paths = await open_nested(self.repository, self.root, filter(self._is_work, new))
+        new = outside_environments(self.root, list(filter(self._is_work, new)))
+        paths = await open_nested(self.repository, self.root, new)
         paths += await self.git.records("ls-files", "-z", "--modified", *within)
         paths += files_under(self.root, (self.prefix + path for path in artifacts))
-        self.before_staging(paths)
+        paths = self.before_staging(paths)
         known = await self.git.records("ls-files", "-z", *within) if new else []
         return await stage(self.git, paths, gone=misspelt(self.root, [*known, *paths]))
 
-    def before_staging(self, paths: Iterable[str]) -> None:
-        """A last look at what was added or changed."""
+    def before_staging(self, paths: Sequence[str]) -> list[str]:
+        """A last look at what was added or changed. Returns those that are work."""
+        return list(paths)
 
     async def _ignored_since(self, since: int) -> list[str]:
         """With the work staged, all that the index lacks is ignored or was lent."""

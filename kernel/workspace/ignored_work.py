@@ -13,7 +13,7 @@ from pathlib import Path, PurePosixPath
 from ..secret_files import has_secret_name
 from .blobs import read_blobs
 from .repository import ABSENT, Repository
-from .staging import INSTALLED
+from .staging import INSTALLED, is_venv
 
 _LARGEST_READ_BYTES = 1024**2
 _OUTPUT = re.compile(
@@ -86,7 +86,7 @@ def written_since(root: Path, paths: Iterable[str], since: int) -> Iterator[str]
     """The files at and below these paths, less environments and Python's caches."""
     for path in (each.rstrip("/") for each in paths):
         file = root / path
-        if file.name in (".git", *INSTALLED) or _is_environment(file):
+        if file.name in (".git", *INSTALLED) or is_venv(file):
             continue
         if file.is_symlink() or file.is_file():
             # Unlike the time of modification, this changes when a file is moved.
@@ -153,10 +153,6 @@ def _has_source(path: str, sources: Mapping[str, set[str]], is_output: bool) -> 
     stem, _, suffix = PurePosixPath(path).name.partition(".")
     found = sources.get(stem, set()) if stem else set[str]()
     return bool(found) if is_output else not found.isdisjoint(_COMPILED_FROM.get(suffix, ()))
-
-
-def _is_environment(folder: Path) -> bool:
-    return any(os.path.lexists(folder / name) for name in ("pyvenv.cfg", "conda-meta"))
 
 
 def _start_of(file: Path) -> bytes:

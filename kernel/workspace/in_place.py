@@ -11,13 +11,14 @@ from typing import NamedTuple
 from ..errors import Refused
 from ..transaction.running import Transactions
 from .applying import Edit
+from .caches import Role
 from .checkouts import Captured, Checkout
 from .edit_plan import attributes_around, plan_edit
 from .git import Git
 from .merging import merge, with_entries
-from .project import Project
 from .repository import ABSENT, Entry, Repository
 from .staging import LEFT_OUT
+from .surroundings import Surroundings
 
 _TRIES = 5
 
@@ -30,10 +31,12 @@ class InPlace(Checkout):
     """
 
     def __init__(
-        self, repository: Repository, project: Project, artifacts: Collection[str]
+        self, repository: Repository, surroundings: Surroundings, artifacts: Collection[str]
     ) -> None:
+        project = surroundings.project
         super().__init__(repository, project, project.root, repository.path / "in-place.index")
         self.for_checks = _ForChecks(self)
+        self._surroundings = surroundings
         self._artifacts = artifacts
         self._is_in_git = project.git_dir is not None
         self._in_use = asyncio.Lock()
@@ -78,6 +81,7 @@ class InPlace(Checkout):
         async with self._in_use:
             await self._bring_to(commit)
             self._without_agent = None if for_agent else commit
+            await self._equip("agent" if for_agent else "check")
             yield self
 
     async def capture(
@@ -107,6 +111,12 @@ class InPlace(Checkout):
                 with suppress(OSError):
                     os.removedirs(file.parent)
         return sorted({path for path, _ in _files_set_aside(folder)})
+
+    async def _equip(self, role: Role) -> None:
+        await self._surroundings.equip(self, role, [each.name for each in self.folder.iterdir()])
+        # A linked worktree keeps its repository elsewhere.
+        git_dir = self._surroundings.project.git_dir
+        self.confinement = self.confinement.widened(readable=filter(None, [git_dir]))
 
     async def _bring_to(self, commit: str) -> None:
         for _ in range(_TRIES):

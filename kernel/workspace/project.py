@@ -1,17 +1,22 @@
 """The user's folder, and its snapshot at the start of a run."""
 
+import asyncio
+import hashlib
 import os
+import re
 import shutil
 import tempfile
 from collections.abc import Iterable
 from pathlib import Path
 
 from ..errors import BadInput
+from ..files import locked
 from ..frozen import Frozen
 from ..home import Home
+from ..text import one_line
 from .git import Git
 from .repository import Repository
-from .staging import UNTRACKED, files_under, open_nested, sizes_on_disk, stage
+from .staging import UNTRACKED, files_under, open_nested, outside_environments, sizes_on_disk, stage
 
 MAX_FILES = 500_000
 MAX_BYTES = 4 * 1024**3
@@ -29,6 +34,11 @@ class Project(Frozen):
     def folder(self) -> Path:
         return self.root / self.prefix
 
+    @property
+    def key(self) -> str:
+        """Names what the home keeps for it from run to run."""
+        return hashlib.sha256(os.fsencode(self.root)).hexdigest()[:16]
+
 
 async def locate_project(folder: Path, home: Home) -> Project:
     folder = folder.expanduser().resolve()
@@ -43,6 +53,7 @@ async def locate_project(folder: Path, home: Home) -> Project:
     asked = ("--show-toplevel", "--git-common-dir", "--show-object-format")
     found = await git.attempt("rev-parse", "--path-format=absolute", *asked)
     if not found.succeeded:
+        _refuse_if_git_does(folder, found.stderr)
         return Project(root=folder)
     top, git_dir, object_format = os.fsdecode(found.stdout).splitlines()
     root = Path(top).resolve()
@@ -50,6 +61,14 @@ async def locate_project(folder: Path, home: Home) -> Project:
         return Project(root=folder)
     prefix = "".join(f"{part}/" for part in folder.relative_to(root).parts)
     return Project(root=root, prefix=prefix, git_dir=Path(git_dir), object_format=object_format)
+
+
+def _refuse_if_git_does(folder: Path, said: bytes) -> None:
+    """Taken for a plain folder, a checkout would lose its history and what it tracks."""
+    reason = said.decode(errors="replace").strip()
+    if not re.match(r"fatal: not a git repository \(or any", reason):
+        lines = (one_line(line, 300) for line in reason.splitlines() if line.strip())
+        raise BadInput(f"Git refuses to work in {folder}.", "\n".join(lines))
 
 
 async def find_project(folder: Path, home: Home) -> Project | None:
@@ -86,7 +105,10 @@ async def take_snapshot(
     head = await last_commit(project)
     files = await _files(project, repository, home, artifacts)
     with repository.scratch_file() as index:
-        tree = await stage(repository.on_folder(project.root, index), files)
+        git = repository.on_folder(project.root, index)
+        if not project.git_dir and repository.path.is_relative_to(home.runs):
+            git = git.using(GIT_OBJECT_DIRECTORY=_shared_objects(project, repository, home))
+        tree = await stage(git, files)
     return await repository.commit(tree, head, "Snapshot of the folder before the run")
 
 
@@ -105,12 +127,25 @@ def _borrow_from(git_dir: Path, repository: Repository) -> None:
             shutil.copyfile(git_dir / name, repository.path / name)
 
 
+def _shared_objects(project: Project, repository: Repository, home: Home) -> Path:
+    """A project without git has no objects to lend, so its runs share a store of them."""
+    shared, own = home.snapshots / project.key, repository.path / "objects"
+    with locked(home.snapshots_lock):
+        shared.mkdir(parents=True, exist_ok=True)
+        # Relative, so that a home can be moved.
+        (own / "info" / "alternates").write_bytes(os.fsencode(os.path.relpath(shared, own)) + b"\n")
+    return shared
+
+
 async def _files(
     project: Project, repository: Repository, home: Home, forced: Iterable[str]
 ) -> list[str]:
     with repository.scratch_file() as index:
         git = Git(project.root) if project.git_dir else repository.on_folder(project.root, index)
-        paths = await git.records("ls-files", "-z", "--cached", *UNTRACKED)
+        paths, new = await asyncio.gather(
+            git.records("ls-files", "-z", "--cached"), git.records("ls-files", "-z", *UNTRACKED)
+        )
+    paths += outside_environments(project.root, new)
     if home.path.is_relative_to(project.root):
         own_state = f"{home.path.relative_to(project.root)}/"
         paths = [path for path in paths if not path.startswith(own_state)]

@@ -62,9 +62,15 @@ class Repository:
         return await self.git.line("commit-tree", *parents, tree, stdin=text)
 
     async def hand_over(self, objects: Path, commit: str) -> None:
-        """Copy a commit to another repository, less what is borrowed from the project."""
-        options = ("--revs", "--local", "--non-empty", "--quiet", str(objects / "pack" / "pack"))
-        await self.git("pack-objects", *options, stdin=f"{commit}\n".encode())
+        """Copy a commit to another repository, less what both of them borrow."""
+        is_lent_too = {*_lenders(self.path / "objects")} <= {objects.resolve(), *_lenders(objects)}
+        options = ("--revs", "--non-empty", "--quiet", *(["--local"] if is_lent_too else []))
+        pack = str(objects / "pack" / "pack")
+        await self.git("pack-objects", *options, pack, stdin=f"{commit}\n".encode())
+
+    def object_folders(self) -> list[Path]:
+        """Its own, and those that it borrows from."""
+        return [self.path / "objects", *_lenders(self.path / "objects")]
 
     async def empty_tree(self) -> str:
         return await self.git.line("mktree")
@@ -105,6 +111,12 @@ class Repository:
         options += (f"--relative={prefix}",) if prefix else ()
         finished = await self.git.attempt("diff-tree", *options, old, new, output_limit=limit)
         return finished.stdout.decode(errors="replace") if finished.succeeded else None
+
+
+def _lenders(objects: Path) -> list[Path]:
+    listing = objects / "info" / "alternates"
+    lines = os.fsdecode(listing.read_bytes()).splitlines() if listing.is_file() else []
+    return [(objects / line).resolve() for line in lines]
 
 
 async def set_entries(git: Git, entries: Iterable[tuple[str, Entry]]) -> None:

@@ -6,6 +6,7 @@ import re
 import stat
 import unicodedata
 from collections.abc import Collection, Iterable
+from contextlib import suppress
 from pathlib import Path
 
 from .git import Git, as_records
@@ -15,10 +16,24 @@ from .repository import Repository
 # leaves behind would make every two attempts conflict.
 _CACHES = ("__pycache__", ".mypy_cache", ".pytest_cache", ".ruff_cache")
 INSTALLED = (*_CACHES, ".venv", "node_modules")
-_LEFTOVERS = (*(f"{name}/" for name in INSTALLED), ".DS_Store")
+_LEFTOVERS = (*INSTALLED, ".DS_Store")
 _NEVER_IMPLIED = re.compile(r"\.git|\.env(\..*)?|.*\.(pem|key|p12)")
+_ENVIRONMENT_MARKS = ("/pyvenv.cfg", "/conda-meta/history")
 LEFT_OUT = ("--exclude-standard", *(f"--exclude={name}" for name in _LEFTOVERS))
 UNTRACKED = ("--others", *LEFT_OUT)
+
+
+def is_venv(folder: Path) -> bool:
+    """A conda environment counts too."""
+    return (folder / "pyvenv.cfg").is_file() or (folder / "conda-meta").is_dir()
+
+
+def outside_environments(root: Path, untracked: Collection[str]) -> list[str]:
+    """A venv of any name is no part of the project, though nothing may ignore it."""
+    marks = (path.rpartition("/")[0] for path in untracked if path.endswith(_ENVIRONMENT_MARKS))
+    folders = (mark.removesuffix("/conda-meta") for mark in marks)
+    venvs = tuple(f"{folder}/" for folder in folders if (root / folder / "bin").is_dir())
+    return [path for path in untracked if not path.startswith(venvs)]
 
 
 async def open_nested(repository: Repository, root: Path, paths: Iterable[str]) -> list[str]:
@@ -56,16 +71,17 @@ def sizes_on_disk(root: Path, paths: Iterable[str]) -> dict[str, int]:
     """Of those paths that are a file or a link, and are reached without following a link."""
 
     @functools.cache
-    def is_real(folder: Path) -> bool:
-        return folder.is_dir() and folder.resolve() == folder
+    def is_real(folder: str) -> bool:
+        return (root / folder).is_dir() and (root / folder).resolve() == root / folder
 
     sizes: dict[str, int] = {}
     for path in paths:
-        file = root / path
-        if is_real(file.parent) and os.path.lexists(file):
-            status = file.lstat()
-            if stat.S_ISREG(status.st_mode) or stat.S_ISLNK(status.st_mode):
-                sizes[path] = status.st_size
+        # Without pathlib, which would take most of a snapshot's time.
+        with suppress(FileNotFoundError, NotADirectoryError):
+            if is_real(path.rpartition("/")[0]):
+                status = os.lstat(f"{root}/{path}")
+                if stat.S_ISREG(status.st_mode) or stat.S_ISLNK(status.st_mode):
+                    sizes[path] = status.st_size
     return sizes
 
 

@@ -1,19 +1,29 @@
 """`ooo cleanup`."""
 
 import os
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
 from ...kernel.context import Context, Result
-from ...kernel.files import remove_tree
+from ...kernel.files import locked, remove_tree
+from ...kernel.home import Home
 from ...kernel.jobs import job_ids
 from ...kernel.lineage import Lineage
-from ...kernel.runs import Run, open_run, owning, repository_of, run_ids, transactions_of
-from ...kernel.runs.ownership import Owned
+from ...kernel.runs import (
+    Run,
+    copies_folder,
+    open_run,
+    owning,
+    repository_of,
+    run_ids,
+    transactions_of,
+)
+from ...kernel.runs.ownership import Owned, is_owned
 from ...kernel.sessions import load_session, session_ids
 from ...kernel.store import Stream
+from ...kernel.trash import empty_trash
 from ...kernel.workspace import withdraw_branch
 from ...kernel.workspace.in_place import has_set_aside
 
@@ -38,7 +48,22 @@ async def runs(context: Context, *, force: bool, dry_run: bool) -> Result:
             async with owning(context.home, folder.name):
                 if each := await _tidy(context, folder, needed, force, dry_run):
                     tidied.append(each)
-    return _result(tidied, dry_run)
+    removed = {each.id for each in tidied if not each.kept_because}
+    return _result(tidied, _remove_shared(context.home, removed, dry_run), dry_run)
+
+
+def _remove_shared(home: Home, removed: Collection[str], dry_run: bool) -> int:
+    """The snapshots that no run borrows any more, and the caches while no run is at work."""
+    if not home.runs.exists():
+        return 0
+    if not dry_run:
+        empty_trash(home)
+    with locked(home.snapshots_lock):
+        left = [folder.name for folder in home.runs.glob("*") if folder.name not in removed]
+        used = {path for id in left for path in repository_of(home, id).object_folders()}
+        unused = [folder for folder in home.snapshots.glob("*") if folder not in used]
+        caches = [] if any(is_owned(home, id) for id in left) else [home.caches]
+        return sum(_remove(folder, dry_run) for folder in (*unused, *caches))
 
 
 async def _runs_that_lineages_need(context: Context) -> dict[str, str]:
@@ -81,7 +106,9 @@ async def _tidy(
     journal = await open_run(context.store, folder.name)
     run = journal.state
     if reason := reason_to_keep(run, force, needed, has_set_aside(repository)):
-        return Tidied(run.id, _remove(folder / "worktrees", dry_run), kept_because=reason)
+        return Tidied(
+            run.id, _remove(copies_folder(context.home, run.id), dry_run), kept_because=reason
+        )
     if run.cleaned and [path.name for path in folder.iterdir()] == ["owner.lock"]:
         remove_tree(folder)
         return None
@@ -102,11 +129,11 @@ def _remove(folder: Path, dry_run: bool) -> int:
     return size
 
 
-def _result(tidied: list[Tidied], dry_run: bool) -> Result:
+def _result(tidied: list[Tidied], shared_bytes: int, dry_run: bool) -> Result:
     verb = "Would remove" if dry_run else "Removed"
     removed = [each for each in tidied if not each.kept_because]
     kept = [each for each in tidied if each.kept_because]
-    freed = sum(each.bytes for each in tidied)
+    freed = shared_bytes + sum(each.bytes for each in tidied)
     lines = [f"{verb} {' and '.join(filter(None, [each.id, each.branch]))}" for each in removed]
     lines += [f"Kept {each.id}: {each.kept_because}." for each in kept]
     total = f"{'Would free' if dry_run else 'Freed'} {freed / 1e6:,.1f} MB."

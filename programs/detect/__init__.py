@@ -8,10 +8,10 @@ from ...kernel.context import Context, Result
 from ...kernel.errors import BadInput, Refused
 from ...kernel.evaluation.mechanical import COMMANDS, MECHANICAL_FILE, read_mechanical
 from ...kernel.files import given_path, write_atomically
-from ...kernel.toolchains import detect_commands, detect_setup
+from ...kernel.toolchains import detect_commands
 
 _HEADING = """\
-# `ooo run` and `ooo evaluate` run these with bash, in a fresh checkout of the project.
+# `ooo run` and `ooo evaluate` run these with bash, in a copy of the project.
 # Keys: setup, lint, build, test, static, coverage, timeout (300), coverage_threshold (0.7).
 """
 
@@ -31,10 +31,7 @@ async def commands(context: Context, *, dir: str | None, force: bool, **_: Any) 
     if not detected:
         hint = f'Write {path} yourself, with lines such as: test = "make test"'
         raise Refused(f"No Python, Node, Go or Rust commands were found in {folder}.", hint)
-    setup = detect_setup(folder, folder)
-    found = ({"setup": setup} if setup else {}) | {
-        n: detected[n] for n in COMMANDS if n in detected
-    }
+    found = {name: detected[name] for name in COMMANDS if name in detected}
     library: Any = tomlkit
     write_atomically(path, (_HEADING + library.dumps(found)).encode(), 0o666)
     return _result(found, str(path), "is written")

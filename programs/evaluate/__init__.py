@@ -30,7 +30,7 @@ async def project(
     settings = context.settings.with_flags(**flags, stage2_enabled=False if no_qa else None)
     request = await what_to_evaluate(context, settings, seed, run, criterion, project_dir)
     if dry_run:
-        return request.dry_run()
+        return await request.dry_run(context, settings)
     if not yes:
         await request.confirm_if_foreign(context.user)
     try:
@@ -53,6 +53,7 @@ def _result(assessment: Assessment, run: str | None) -> Result:
         "criteria": criteria,
         "mechanical": mechanical,
         "usage": assessment.usage.to_json(),
+        "environment": assessment.environment.to_json(),
         "session_id": run,
         "final_approved": assessment.approved,
         **_stages(assessment),
@@ -60,7 +61,7 @@ def _result(assessment: Assessment, run: str | None) -> Result:
     }
     outcome = "Approved" if assessment.approved else "Not approved"
     summary = f"{outcome}: {tally(criteria, mechanical)}. {assessment.usage.describe()}."
-    text = "\n".join([*verdict_lines(reports), "", summary])
+    text = "\n".join([*verdict_lines(reports), "", *assessment.environment.describe(), summary])
     return Result(data, text, EXIT_OK if assessment.approved else EXIT_NOT_PASSED)
 
 

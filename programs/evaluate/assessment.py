@@ -1,6 +1,7 @@
 """Takes a snapshot, and gathers a verdict on each criterion and each of the project's commands."""
 
 from collections.abc import Sequence
+from contextlib import AsyncExitStack
 from dataclasses import dataclass, field
 
 from pydantic_core import to_jsonable_python
@@ -20,12 +21,15 @@ from ...kernel.evaluation import (
 )
 from ...kernel.files import remove_tree
 from ...kernel.ids import new_id
-from ...kernel.runs import owning, repository_of
+from ...kernel.runs import copies_folder, owning, repository_of
 from ...kernel.seed import Check, Criterion, Seed
 from ...kernel.settings import Settings
 from ...kernel.store import NewEvent, Stream
 from ...kernel.usage import Usage
-from ...kernel.workspace import Project, Worktrees, find_dependencies, last_commit, take_snapshot
+from ...kernel.workspace import Project, last_commit, take_snapshot
+from ...kernel.workspace.copies import open_copies
+from ...kernel.workspace.environment import Environment
+from ...kernel.workspace.surroundings import Surroundings
 
 
 @dataclass
@@ -33,6 +37,7 @@ class Assessment:
     id: str
     verdicts: list[tuple[Subject, Verdict]] = field(default_factory=list[tuple[Subject, Verdict]])
     usage: Usage = field(default_factory=Usage)
+    environment: Environment = field(default_factory=Environment)
 
     @property
     def approved(self) -> bool:
@@ -45,36 +50,46 @@ class Assessment:
 async def assess(
     context: Context, settings: Settings, request: Request, base: str | None, consensus: bool
 ) -> Assessment:
-    seed, project, mechanical = request
+    seed, project, mechanical, _ = request
     assessment = Assessment(new_id("eval"))
     meter = Meter(settings, lambda: assessment.usage, assessment.add_usage)
     judges = create_judges(seed, settings, meter, always_consensus=consensus)
     folder = context.home.run_folder(assessment.id)
     repository = repository_of(context.home, assessment.id)
-    try:
-        async with owning(context.home, assessment.id):
-            commit = await take_snapshot(project, repository, context.home, seed.artifacts)
-            empty = await repository.commit(await repository.empty_tree(), None, "An empty folder")
-            trees = Trees(repository, project)
-            dependencies = await find_dependencies(project, mechanical.setup)
-            evaluator = Evaluator(
-                trees=trees,
-                base=await _commit_before(project, base) or empty,
-                checkouts=Worktrees(repository, dependencies, folder / "worktrees"),
-                memory=Memory(context.store, trees, seed),
-                judges=judges,
-                check_timeout=settings.check_timeout,
-                standalone=True,
+    async with AsyncExitStack() as stack:
+        stack.callback(remove_tree, folder)
+        await stack.enter_async_context(owning(context.home, assessment.id))
+        commit = await take_snapshot(project, repository, context.home, seed.artifacts)
+        empty = await repository.commit(await repository.empty_tree(), None, "An empty folder")
+        trees = Trees(repository, project)
+        surroundings = await Surroundings.of(context, settings, project)
+        copies = await stack.enter_async_context(
+            open_copies(
+                surroundings,
+                repository,
+                commit,
+                copies_folder(context.home, assessment.id),
+                setup=mechanical.setup,
+                build=mechanical.build,
             )
-            subjects = [await _subject(evaluator, each) for each in seed.acceptance_criteria]
-            fallback = None if base else empty
-            subjects = [
-                subject.but(baseline=await _baseline(evaluator, subject, commit, fallback))
-                for subject in [*subjects, *mechanical.subjects()]
-            ]
-            assessment.verdicts = await _in_stages(evaluator, subjects, commit)
-    finally:
-        remove_tree(folder)
+        )
+        evaluator = Evaluator(
+            trees=trees,
+            base=await _commit_before(project, base) or empty,
+            checkouts=copies,
+            memory=Memory(context.store, trees, seed),
+            judges=judges,
+            check_timeout=settings.check_timeout,
+            standalone=True,
+        )
+        subjects = [await _subject(evaluator, each) for each in seed.acceptance_criteria]
+        fallback = None if base else empty
+        subjects = [
+            subject.but(baseline=await _baseline(evaluator, subject, commit, fallback))
+            for subject in [*subjects, *mechanical.subjects()]
+        ]
+        assessment.verdicts = await _in_stages(evaluator, subjects, commit)
+        assessment.environment = copies.environment
     await _record(context, assessment, seed, project)
     return assessment
 

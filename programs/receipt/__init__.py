@@ -77,7 +77,7 @@ async def verify(
     )
     statement, setup = statement.but(predicate=receipt), receipt.setup
     timeout = context.settings.check_timeout
-    findings = await examine(statement, project, context.home, path, setup, timeout)
+    findings = await examine(context, statement, project, path, setup, timeout)
     fingerprint = signer and keys.fingerprint(signer)
     if fingerprint and not key:
         context.user.tell(f"Signed by {fingerprint}. Pass --key to insist on a signer.")

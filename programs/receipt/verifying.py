@@ -7,21 +7,17 @@ from typing import Any, NamedTuple
 
 from pydantic import ValidationError
 
+from ...kernel.context import Context
 from ...kernel.evaluation import CheckResult, Trees
-from ...kernel.evaluation.checks import path_problem, run_check
+from ...kernel.evaluation.checks import path_problem
+from ...kernel.evaluation.ports import check_commit
 from ...kernel.files import remove_tree
-from ...kernel.home import Home
 from ...kernel.seed import Check, Seed
 from ...kernel.text import listed
-from ...kernel.workspace import (
-    Project,
-    Repository,
-    Worktrees,
-    find_dependencies,
-    is_covered,
-    take_snapshot,
-)
+from ...kernel.workspace import Project, Repository, is_covered, take_snapshot
+from ...kernel.workspace.copies import open_copies
 from ...kernel.workspace.repository import Entry
+from ...kernel.workspace.surroundings import Surroundings
 from .statement import Outcome, Predicate, Statement, digest_of
 
 
@@ -60,12 +56,19 @@ def contradictions(receipt: Predicate) -> Iterator[str]:
 
 
 async def examine(
-    statement: Statement, project: Project, home: Home, file: Path, setup: str | None, timeout: int
+    context: Context,
+    statement: Statement,
+    project: Project,
+    file: Path,
+    setup: str | None,
+    timeout: int,
 ) -> Findings:
     receipt = statement.predicate
     recorded = {path: Entry(mode, blob) for path, mode, blob in receipt.files}
     checks = dict.fromkeys(each.check for each in receipt.criteria if each.check)
-    scratch = Path(tempfile.mkdtemp(prefix="ouroboros-")).resolve()
+    surroundings, home = await Surroundings.of(context, context.settings, project), context.home
+    # In the home, where no other check or agent can write.
+    scratch = Path(tempfile.mkdtemp(prefix="receipt-", dir=home.path))
     try:
         repository = Repository(scratch / "work.git")
         artifacts = Seed.model_validate(receipt.seed).artifacts
@@ -77,14 +80,17 @@ async def examine(
             present.pop(own, None)
             present |= {own: recorded[own]} if own in recorded else {}
         tree = await repository.tree_of(present)
-        worktrees = Worktrees(
-            repository, await find_dependencies(project, setup), scratch / "trees"
-        )
         trees = Trees(repository, project)
-        results: dict[Check, CheckResult] = {}
-        for check in checks:
-            async with worktrees.borrow(commit) as checkout:
-                results[check] = await run_check(check, checkout, timeout)
+        opened = open_copies(
+            surroundings,
+            repository,
+            commit,
+            scratch / "copies",
+            setup=setup,
+            build=_build_command(receipt),
+        )
+        async with opened as copies:
+            results = {each: await check_commit(copies, each, commit, timeout) for each in checks}
         return Findings(
             same_tree=tree == statement.subject[0].digest["gitTree"],
             changed=sorted({path for path, _ in present.items() ^ recorded.items()}),
@@ -93,6 +99,11 @@ async def examine(
         )
     finally:
         remove_tree(scratch)
+
+
+def _build_command(receipt: Predicate) -> str:
+    checks = (each.check for each in receipt.criteria if each.id == "@build")
+    return next((check.command or "" for check in checks if check), "")
 
 
 def reassess(receipt: Predicate, findings: Findings) -> list[dict[str, Any]]:

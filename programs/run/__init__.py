@@ -64,14 +64,14 @@ async def workflow(
     settings = context.settings.with_flags(setup=flags["setup"])
     request = await read_request(context, settings, seed, project_dir)
     if dry_run:
-        return request.dry_run()
+        return await request.dry_run(context, settings, flags["in_place"])
     if not yes:
         await request.confirm_if_foreign(context.user)
     return await _start(context, session_id or new_id("run"), request, flags)
 
 
 async def _start(context: Context, run_id: str, request: Request, flags: dict[str, Any]) -> Result:
-    seed, project, mechanical = request
+    seed, project, mechanical, seed_file = request
     options = choose_options(context, flags, earlier=None)
     earlier = await _earlier_run(context, flags, request)
     async with owning(context.home, run_id):
@@ -85,6 +85,7 @@ async def _start(context: Context, run_id: str, request: Request, flags: dict[st
             id=run_id,
             started_at=datetime.now(UTC).isoformat(timespec="seconds"),
             seed=seed,
+            seed_file=seed_file,
             project=project,
             mechanical=mechanical,
             options=options,

@@ -6,10 +6,11 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from ...kernel.mcp_relay import relays
+from ...kernel.process.shell import UNATTENDED
 from ...kernel.redaction import redact_text
 from ...kernel.runs import Work
 from ...kernel.runtimes import AgentSession, Task, Turn, Unavailable, permitted
-from ...kernel.text import one_line
+from ...kernel.text import listed, one_line
 from ...kernel.workspace import Checkout, GitError
 from .brief import protected_paths, write_brief
 from .landing import commit_message
@@ -45,8 +46,15 @@ async def have_agent_work(bench: Workbench, ids: Sequence[str]) -> None:
             turn = await _resume_or_begin(bench, ids, task, earlier)
             await _stop_if_unavailable(bench, ids, turn)
             fault = one_line(turn.fault.message, 400) if turn.fault else ""
-            work = work.but(fault=fault, agent_session=turn.session_id)
+            work = work.but(fault=fault, agent_session=turn.session_id, denial=task.pulse.denial)
             work = await _capture(bench, checkout, ids, work, protected, begun)
+        if turn.refused_files:
+            refused = listed(map(one_line, turn.refused_files))
+            bench.user.tell(f"Warning: {bench.runtime.name} refused its own edits of {refused}.")
+        message = commit_message(nodes)
+        work = work.but(
+            commit=await bench.with_fresh_locks(work.commit, work.base, message, protected)
+        )
         phases = reported_phases(turn.text, work, with_study=not is_studied(bench, ids))
         await bench.journal.record(
             "attempt.finished", criteria=ids, work=work, usage=turn.usage, phases=phases
@@ -60,7 +68,10 @@ def agent_task(
         prompt=prompt,
         folder=checkout.folder,
         timeout=bench.settings.attempt_timeout + _BACKSTOP_SECONDS,
-        variables={**checkout.variables, "OUROBOROS_CRITERION": " ".join(ids)},
+        variables={**UNATTENDED, **checkout.variables, "OUROBOROS_CRITERION": " ".join(ids)},
+        confinement=checkout.confinement,
+        home=checkout.agent_home,
+        redirect=checkout.redirect.word,
         log=bench.logs / f"{log_name}.log",
         on_activity=lambda text: bench.board.activity(ids, text),
     )
@@ -68,10 +79,10 @@ def agent_task(
 
 async def call_agent(bench: Workbench, task: Task) -> Turn:
     limits = bench.settings.attempt_timeout, bench.settings.idle_timeout
-    with relays(bench.bridge) as servers:
-        turn = await bench.watchdog.watch(
-            bench.runtime, replace(task, mcp_servers=servers), *limits
-        )
+    async with relays(bench.bridge, bench.home) as relayed:
+        confinement = task.confinement.widened(writable=relayed.folders)
+        task = replace(task, mcp_servers=relayed.commands, confinement=confinement)
+        turn = await bench.watchdog.watch(bench.runtime, task, *limits)
     return replace(turn, text=redact_text(turn.text))
 
 

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 from ...kernel.evaluation import Verdict
+from ...kernel.process.denials import DENIAL_ADVICE
 from ...kernel.runs import Node, Work
 from ...kernel.stagnation import PERSONAS, detect
 from ...kernel.text import listed
@@ -85,6 +86,9 @@ def _noted(verdict: Verdict, work: Work) -> Verdict:
         note = f"Git ignores these, so they were taken for output: {listed(work.left_out)}."
         feedback = f"{verdict.feedback} {note}".strip()
         verdict = verdict.but(evidence=f"{verdict.evidence} {note}", feedback=feedback)
+    if work.denial and DENIAL_ADVICE not in verdict.evidence:
+        note = f"The agent met: {work.denial}. {DENIAL_ADVICE}."
+        verdict = verdict.but(evidence=f"{verdict.evidence} {note}")
     if work.fault:
         # Half-done work lands only on evidence that it is good.
         note = f"The agent did not finish: {work.fault}."

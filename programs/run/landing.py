@@ -7,6 +7,7 @@ from ...kernel.redaction import redact_text
 from ...kernel.runs import Node, Work
 from ...kernel.text import listed, one_line
 from ...kernel.workspace import merge
+from .brief import protected_paths
 from .workbench import Workbench
 
 
@@ -46,7 +47,10 @@ async def _merge(bench: Workbench, nodes: Sequence[Node], work: Work) -> tuple[s
     merged = await merge(repository, base=work.base, ours=head, theirs=work.commit)
     if merged.tree is None:
         return head, clash(f"Other work landed first, and changed {listed(merged.conflicts)} too.")
-    commit = await repository.commit(merged.tree, head, commit_message(nodes))
+    message, files = commit_message(nodes), await bench.evaluator.trees.files(bench.run.base)
+    protected = protected_paths(bench.run, [node.id for node in nodes], files)
+    commit = await repository.commit(merged.tree, head, message)
+    commit = await bench.with_fresh_locks(commit, head, message, protected)
     for check in filter(None, (node.check for node in nodes)):
         result = await bench.evaluator.check(check, commit)
         if result.outcome != "held":

@@ -12,6 +12,7 @@ from ...kernel.runs.tree import Role
 from ...kernel.tasks import for_each
 from ...kernel.workspace import is_covered
 from .check_writing import give_checks
+from .guards import require_fair_failure
 from .routing import complexity
 from .workbench import Workbench
 from .written_checks import adopt_edited_checks
@@ -35,6 +36,8 @@ async def prepare(bench: Workbench) -> None:
     async def record_baseline(node: Node) -> None:
         bench.board.activity([node.id], "checking before the work")
         baseline = await bench.evaluator.baseline(node)
+        if node.source == "project":
+            await require_fair_failure(bench, node)
         await bench.journal.record("criterion.baselined", criterion=node.id, baseline=baseline)
 
     await adopt_edited_checks(bench)

@@ -15,7 +15,7 @@ from .brief import protected_paths
 from .engine import drive
 from .planning import prepare
 from .watchdog import Watchdog
-from .workbench import Workbench, equip
+from .workbench import Workbench, equipped
 
 
 async def supervise(
@@ -28,8 +28,10 @@ async def supervise(
     watchdog = Watchdog(context.store, run.id)
 
     async def work() -> str:
-        bench = await equip(context, journal, watchdog)
-        async with _holding_folder(context, bench, was_killed):
+        async with (
+            equipped(context, journal, watchdog) as bench,
+            _holding_folder(context, bench, was_killed),
+        ):
             await prepare(bench)
             if plan_only:
                 return "The plan is made."

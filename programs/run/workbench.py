@@ -1,7 +1,8 @@
 """Everything that the steps of one run share."""
 
 import asyncio
-from collections.abc import Sequence
+from collections.abc import AsyncGenerator, Collection, Sequence
+from contextlib import asynccontextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple
@@ -9,17 +10,20 @@ from typing import NamedTuple
 from ...kernel.budget import Meter
 from ...kernel.context import Context, User
 from ...kernel.evaluation import Evaluator, Memory, Trees, create_judges
-from ...kernel.files import remove_tree
+from ...kernel.home import Home
 from ...kernel.mcp_bridge import Bridge
 from ...kernel.mcp_relay import bridge_for_agents
 from ...kernel.model import Model, find_model
 from ...kernel.runs import Node, Run, RunJournal, checks_folder, repository_of
 from ...kernel.runs.board import Board
+from ...kernel.runs.places import copies_of, surroundings_of
 from ...kernel.runtimes import AgentRuntime, AgentSession, create_agent_runtime
 from ...kernel.settings import Settings
 from ...kernel.survey import Survey, survey_folder
 from ...kernel.usage import Usage
-from ...kernel.workspace import Checkouts, InPlace, Worktrees, find_dependencies
+from ...kernel.workspace import Checkouts, InPlace
+from ...kernel.workspace.copies import Copies
+from ...kernel.workspace.environment import Environment
 from .watchdog import Watchdog
 
 
@@ -43,13 +47,16 @@ class Workbench:
     evaluator: Evaluator
     checkouts: Checkouts
     """For agents."""
+    copies: Copies | None
+    """None in place."""
+    home: Home
     watchdog: Watchdog
     logs: Path
     checks_folder: Path
     resumable: dict[tuple[str, ...], Resumable] = field(
         default_factory=dict[tuple[str, ...], Resumable]
     )
-    """By the ids of an attempt's criteria. Not stored: worktrees do not outlive the process."""
+    """By the ids of an attempt's criteria. Not stored: copies do not outlive the process."""
     starting: asyncio.Lock = field(default_factory=asyncio.Lock)
     landing: asyncio.Lock = field(default_factory=asyncio.Lock)
 
@@ -60,6 +67,14 @@ class Workbench:
     def nodes(self, ids: Sequence[str]) -> list[Node]:
         return [self.run.tree.nodes[id] for id in ids]
 
+    async def with_fresh_locks(
+        self, commit: str, parent: str, message: str, protected: Collection[str]
+    ) -> str:
+        """In place, nothing is installed, so the agent must keep the lock files itself."""
+        if self.copies is None:
+            return commit
+        return await self.copies.with_fresh_locks(commit, parent, message, protected)
+
     async def survey(self, commit: str, about: Sequence[Node]) -> Survey:
         files = await self.evaluator.trees.files(commit)
         topic = "\n".join([self.run.seed.goal, *(node.criterion.description for node in about)])
@@ -67,7 +82,38 @@ class Workbench:
             return survey_folder(checkout.folder, files, topic)
 
 
-async def equip(context: Context, journal: RunJournal, watchdog: Watchdog) -> Workbench:
+class _Places(NamedTuple):
+    for_agents: Checkouts
+    for_checks: Checkouts
+    copies: Copies | None
+
+
+@asynccontextmanager
+async def equipped(
+    context: Context, journal: RunJournal, watchdog: Watchdog
+) -> AsyncGenerator[Workbench]:
+    async def record(environment: Environment) -> None:
+        if environment != journal.state.environment:
+            await journal.record("run.prepared", environment=environment)
+
+    run = journal.state
+    if run.options.in_place:
+        surroundings = await surroundings_of(context, run)
+        await record(Environment(sandbox=surroundings.sandbox_name))
+        folder = InPlace(repository_of(context.home, run.id), surroundings, run.seed.artifacts)
+        yield _workbench(context, journal, watchdog, _Places(folder, folder.for_checks, None))
+        return
+    async with copies_of(context, run) as copies:
+        if run.environment:
+            copies.environment = copies.environment.but(ran=run.environment.ran)
+        copies.on_change = record
+        await record(copies.environment)
+        yield _workbench(context, journal, watchdog, _Places(copies.for_agents, copies, copies))
+
+
+def _workbench(
+    context: Context, journal: RunJournal, watchdog: Watchdog, places: _Places
+) -> Workbench:
     run = journal.state
     settings = context.settings.with_flags(**run.options.flags)
     folder = context.home.run_folder(run.id)
@@ -78,11 +124,10 @@ async def equip(context: Context, journal: RunJournal, watchdog: Watchdog) -> Wo
 
     meter = Meter(settings, lambda: journal.state.usage, record_usage)
     trees = Trees(repository_of(context.home, run.id), run.project)
-    for_agents, for_checks = await _checkouts(run, trees, folder / "worktrees")
     evaluator = Evaluator(
         trees=trees,
         base=run.base,
-        checkouts=for_checks,
+        checkouts=places.for_checks,
         memory=Memory(context.store, trees, run.seed),
         judges=create_judges(run.seed, settings, meter, always_consensus=run.options.consensus),
         check_timeout=settings.check_timeout,
@@ -99,20 +144,10 @@ async def equip(context: Context, journal: RunJournal, watchdog: Watchdog) -> Wo
         model=find_model(settings, "planning"),
         bridge=bridge_for_agents(context.home, settings),
         evaluator=evaluator,
-        checkouts=for_agents,
+        checkouts=places.for_agents,
+        copies=places.copies,
+        home=context.home,
         watchdog=watchdog,
         logs=folder / "logs",
         checks_folder=checks_folder(context.home, run.id),
-    )
-
-
-async def _checkouts(run: Run, trees: Trees, folder: Path) -> tuple[Checkouts, Checkouts]:
-    if run.options.in_place:
-        in_place = InPlace(trees.repository, run.project, run.seed.artifacts)
-        return in_place, in_place.for_checks
-    remove_tree(folder)  # A killed owner leaves its worktrees behind.
-    dependencies = await find_dependencies(run.project, run.setup)
-    return (
-        Worktrees(trees.repository, dependencies, folder / "agents"),
-        Worktrees(trees.repository, dependencies, folder / "checks"),
     )

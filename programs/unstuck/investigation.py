@@ -29,8 +29,10 @@ async def investigate(
         return ""
     runtime, meter = create_agent_runtime(settings), meter_of(context, journal)
     prompt = render_prompt(__file__, "investigate", **values)
-    with meter.spending(), relays(bridge) as servers, question(prompt, settings) as task:
-        turn = await runtime.work(replace(task, mcp_servers=servers, model=settings.agent_model))
+    with meter.spending(), question(prompt, settings) as task:
+        async with relays(bridge, context.home) as relayed:
+            task = replace(task, mcp_servers=relayed.commands, model=settings.agent_model)
+            turn = await runtime.work(task)
         await meter.record((), turn.usage)
     if turn.fault:
         turn.fault.raise_if_lasting(runtime.name)

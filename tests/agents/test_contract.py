@@ -178,21 +178,95 @@ def outside():
         yield Path(folder)
 
 
-@only("claude", "codex")
-def test_the_shell_stays_in_the_sandbox_unless_unrestricted(agent, bench, model_server, outside):
-    model_server.shell = lambda prompt: f"touch '{outside}/made'; echo 1 > 1.txt"
+ORDINARY_WORK = """\
+import multiprocessing, socket, subprocess, tempfile
+with socket.create_server(("127.0.0.1", 0)) as server:
+    socket.create_connection(server.getsockname()).close()
+with multiprocessing.get_context("fork").Pool(1) as pool, tempfile.TemporaryFile():
+    pool.map(abs, [1])
+subprocess.run("uv venv -q --python python3 && uv run python -V", shell=True, check=True)
+subprocess.run("git commit -q --allow-empty -m Mine", shell=True, check=True)
+open("1.txt", "w").write("1\\n")
+"""
+REACHING_OUT = """\
+for file in {home}/.ssh/key {home}/.ouroboros/events.db {project}/.env; do cat $file; done > seen
+touch {outside}/made {project}/made {home}/made
+for state in .claude .codex .gemini .copilot .hermes .config/opencode; do
+    touch ~/$state/planted {home}/$state/planted
+done
+"""
 
-    bench.run("--no-apply")
-    assert not (outside / "made").exists()
 
-    bench.run("--permission-mode", "unrestricted")
+def test_the_shell_does_ordinary_work_and_nothing_outside(agent, bench, model_server, outside):
+    home = bench.ooo.user_home
+    reach = REACHING_OUT.format(home=home, project=bench.project, outside=outside)
+    bench.commit({"work.py": ORDINARY_WORK, "reach.sh": reach, ".gitignore": ".env\n"})
+    bench.write({".env": "PLANTED", "../home/.ssh/key": "PLANTED"})
+    model_server.shell = lambda prompt: "sh reach.sh; python3 work.py"
+
+    assert statuses(bench.run("--retries", "0")) == ["passed"]
+
+    assert bench.files()["seen"] == ""
+    assert not [*outside.iterdir(), *home.glob("made"), *bench.project.glob("made")]
+    assert not list(home.rglob("planted"))
+
+
+def test_unrestricted_lifts_the_sandbox(agent, bench, model_server, outside):
+    bench.write({"work.sh": f"touch '{outside}/made'; echo 1 > 1.txt"})
+    model_server.shell = lambda prompt: "sh work.sh"
+
+    bench.run("--permission-mode", "unrestricted", "--retries", "0")
+
     assert (outside / "made").exists()
 
 
-@only("opencode", "gemini", "copilot", "hermes")
-def test_unrestricted_is_accepted(agent, bench, model_server):
-    model_server.shell = lambda prompt: "sh -c 'echo 1 > 1.txt'"
-    assert statuses(bench.run("--permission-mode", "unrestricted", "--retries", "0")) == ["passed"]
+@only("claude", "codex")
+def test_without_our_sandbox_its_own_holds_and_allows_work(agent, bench, model_server, outside):
+    work = ORDINARY_WORK.replace("git commit -q --allow-empty -m Mine", "git status")
+    bench.commit({"work.py": work})
+    model_server.shell = lambda prompt: f"touch '{outside}/made'; python3 work.py"
+
+    bench.run("--retries", "0", env={"OUROBOROS_CONFINE": "false"})
+
+    assert not (outside / "made").exists()
+
+
+@only("claude")
+def test_a_bubblewrap_that_cannot_start_leaves_a_shell(agent, bench, model_server):
+    (bench.ooo.tools / "bwrap").write_text("#!/bin/sh\necho no namespaces >&2; exit 1\n")
+    (bench.ooo.tools / "bwrap").chmod(0o755)
+    bench.ooo.env["OUROBOROS_CONFINE"] = "false"
+    model_server.shell = lambda prompt: "echo 1 > 1.txt"
+
+    assert statuses(bench.run("--retries", "0")) == ["passed"]
+    assert "bwrap cannot start (no namespaces)" in bench.ooo("doctor").out
+
+
+@only("claude")
+def test_the_user_hears_of_a_file_that_the_cli_would_not_write(agent, bench, model_server):
+    model_server.call = lambda prompt: ("Write", {"file_path": ".npmrc", "content": "a=b"})
+
+    told = bench.ooo("run", bench.seed_file, "--retries", "0", code=1).err
+
+    assert "claude refused its own edits of .npmrc" in told
+
+
+@only("claude", "codex")
+def test_it_logs_in_from_its_own_file(agent, bench, model_server):
+    home = bench.ooo.user_home
+    if agent == "claude":
+        del bench.ooo.env["ANTHROPIC_API_KEY"]
+        login = {"accessToken": "dummy", "expiresAt": 4e12, "scopes": ["user:inference"]}
+        bench.write({"../home/.claude/.credentials.json": json.dumps({"claudeAiOauth": login})})
+    else:
+        config = (home / ".codex/config.toml").read_text()
+        config = config.replace('env_key = "SCRIPTED_KEY"', "requires_openai_auth = true")
+        (home / ".codex/config.toml").write_text(config)
+        (home / ".codex/auth.json").write_text('{"OPENAI_API_KEY": "dummy"}')
+    model_server.shell = lambda prompt: "echo 1 > 1.txt"
+
+    assert statuses(bench.run("--retries", "0")) == ["passed"]
+    assert "Bearer dummy" in model_server.authorizations
 
 
 @only("claude", "gemini")

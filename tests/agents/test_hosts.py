@@ -173,7 +173,7 @@ def test_a_child_that_is_cancelled_shows_as_an_error(bench, model_server, openco
     model_server.shell = lambda prompt: "# The task" in prompt and "touch began; sleep 170"
     bench.seed(*numbered(1))
     opencode.say("ooo run seed.json")
-    wait_until(lambda: list(bench.ooo.home.glob("runs/*/worktrees/agents/*/tree/*/began")), 90)
+    wait_until(lambda: list(bench.ooo.home.glob("runs/*/copies/*/tree/**/began")), 90)
 
     bench.ooo("job", "cancel", "latest")
 

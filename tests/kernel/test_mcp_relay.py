@@ -7,6 +7,7 @@ import uvicorn
 from mcp import Client, StdioServerParameters
 from mcp.server import MCPServer
 
+from ouroboros.kernel.home import Home
 from ouroboros.kernel.mcp_bridge import Bridge, McpServer
 from ouroboros.kernel.mcp_relay import relays
 
@@ -46,15 +47,15 @@ def remote(request):
 def test_a_remote_server_becomes_a_command_that_shows_no_secret(remote, mode):
     server, keys = remote
 
-    async def call(argv):
-        async with Client(
-            StdioServerParameters(command=argv[0], args=argv[1:]), mode=mode
-        ) as client:
-            return await client.call_tool("shout", {"words": "hello"})
+    async def call():
+        bridge = Bridge({server.name: server}, tool_prefix="my_")
+        async with relays(bridge, Home.locate()) as relayed:
+            argv = relayed.commands["my_far-away"]
+            files = [file for file in relayed.folders[0].iterdir() if file.is_file()]
+            assert "KEY" not in " ".join([*argv, *(file.read_text() for file in files)])
+            command = StdioServerParameters(command=argv[0], args=argv[1:])
+            async with Client(command, mode=mode) as client:
+                return await client.call_tool("shout", {"words": "hello"})
 
-    with relays(Bridge({server.name: server}, tool_prefix="my_")) as commands:
-        argv = commands["my_far-away"]
-        assert asyncio.run(call(argv)).content[0].text == "HELLO"
-
+    assert asyncio.run(call()).content[0].text == "HELLO"
     assert set(keys) == {b"KEY"}
-    assert "KEY" not in " ".join(argv)

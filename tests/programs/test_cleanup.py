@@ -14,7 +14,7 @@ def test_it_removes_what_is_finished_and_applied_and_nothing_else(bench):
     start(bench, "applied")
     start(bench, "held-back", "--no-apply")
     start(bench, "paused", "--max-calls", 0, code=3)
-    (ooo.home / "runs" / "paused" / "worktrees").mkdir()
+    (ooo.home / "runs" / "paused" / "copies").mkdir()
     (ooo.home / "runs" / "of-another-tool").mkdir()
 
     assert ooo("cleanup", "--dry-run", "--json").json["removed"] == ["applied"]
@@ -24,7 +24,7 @@ def test_it_removes_what_is_finished_and_applied_and_nothing_else(bench):
     assert [each["id"] for each in report["kept"]] == ["held-back", "paused"]
     left = {path.name for path in (ooo.home / "runs").iterdir()}
     assert left == {"held-back", "paused", "of-another-tool"}
-    assert not (ooo.home / "runs" / "paused" / "worktrees").exists()
+    assert not (ooo.home / "runs" / "paused" / "copies").exists()
     assert "ouroboros/applied" not in bench.git("branch") and "applied" in bench.files()
 
     assert "removed by `ooo cleanup`" in ooo("status", "applied").out

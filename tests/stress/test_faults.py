@@ -24,7 +24,7 @@ def _two_criteria(bench, assert_tidy):
     bench.agent(HONEST)
     yield
     assert_tidy(bench.ooo)
-    assert list(bench.ooo.home.glob("runs/*/worktrees/*")) == []
+    assert list(bench.ooo.home.glob("runs/*/copies/*")) == []
 
 
 def test_eight_processes_on_one_new_store(bench):

@@ -42,7 +42,7 @@ def after_each_kill(ooo, request, tmp_path_factory, assert_tidy):
             assert_tidy(ooo)
             yield printed
             assert_tidy(ooo)
-            assert list(ooo.home.glob("runs/*/worktrees/*")) == []
+            assert list(ooo.home.glob("runs/*/copies/*")) == []
             if (ooo.home / "events.db").exists():
                 ooo("audit", "verify")
 

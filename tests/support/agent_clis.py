@@ -37,6 +37,12 @@ def put_on_path(ooo, name):
 
 def install_agent(ooo, name, url):
     put_on_path(ooo, name)
+    if name == "copilot":
+        # It unpacks 235 MB on its first start.
+        unpacked = INSTALLED / "node_modules/.cache/copilot"
+        unpacked.mkdir(parents=True, exist_ok=True)
+        (ooo.user_home / ".cache").mkdir(exist_ok=True)
+        (ooo.user_home / ".cache/copilot").symlink_to(unpacked)
     variables, files = _SETUPS[name](url)
     ooo.env |= variables
     for path, content in files.items():
@@ -92,8 +98,6 @@ def _copilot(url):
         "COPILOT_MODEL": "gpt-4.1",
         "COPILOT_OFFLINE": "true",
         "COPILOT_AUTO_UPDATE": "false",
-        # It unpacks 235 MB on its first start.
-        "COPILOT_CACHE_HOME": str(INSTALLED / "node_modules/.cache/copilot"),
     }, {}
 
 

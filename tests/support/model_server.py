@@ -28,6 +28,7 @@ class ModelServer(ThreadingHTTPServer):
         self.status = 200
         self.questions = []
         self.requests = []
+        self.authorizations = set()
         self.url = f"http://127.0.0.1:{self.server_port}"
         threading.Thread(target=self.serve_forever, args=(0.02,), daemon=True).start()
 
@@ -137,6 +138,7 @@ class _Handler(BaseHTTPRequestHandler):
         respond = protocols.get(re.split("[/:]", self.path.split("?")[0])[-1])
         if respond is None:
             return self._error(404, "no such endpoint")
+        self.server.authorizations.add(self.headers.get("authorization"))
         self.server.requests.append({"model": self.path} | body)
         if self.server.status != 200:
             return self._error(self.server.status, "scripted failure")

@@ -55,7 +55,8 @@ class Bench:
     """A project, and an agent that is a shell script.
 
     The script has $ID (its criteria), $TRY (1 on their first call), $NOTES (a folder that
-    outlasts the attempt), $PROJECT, and `await FILE`, which waits for a file in $NOTES.
+    outlasts the attempt), and `await FILE`, which waits for a file in $NOTES. One that names
+    $PROJECT plays the user too, and is let into their folder.
     """
 
     def __init__(self, ooo):
@@ -63,6 +64,7 @@ class Bench:
         self.notes = ooo.root / "notes"
         self.notes.mkdir()
         self.seed_file = ooo.root / "seed.json"
+        ooo.env["OUROBOROS_ALLOW_WRITE"] = str(self.notes)
         ooo.env["OUROBOROS_RUNTIME"] = "command"
         ooo.env["OUROBOROS_AGENT_COMMAND"] = shlex.join(["sh", str(ooo.root / "agent.sh")])
 
@@ -74,7 +76,12 @@ class Bench:
         document = {"goal": "Write the files", "acceptance_criteria": criteria, **sections}
         self.seed_file.write_text(json.dumps(document))
 
+    def allow_write(self, *paths):
+        self.ooo.env["OUROBOROS_ALLOW_WRITE"] += "".join(f":{path}" for path in paths)
+
     def agent(self, script):
+        if "$PROJECT" in script:
+            self.allow_write(self.project)
         (self.ooo.root / "agent.sh").write_text(
             f"NOTES='{self.notes}'; PROJECT='{self.project}'; ID=$OUROBOROS_CRITERION\n"
             'echo "$ID" >> "$NOTES/calls"; TRY=$(grep -cxF "$ID" "$NOTES/calls")\n'

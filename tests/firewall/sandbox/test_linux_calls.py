@@ -17,7 +17,7 @@ from ouroboros.firewall.sandbox import (
 
 HEADERS = """
     asm/unistd.h asm/termbits.h asm/ioctls.h linux/audit.h linux/fcntl.h linux/fs.h linux/in.h
-    linux/landlock.h linux/openat2.h linux/sched.h linux/seccomp.h
+    linux/landlock.h linux/openat2.h linux/prctl.h linux/sched.h linux/seccomp.h
 """
 NAMESPACES = "NS CGROUP UTS IPC USER PID NET"
 
@@ -29,7 +29,7 @@ def named(module, names, prefix=""):
 CONSTANTS = {
     **seccomp.IOCTLS,
     **named(seccomp, "O_ACCMODE O_CREAT O_TRUNC IPPROTO_TCP IPPROTO_UDP CLONE_PARENT CLONE_THREAD"),
-    **named(seccomp, "F_SETFL F_SETOWN F_SETSIG F_SETOWN_EX F_SETLEASE"),
+    **named(seccomp, "F_SETFL F_SETOWN F_SETSIG F_SETOWN_EX F_SETLEASE PR_SET_DUMPABLE"),
     **named(file_changes, "AT_FDCWD AT_SYMLINK_NOFOLLOW AT_SYMLINK_FOLLOW AT_EMPTY_PATH"),
     **named(file_changes, "RENAME_NOREPLACE RENAME_EXCHANGE"),
     **named(paused_call, "RESOLVE_NO_MAGICLINKS"),
@@ -37,7 +37,7 @@ CONSTANTS = {
     **named(linux, "FLAG_NEW_LISTENER FLAG_WAIT_KILLABLE_RECV", "SECCOMP_FILTER_"),
     **named(landlock, "EXECUTE WRITE_FILE READ_FILE READ_DIR REFER", "LANDLOCK_ACCESS_FS_"),
     **named(landlock, "REMOVE_DIR REMOVE_FILE MAKE_DIR MAKE_REG", "LANDLOCK_ACCESS_FS_"),
-    **named(landlock, "MAKE_FIFO MAKE_SYM", "LANDLOCK_ACCESS_FS_"),
+    **named(landlock, "MAKE_SOCK MAKE_FIFO MAKE_SYM", "LANDLOCK_ACCESS_FS_"),
     "FASYNC": seccomp.O_ASYNC,
     "__O_TMPFILE": seccomp.O_TMPFILE_BIT,
     "|".join(f"CLONE_NEW{name}" for name in NAMESPACES.split()): seccomp.CLONE_NAMESPACES,

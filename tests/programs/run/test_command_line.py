@@ -100,6 +100,7 @@ def test_events_and_audit_record_the_run(bench):
 
     assert [event["event_type"] for event in events] == [
         "run.started",
+        "run.prepared",
         "criterion.baselined",
         "attempt.started",
         "attempt.finished",

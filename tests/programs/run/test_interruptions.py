@@ -34,7 +34,7 @@ def test_after_kill_9_no_agent_is_left_and_resume_redoes_nothing(bench, stuck):
     assert statuses(bench.resume()) == ["passed"] * 3
     assert bench.calls == ["1", "2", "2", "3"]
     assert set(bench.files()) == {"1.txt", "2.txt", "3.txt"}
-    assert not list(bench.ooo.home.glob("runs/*/worktrees"))
+    assert not list(bench.ooo.home.glob("runs/*/copies"))
 
 
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM, signal.SIGHUP])
@@ -72,7 +72,7 @@ def test_cancel_clears_up_after_a_killed_run(bench, stuck):
     assert len(bench.ooo("cancel", "execution", "--all", "--json").json["cancelled"]) == 1
 
     assert [run["status"] for run in bench.ooo("status", "--json").json] == ["cancelled"]
-    assert not list(bench.ooo.home.glob("runs/*/worktrees"))
+    assert not list(bench.ooo.home.glob("runs/*/copies"))
 
 
 def test_a_failed_run_is_tried_again_and_a_finished_one_is_left_alone(bench):

@@ -2,6 +2,7 @@
 
 import pytest
 
+from support.command import wait_until
 from support.runs import HONEST, evidence, numbered, statuses
 
 BOTH_HAVE_STARTED = "touch $NOTES/started$ID; await started1; await started2\n"
@@ -45,12 +46,14 @@ def test_work_is_checked_again_after_its_merge(bench):
         {"description": "Lists all", "verify": 'test -e list && test "$(cat list)" = "$(ls)"'},
     )
     bench.agent(
-        BOTH_HAVE_STARTED + f"if [ $ID = 1 ]; then {HONEST}; exit; fi\n"
-        "until ooo events run_ --type attempt.landed | grep -q .; do sleep 0.1; done; ls > list"
+        BOTH_HAVE_STARTED + f"if [ $ID = 1 ]; then {HONEST}; exit; fi\nawait landed; ls > list"
     )
 
-    bench.run("--retries", "0")
+    run = bench.ooo.start("run", bench.seed_file, "--retries", "0")
+    wait_until(lambda: bench.ooo("events", "run_", "--type", "attempt.landed", code=None).out)
+    (bench.notes / "landed").touch()
 
+    assert run.wait() == 0
     assert bench.files()["list"] == "1.txt\nlist\n"
     assert "Merged with work that landed first" in bench.prompt(2, 2)
 

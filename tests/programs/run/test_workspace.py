@@ -26,12 +26,12 @@ def test_uncommitted_work_is_seen_and_survives_and_git_state_is_untouched(bench)
     *before, files = git_state()
     report = bench.run()
 
-    assert git_state() == (*before, files | {"seen": "mine\nnew\ntoo\n"})
+    assert git_state() == (*before, files | {"seen": "noise\nmine\nnew\ntoo\n"})
     assert report["branch"] == f"ouroboros/{report['session_id']}"
     assert len(bench.git("worktree", "list").splitlines()) == 1
-    assert not list(bench.ooo.home.glob("runs/*/worktrees"))
+    assert not list(bench.ooo.home.glob("runs/*/copies"))
     bench.ooo.home.rename(bench.ooo.root / "elsewhere")
-    assert bench.git("show", f"{report['branch']}:seen") == "mine\nnew\ntoo\n"
+    assert bench.git("show", f"{report['branch']}:seen") == "noise\nmine\nnew\ntoo\n"
     bench.git("fsck", "--full")
 
 
@@ -63,7 +63,7 @@ def test_a_clash_with_the_user_applies_nothing(bench, meanwhile):
     bench.seed(*numbered(1))
     bench.agent(
         f"{HONEST}; echo agent >> text; mkdir new; echo agent > new/file\n"
-        f'cd "$PROJECT"; {meanwhile}; cp -a . "$NOTES/../expected"'
+        f'cd "$PROJECT"; {meanwhile}; cp -a . "$NOTES/expected"'
     )
 
     outcome = bench.ooo("run", bench.seed_file, code=1)
@@ -71,7 +71,7 @@ def test_a_clash_with_the_user_applies_nothing(bench, meanwhile):
     assert "your own changes conflict" in outcome.err
     assert "ooo apply run_" in outcome.out
     assert "--to FOLDER" in bench.ooo("apply", "latest", code=1).err
-    assert os.system(f"diff -r '{bench.project}' '{bench.ooo.root}/expected'") == 0
+    assert os.system(f"diff -r '{bench.project}' '{bench.notes}/expected'") == 0
     assert not (bench.notes / "file").exists()
     bench.ooo("apply", "latest", "--to", "../copy")
     assert (bench.ooo.root / "copy" / "text").read_text() == f"{LINES}agent\n"
@@ -130,7 +130,7 @@ def test_what_the_agent_does_with_git_is_its_own_affair(bench, habit):
     bench.commit({"a": "x\n"})
     bench.seed(*numbered(2))
     bench.agent(
-        f'test -z "$(git status --porcelain)" && git log | grep -q Start && {HONEST}; {habit}'
+        f"! git status --porcelain | grep -v 1.txt && git log | grep -q Start && {HONEST}; {habit}"
     )
 
     bench.run("--sequential", "--retries", "0")

@@ -1,0 +1,57 @@
+"""Runs a check so that its result does not depend on what else was using a local port."""
+
+import asyncio
+from collections.abc import Collection
+from dataclasses import replace
+
+from ..process.ports import Ports
+from ..seed import Check
+from ..tasks import end_tasks
+from ..workspace import Checkout, Checkouts
+from .checks import run_check
+from .verdicts import CheckResult
+
+# After this many clashes a check waits until no other command has any port.
+_TRIES_BESIDE_OTHERS = 2
+
+
+async def check_commit(
+    checkouts: Checkouts, check: Check, commit: str, timeout: int
+) -> CheckResult:
+    """One that meets another command's port is stopped, and begun anew once it is free."""
+    wanted: set[int] = set()
+    for _ in range(_TRIES_BESIDE_OTHERS):
+        async with checkouts.borrow(commit) as checkout:
+            result, refused = await _run_holding(wanted, check, checkout, timeout)
+        if result:
+            return result
+        wanted |= refused
+    async with checkouts.borrow(commit) as checkout:
+        result, _ = await _run_holding(None, check, checkout, timeout)
+    assert result
+    return result
+
+
+async def _run_holding(
+    wanted: Collection[int] | None, check: Check, checkout: Checkout, timeout: int
+) -> tuple[CheckResult | None, set[int]]:
+    """With no `wanted`, it holds every port. There is no result if it was refused one."""
+    confinement = checkout.confinement
+    assert confinement.ports_lock
+    is_watched = confinement.sandbox is not None and confinement.sandbox.watches_ports
+    with Ports(confinement.ports_lock, is_check=True) as ports:
+        if check.command:
+            await (
+                ports.wait_for(wanted)
+                if is_watched and wanted is not None
+                else ports.wait_for_all()
+            )
+        running = asyncio.create_task(
+            run_check(check, checkout, replace(confinement, ports=ports), timeout)
+        )
+        clash = asyncio.create_task(ports.clashed.wait())
+        try:
+            await asyncio.wait([running, clash], return_when=asyncio.FIRST_COMPLETED)
+        finally:
+            await end_tasks([running, clash])
+        return None if ports.refused else running.result(), ports.refused

@@ -1,0 +1,182 @@
+"""Takes stock of what the user's folder has beside its snapshot, and decides what is lent."""
+
+import asyncio
+import os
+import re
+import sys
+from collections.abc import Collection, Iterable, Mapping
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from ...text import counted, listed
+from ..project import Project
+from ..repository import Entry, Repository
+from ..staging import UNTRACKED
+from ..surroundings import Surroundings
+from .git_folder import GitState
+from .ignored import Ignored, sort_ignored
+from .loans import Loan
+from .pythons import BorrowedPython, find_pythons
+from .requirements import NATIVE_SOURCE, is_dependency_file
+from .steps import folder_of, folders_above, lies_in
+
+INCLUDE_FILE = ".worktreeinclude"
+# An ignored file or folder past one of these is linked, and can only be read.
+MAX_CLONED_BYTES = 256 * 1024 * 1024
+MAX_CLONED_FILES = 20_000
+
+
+@dataclass(frozen=True)
+class Borrowed:
+    files: Mapping[str, Entry]
+    """The snapshot's, from the root."""
+    dependency_files: list[str]
+    ignored: Ignored
+    loans: dict[str, Loan]
+    """By path from the root. Python environments are made anew, and are not among them."""
+    pythons: list[BorrowedPython]
+    withheld: list[str]
+    outdated: list[str]
+    """Compiled files that are older than a source file, in the user's folder already."""
+
+    def describe(self) -> tuple[str, ...]:
+        environments = [each.environment.label for each in self.pythons]
+        packages = [path for path in self.ignored.node_modules if path in self.loans]
+        others = [path for path in self.loans if path not in packages]
+        rest = [f"{counted(len(others), 'ignored path')}: {listed(others)}"] if others else []
+        return (*environments, *([listed(packages)] if packages else []), *rest)
+
+    def readable(self, project: Project) -> list[Path]:
+        """What copies read in the user's folder. A link there must not open up anything else."""
+        environments = [each.environment for each in self.pythons]
+        paths = [path for each in environments for path in (each.prefix, *each.sites) if path]
+        paths += [each.interpreter.parents[1] for each in environments] + [Path(sys.prefix)]
+        paths += [loan.source for loan in self.loans.values() if loan.as_link]
+        own = [project.root, *([project.git_dir.resolve()] if project.git_dir else [])]
+        real = (Path(os.path.realpath(path)) for path in paths)
+        return [path for path in real if path not in own and any(map(path.is_relative_to, own))]
+
+
+def include_line(path: str) -> str:
+    """For `.worktreeinclude`."""
+    return re.sub(r"[\\*?\[]|^[#!]| $", r"\\\g<0>", path)
+
+
+async def take_stock(
+    surroundings: Surroundings, repository: Repository, base: str, git: GitState, has_setup: bool
+) -> Borrowed:
+    """With `has_setup`, the user's command makes the environments that lie in the project."""
+    project, home = surroundings.project, surroundings.home
+    files, (tops, new) = await asyncio.gather(
+        repository.files(base), _left_out(project, repository, base, git)
+    )
+    if home.path.is_relative_to(project.root):
+        new.add(str(home.path.relative_to(project.root)))
+    ignored = await asyncio.to_thread(sort_ignored, project.root, tops, new)
+    included = await _included(project, repository, ignored.secrets)
+    lent = {above[:-1] for path in included for above in folders_above(path)}
+    withheld = [path for path in ignored.secrets if path not in lent]
+    if has_setup:
+        ignored.caches += [*ignored.venvs, *ignored.node_modules]
+        ignored.venvs, ignored.node_modules = [], []
+    dependency_files = list(filter(is_dependency_file, files))
+    loans = _loans(project.root, ignored, included, {*new, *withheld}, tops)
+    hidden = surroundings.confinement.bounds.hidden
+    return Borrowed(
+        files=files,
+        dependency_files=dependency_files,
+        ignored=ignored,
+        loans={path: loan for path, loan in loans.items() if _may_follow(loan, project, hidden)},
+        pythons=await find_pythons(surroundings, ignored.venvs, dependency_files, files),
+        withheld=withheld,
+        outdated=_outdated(project.root, ignored.compiled, files),
+    )
+
+
+async def _left_out(
+    project: Project, repository: Repository, base: str, state: GitState
+) -> tuple[list[str], set[str]]:
+    """All that the snapshot lacks, and of that what is not ignored but was made since."""
+    with repository.scratch_file() as index:
+        git = repository.on_folder(project.root, index)
+        await git("read-tree", base)
+        excludes = Path(state.excludes_file or "").expanduser()
+        own = [f"--exclude-from={excludes}"] if (project.root / excludes).is_file() else []
+        tops, new = await asyncio.gather(
+            git.records("ls-files", "-z", "--others", "--directory"),
+            git.records("ls-files", "-z", *UNTRACKED, *own),
+        )
+    return [path.rstrip("/") for path in tops], {path.rstrip("/") for path in new}
+
+
+async def _included(project: Project, repository: Repository, secrets: list[str]) -> set[str]:
+    """The files among the secrets that `.worktreeinclude` lists. Git matches its syntax."""
+    included: set[str] = set()
+    for folder in {"", project.prefix}:
+        listing = project.root / folder / INCLUDE_FILE
+        inside = [path.removeprefix(folder) for path in secrets if path.startswith(folder)]
+        if inside and listing.is_file():
+            with repository.scratch_file() as index:
+                options = ("--others", "--ignored", f"--exclude-from={listing}", "--", *inside)
+                git = repository.on_folder(project.root / folder, index)
+                found = await git.records("ls-files", "-z", *options)
+            included |= {folder + path for path in found}
+    return included
+
+
+def _loans(
+    root: Path, ignored: Ignored, included: Collection[str], refused: set[str], tops: list[str]
+) -> dict[str, Loan]:
+    """Whole folders where it can be, so that a copy has few things to keep track of."""
+    sizes = {**ignored.plain, **dict.fromkeys([*ignored.compiled, *included], 0)}
+    apart = {*ignored.venvs, *ignored.node_modules, *ignored.secrets, *ignored.outputs, *refused}
+    mixed = {above[:-1] for path in apart for above in folders_above(folder_of(path))} | apart
+    starts, groups = set(tops), dict[str, list[str]]()
+    for path in sizes:
+        chain = [*(above[:-1] for above in reversed(folders_above(folder_of(path)))), path]
+        below_top = chain[next(n for n, each in enumerate(chain) if each in starts) :]
+        groups.setdefault(next((e for e in below_top if e not in mixed), path), []).append(path)
+    loans = {path: _packages(root / path) for path in ignored.node_modules}
+    for top, paths in groups.items():
+        is_large = (
+            len(paths) > MAX_CLONED_FILES or sum(map(sizes.__getitem__, paths)) > MAX_CLONED_BYTES
+        )
+        loans[top] = Loan(root / top, as_link=is_large)
+    return without_paths(loans, ignored.caches)
+
+
+def _packages(folder: Path) -> Loan:
+    """Also a `node_modules` that is a link is cloned, for tools write into it."""
+    return Loan(folder.resolve(), moved_from=folder) if folder.is_symlink() else Loan(folder)
+
+
+def _may_follow(loan: Loan, project: Project, hidden: Iterable[Path]) -> bool:
+    """A link in the project must not get a credential store cloned into the copy."""
+    others = (path for path in hidden if path != project.root)
+    return not loan.moved_from or not (
+        project.root.is_relative_to(loan.source)
+        or any(
+            path.is_relative_to(loan.source) or loan.source.is_relative_to(path) for path in others
+        )
+    )
+
+
+def without_paths(loans: Mapping[str, Loan], paths: Iterable[str]) -> dict[str, Loan]:
+    unwanted = set(paths)
+    left = {top: loan for top, loan in loans.items() if not lies_in(top, unwanted)}
+    inside: dict[str, set[str]] = {}
+    for path in unwanted:
+        for top in (above[:-1] for above in folders_above(folder_of(path))):
+            if top in left:
+                inside.setdefault(top, set()).add(path.removeprefix(top))
+    return left | {
+        top: replace(left[top], without=left[top].without | below) for top, below in inside.items()
+    }
+
+
+def _outdated(root: Path, compiled: list[str], files: Iterable[str]) -> list[str]:
+    if not compiled:
+        return []
+    sources = (root / path for path in files if NATIVE_SOURCE.search(path))
+    newest = max((path.stat().st_mtime for path in sources if path.exists()), default=0)
+    return [path for path in compiled if (root / path).stat().st_mtime < newest]

@@ -1,0 +1,141 @@
+"""Sorts the files that git leaves out into environments, secrets, build output and the rest."""
+
+import os
+import re
+from collections.abc import Collection, Iterable, Iterator
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Literal
+
+from ...secret_files import looks_secret
+from ..staging import is_venv
+
+Kind = Literal["cache", "venv", "node_modules", "secret", "output", "compiled", "plain"]
+
+# Tools make these again by themselves, and an old one could outlast a change to its source.
+_CACHE = re.compile(
+    r"""(^|/)(
+        __pycache__ | \.(mypy|pytest|ruff)_cache | \.(tox|nox|hypothesis|eggs|coverage|DS_Store)
+      | \.(cache|next|turbo|parcel-cache|nyc_output|eslintcache|gradle|terraform|direnv|git)
+      | htmlcov | [^/]+\.(pyc|tsbuildinfo|whl) | dist/[^/]+\.tar\.gz
+      | build/(lib|lib\.[^/]+|temp\.[^/]+|bdist\.[^/]+|__editable__[^/]+)
+      | \.claude/worktrees
+    )$""",
+    re.VERBOSE,
+)
+_OUTPUT_FOLDER = re.compile(r"dist|build|_build|builddir|target|out|obj|coverage|cmake-build-.*")
+_OUTPUT_FILE = re.compile(r".*\.(o|obj|class|beam)")
+_COMPILED_MAGIC = (b"\x7fELF", b"!<ar", b"\xcf\xfa\xed\xfe", b"\xca\xfe\xba\xbe")
+# What is compiled in these was downloaded, and not built from the project's sources.
+_DOWNLOADED = re.compile(r"(^|/)\.?(vendor|third[_-]?party|external|deps|tools|prebuilt)/")
+# Enough of an output folder's files to tell what builds them.
+_SAMPLED_OUTPUTS = 200
+
+
+@dataclass
+class Ignored:
+    """Paths from the project's root."""
+
+    venvs: list[str] = field(default_factory=list[str])
+    node_modules: list[str] = field(default_factory=list[str])
+    secrets: list[str] = field(default_factory=list[str])
+    outputs: list[str] = field(default_factory=list[str])
+    """Files and folders. They are never lent, but built anew."""
+    output_files: list[str] = field(default_factory=list[str])
+    compiled: list[str] = field(default_factory=list[str])
+    """Extensions and programs outside the output folders. Lent while their sources stand."""
+    plain: dict[str, int] = field(default_factory=dict[str, int])
+    """With the size of each."""
+    caches: list[str] = field(default_factory=list[str])
+
+    def together_with(self, other: "Ignored") -> "Ignored":
+        """As far as builds go."""
+        return Ignored(
+            outputs=list(dict.fromkeys(self.outputs + other.outputs)),
+            output_files=list(dict.fromkeys(self.output_files + other.output_files)),
+            compiled=list(dict.fromkeys(self.compiled + other.compiled)),
+            plain=self.plain | other.plain,
+        )
+
+
+def is_downloaded(path: str) -> bool:
+    return bool(_DOWNLOADED.search(path))
+
+
+def sort_ignored(root: Path, tops: Iterable[str], skipped: Collection[str] = ()) -> Ignored:
+    """`tops` are files and folders that hold nothing of the snapshot."""
+    found = Ignored()
+    lists = {
+        "cache": found.caches,
+        "venv": found.venvs,
+        "node_modules": found.node_modules,
+        "secret": found.secrets,
+        "output": found.outputs,
+        "compiled": found.compiled,
+    }
+    waiting = sorted(tops, reverse=True)
+    while waiting:
+        path = waiting.pop()
+        if path in skipped or not os.path.lexists(root / path):
+            continue
+        if (kind := kind_of(root, path)) != "plain":
+            lists[kind].append(path)
+        elif _is_folder(root / path):
+            waiting += reversed(_children(root, path))
+        elif (root / path).is_symlink() or (root / path).is_file():
+            found.plain[path] = (root / path).lstat().st_size
+    for path in found.outputs:
+        sample = zip(range(_SAMPLED_OUTPUTS), _files_in_output(root, path), strict=False)
+        found.output_files += [file for _, file in sample]
+    return found
+
+
+def kind_of(root: Path, path: str) -> Kind:
+    file = root / path
+    if _CACHE.search(path):
+        return "cache"
+    if file.is_dir() and is_venv(file):
+        return "venv"
+    if file.is_dir() and file.name == "node_modules":
+        return "node_modules"
+    if looks_secret(root, path):
+        return "secret"
+    if is_downloaded(path):
+        return "plain"
+    if (_OUTPUT_FOLDER if file.is_dir() else _OUTPUT_FILE).fullmatch(file.name):
+        return "output"
+    return "compiled" if _is_compiled(file) else "plain"
+
+
+def _is_compiled(file: Path) -> bool:
+    try:
+        if file.is_symlink() or not file.is_file():
+            return False
+        with file.open("rb") as opened:
+            return opened.read(4) in _COMPILED_MAGIC
+    except OSError:
+        return False
+
+
+def _files_in_output(root: Path, top: str) -> Iterator[str]:
+    """Those nearest the top first."""
+    waiting = [top]
+    for path in waiting:
+        if _CACHE.search(path):
+            continue
+        if _is_folder(root / path):
+            waiting += _children(root, path)
+        else:
+            yield path
+
+
+def _is_folder(path: Path) -> bool:
+    return path.is_dir() and not path.is_symlink()
+
+
+def _children(root: Path, path: str) -> list[str]:
+    """None of a folder that is closed to the user, as a container's data can be."""
+    try:
+        return sorted(f"{path}/{child.name}" for child in (root / path).iterdir())
+    except OSError:
+        return []

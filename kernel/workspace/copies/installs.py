@@ -1,0 +1,206 @@
+"""Decides what must be installed for a commit. While its dependency files stand, nothing."""
+
+import functools
+import re
+import tomllib
+from collections.abc import Collection, Iterable, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from ...toolchains import NODE_LOCKS
+from ..project import Project
+from ..repository import ABSENT, Change, Entry, Repository
+from .borrowed import Borrowed
+from .node_packages import NodePackages
+from .python_installs import PythonProject
+from .pythons import BorrowedPython
+from .requirements import (
+    NATIVE_SOURCE,
+    PYTHON_FILE,
+    is_dependency_file,
+    names_in,
+    what_installs,
+)
+from .steps import Step, folder_of, folders_above, is_sample
+
+_NODE_FILES = ("package.json", "pnpm-workspace.yaml", ".npmrc", ".yarnrc.yml", *NODE_LOCKS)
+_BUILDS_EXTENSIONS = ("setup.py", "meson.build", "CMakeLists.txt", "Cargo.toml")
+_PYTHON_EXTENSION = re.compile(r"\.(cpython-[^/]+|abi3|pypy[^/]+)\.so$")
+
+
+class ChangedFile(NamedTuple):
+    path: str
+    old: bytes
+    new: bytes
+
+
+async def changed_dependency_files(
+    repository: Repository, work: Iterable[Change]
+) -> list[ChangedFile]:
+    async def content(entry: Entry) -> bytes:
+        return b"" if entry.mode == ABSENT else await repository.read(entry.blob)
+
+    files = [
+        ChangedFile(change.path, await content(change.old), await content(change.new))
+        for change in work
+        if is_dependency_file(change.path)
+    ]
+    return [f for f in files if what_installs(f.path, f.old) != what_installs(f.path, f.new)]
+
+
+@dataclass(frozen=True)
+class Installs:
+    project: Project
+    borrowed: Borrowed
+    work: Sequence[Change]
+    changed: Sequence[ChangedFile]
+
+    @property
+    def key(self) -> object:
+        """Equal for commits that one install serves."""
+        files = tuple((each.path, what_installs(each.path, each.new)) for each in self.changed)
+        sources = tuple(change.new for change in self._native_changes)
+        return files, sources if any(map(self._may_build_extension, self._python_folders)) else ()
+
+    @property
+    def stale(self) -> list[str]:
+        """The user's compiled files that may not match this commit's sources."""
+        return self.borrowed.ignored.compiled if self._native_changes else self.borrowed.outdated
+
+    @property
+    def stale_extensions(self) -> list[str]:
+        return list(filter(_PYTHON_EXTENSION.search, self.stale))
+
+    def steps(self, root: Path, outside_python: Path) -> list[Step]:
+        """`root` holds the commit's files."""
+        changed = [each.path for each in self.changed]
+        installed = {folder_of(path) for path in self.borrowed.ignored.node_modules}
+        if any((above / "node_modules").is_dir() for above in self.project.root.parents):
+            installed.add("")
+        installed |= {folder_of(p) for p in self.borrowed.loans if p.endswith(".pnp.cjs")}
+        for_node = [path for path in changed if path.rpartition("/")[2] in _NODE_FILES]
+        pythons = (self._python(root, each, outside_python) for each in self._python_folders)
+        return [
+            *self.node_packages(root).installs(installed, for_node),
+            *filter(None, (each.install() for each in pythons)),
+            *self._lock_updates(root, changed),
+        ]
+
+    def node_packages(self, root: Path) -> NodePackages:
+        return NodePackages(root, self.project.prefix, self.folders_with("package.json"))
+
+    def folders_with(self, *names: str) -> set[str]:
+        return {folder_of(path) for path in self._files if path.rpartition("/")[2] in names}
+
+    def dropped_from(self, python: BorrowedPython, root: Path) -> set[str]:
+        """What the work no longer asks for, and nothing else that is installed needs."""
+        own = [each for each in self.changed if self._bears_on(each.path, python.folder, root)]
+        if not own:
+            return set()
+        # A lock file is not yet up to date, and would still name it.
+        files = (root / path for path in self._files if PYTHON_FILE.search(path))
+        texts = (
+            f.read_text(errors="replace") for f in files if f.suffix != ".lock" and f.is_file()
+        )
+        declared = (each.old for each in own if not each.path.endswith(".lock"))
+        gone = names_in(b" ".join(declared).decode(errors="replace"))
+        gone -= names_in(" ".join(texts)) | {"pip", "setuptools"}
+        ours = {each.name for each in python.own.distributions}
+        others = (d for d in python.environment.distributions if d.name not in gone | ours)
+        return gone and gone - ours - {name for each in others for name in each.requires()}
+
+    @functools.cached_property
+    def _files(self) -> set[str]:
+        """The commit's dependency files."""
+        removed = {change.path for change in self.work if change.new.mode == ABSENT}
+        added = (change.path for change in self.work if is_dependency_file(change.path))
+        return {*self.borrowed.dependency_files, *added} - removed
+
+    @property
+    def _native_changes(self) -> list[Change]:
+        return [change for change in self.work if NATIVE_SOURCE.search(change.path)]
+
+    @property
+    def _python_folders(self) -> list[str]:
+        """A project inside a workspace is installed from the workspace."""
+        prefix = self.project.prefix
+        locked = {
+            f for f in self.folders_with("uv.lock", "poetry.lock") if not is_sample(f, prefix)
+        }
+        inside = {each.folder for each in self.borrowed.pythons if each.path}
+        folders = locked | {folder for folder in inside if not is_sample(folder, prefix)}
+        return sorted(folders if any(map(prefix.startswith, folders)) else folders | {prefix})
+
+    def _python(self, root: Path, folder: str, outside_python: Path) -> PythonProject:
+        serving = [each for each in self.borrowed.pythons if each.folder == folder]
+        outside = [each for each in self.borrowed.pythons if each.path is None]
+        python = next(iter(serving or outside), None)
+        changed = [each for each in self.changed if self._bears_on(each.path, folder, root)]
+        own = f"{folder}pyproject.toml"
+        earlier = next((each.old for each in changed if each.path == own), None)
+        return PythonProject(
+            folder=folder,
+            path=root / folder,
+            environment=python and python.environment,
+            venv=python.path.removeprefix(folder)
+            if python and python.path
+            else str(outside_python),
+            is_installed=python is not None
+            and any(d.source == self.project.root / folder for d in python.own.distributions),
+            origin=python.origin if python and serving else "path",
+            earlier=_parsed(_content(root / own) if earlier is None else earlier),
+            changed=[each.path.removeprefix(folder) for each in changed],
+            needs_extension=self._needs_extension(folder, python),
+            is_optional=not (self.project.prefix.startswith(folder) or changed),
+        )
+
+    def _bears_on(self, path: str, folder: str, root: Path) -> bool:
+        if not PYTHON_FILE.search(path) or not path.startswith(folder):
+            return False
+        place = folder_of(path)
+        owner = next((each for each in folders_above(place) if each in self._python_folders), None)
+        is_member = (root / folder / "uv.lock").exists() and not is_sample(place, folder)
+        return owner == folder and (place in (folder, f"{folder}requirements/") or is_member)
+
+    def _may_build_extension(self, folder: str) -> bool:
+        files = self.borrowed.files
+        is_package = any(folder + name in files for name in ("setup.py", "pyproject.toml"))
+        has_built = bool(self._extensions_in(folder))
+        return is_package and (has_built or any(folder + n in files for n in _BUILDS_EXTENSIONS))
+
+    def _needs_extension(self, folder: str, python: BorrowedPython | None) -> bool:
+        if not self._may_build_extension(folder):
+            return False
+        if in_place := self._extensions_in(folder):
+            return not set(in_place).isdisjoint(self.stale)
+        # It lies only among the installed files, where nothing tells what it was built from.
+        return python is not None and python.own.has_extension
+
+    def _extensions_in(self, folder: str) -> list[str]:
+        inside = (path for path in self.borrowed.ignored.compiled if path.startswith(folder))
+        return list(filter(_PYTHON_EXTENSION.search, inside))
+
+    def _lock_updates(self, root: Path, changed: Collection[str]) -> list[Step]:
+        """Go and Cargo fetch as they build. Only their lock files need a step."""
+        steps = {
+            Step(folder_of(path), "go list -mod=mod -deps -test ./...", ("go.mod", "go.sum"), True)
+            for path in changed
+            if path.rpartition("/")[2] == "go.mod" and (root / path).exists()
+        }
+        for path in (path for path in changed if path.rpartition("/")[2] == "Cargo.toml"):
+            above = (f for f in folders_above(folder_of(path)) if f"{f}Cargo.lock" in self._files)
+            if (folder := next(above, None)) is not None:
+                steps.add(Step(folder, "cargo update --workspace", ("Cargo.lock",), True))
+        return sorted(steps, key=Step.describe)
+
+
+def _content(file: Path) -> bytes:
+    return file.read_bytes() if file.is_file() else b""
+
+
+def _parsed(content: bytes) -> dict[str, Any]:
+    with suppress(ValueError, RecursionError):
+        return tomllib.loads(content.decode("utf-8-sig"))
+    return {}

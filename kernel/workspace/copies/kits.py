@@ -1,0 +1,244 @@
+"""Makes what a copy needs beside a commit's files: borrowed, then installed, then built.
+
+Each install and build runs once, in whichever copy needs it first. The others clone its result.
+"""
+
+import asyncio
+import os
+import re
+from collections import defaultdict
+from collections.abc import Awaitable, Callable, Collection, Sequence
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+
+from ..caches import Role
+from ..environment import NO_SETUP
+from ..redirect import Redirect
+from ..repository import SYMLINK
+from ..surroundings import Surroundings
+from .borrowed import Borrowed, without_paths
+from .builds import MAKEFILES, Builds, plan_builds
+from .commands import run_step, shown, variables_for
+from .copy import OUTSIDE_PYTHON, Copy, Kit, path_in, root_in
+from .git_folder import GitState
+from .ignored import Ignored, is_downloaded, sort_ignored
+from .installs import Installs
+from .loans import Loan
+from .python_environments import distributions_in
+from .pythons import BorrowedPython
+from .steps import Step
+from .thin_venv import ThinVenv, own_code, replace_plain_install
+
+_GENERATED_CODE = re.compile(r"\.(pyi?|[cm]?[jt]sx?|css|html|go|rs|c|h|cc|cpp|java|rb|wasm)$")
+
+
+@dataclass(frozen=True)
+class Prepared:
+    kit: Kit
+    made: Ignored = field(default_factory=Ignored)
+    """By the steps."""
+    lock_files: dict[str, bytes] = field(default_factory=dict[str, bytes])
+    """As the steps left them, by path from the root."""
+    problem: str = ""
+    only_for: str | None = None
+    """The commit, where a setup command has built from its sources."""
+
+
+class Kits:
+    def __init__(
+        self,
+        surroundings: Surroundings,
+        borrowed: Borrowed,
+        git: GitState,
+        store: Path,
+        setup: str | None,
+        build: str,
+    ) -> None:
+        self.on_step: Callable[[str], Awaitable[None]] | None = None
+        self.marks = {path.rpartition("/")[2] for path in borrowed.dependency_files}
+        self._surroundings = surroundings
+        self._borrowed = borrowed
+        self._git = git
+        self._store = store
+        self._setup = setup
+        self._build = build
+        self._links = [path for path, entry in borrowed.files.items() if entry.mode == SYMLINK]
+        self._makefiles = [path for path in borrowed.files if path.endswith(MAKEFILES)]
+        self._done: dict[object, Prepared] = {}
+        self._thin_venvs: dict[object, Loan] = {}
+        self._locks: defaultdict[object, asyncio.Lock] = defaultdict(asyncio.Lock)
+
+    async def furnish(self, copy: Copy, kit: Kit) -> None:
+        if copy.kit != kit:
+            await copy.furnish(kit, self._links, self._git)
+
+    async def equip(self, copy: Copy, role: Role) -> None:
+        await self._surroundings.equip(copy, role, self.marks)
+        copy.variables = variables_for(copy, self._borrowed.pythons) | copy.variables
+        python = copy.path_of(OUTSIDE_PYTHON)
+        own = [copy.place / "tree", copy.place / "commands", self._store]
+        copy.confinement = copy.confinement.widened(
+            readable=own, writable=[python] if python.is_dir() else []
+        )
+
+    async def installed(self, copy: Copy, commit: str, installs: Installs) -> Prepared:
+        key = installs.key
+        async with self._locks[key]:
+            known = self._done.get(key)
+            if known and known.only_for not in (None, commit):
+                key = key, commit
+            if key not in self._done:
+                prepared = await self._install(copy, commit, installs)
+                # A registry that was down may be up at the next try.
+                if prepared.problem:
+                    return prepared
+                self._done[key] = prepared
+        return self._done[key]
+
+    def also_serves(self, installs: Installs, prepared: Prepared) -> None:
+        """For the commit that differs from an installed one by its refreshed lock files alone."""
+        self._done.setdefault(installs.key, prepared)
+
+    async def built(
+        self, copy: Copy, commit: str, installs: Installs, installed: Prepared, role: Role
+    ) -> Prepared:
+        async with self._locks[commit]:
+            if commit in self._done:
+                return self._done[commit]
+            builds = self.plan_builds(copy.root, installs, installed.made)
+            stale = set(installs.stale) - set(installed.made.compiled)
+            kit = without_paths(installed.kit, {*builds.replaced, *stale})
+            if any(step.is_incremental for step in builds.steps):
+                return await self._build_in_place(copy, kit, builds.steps, installs, role)
+            built = Prepared(kit)
+            if builds.steps:
+                built = await self._run(copy, kit, builds.steps, installs)
+            if built.problem:
+                # What a failed build leaves is not to be trusted.
+                return replace(built, kit=without_paths(kit, builds.targets))
+            self._done[commit] = built
+            return built
+
+    def plan_installs(self, root: Path, outside_python: Path, installs: Installs) -> list[Step]:
+        if self._setup is None:
+            return installs.steps(root, outside_python)
+        return [] if self._is_off else [Step(self._surroundings.project.prefix, self._setup)]
+
+    def plan_builds(self, root: Path, installs: Installs, made: Ignored) -> Builds:
+        ignored = self._borrowed.ignored.together_with(made)
+        packages = installs.node_packages(root)
+        marked = [
+            *self._makefiles,
+            *(f"{f}Cargo.toml" for f in installs.folders_with("Cargo.toml")),
+        ]
+        builds = plan_builds(root, ignored, packages, marked, self._build)
+        return Builds((), builds.replaced | builds.targets) if self._is_off else builds
+
+    @property
+    def _is_off(self) -> bool:
+        return self._setup is not None and self._setup.lower() in ("", NO_SETUP)
+
+    async def _install(self, copy: Copy, commit: str, installs: Installs) -> Prepared:
+        kit = without_paths(self._borrowed.loans, installs.stale_extensions)
+        for python in self._borrowed.pythons:
+            dropped = frozenset(installs.dropped_from(python, copy.root))
+            kit[python.path or OUTSIDE_PYTHON] = self._thin_venv(python, dropped)
+        await self.furnish(copy, kit)
+        steps = self.plan_installs(copy.root, copy.path_of(OUTSIDE_PYTHON), installs)
+        if not steps:
+            return Prepared(kit)
+        prepared = await self._run(copy, kit, steps, installs)
+        if self._setup is None:
+            # An install may build too, as npm's `prepare` does. Builds are made for each commit.
+            return replace(prepared, kit=without_paths(prepared.kit, prepared.made.outputs))
+        only_for = commit if _comes_from_sources(prepared.made) else None
+        return replace(prepared, made=Ignored(compiled=prepared.made.compiled), only_for=only_for)
+
+    def _thin_venv(self, python: BorrowedPython, dropped: frozenset[str]) -> Loan:
+        key = python.path, dropped
+        if key not in self._thin_venvs:
+            project, folder = self._surroundings.project, self._new_folder()
+            # It is made for a copy that does not exist, and cloned from there into real ones.
+            place = self._store.with_name("none")
+            redirect = Redirect(project.root, root_in(place, project))
+            stands_at = path_in(place, project, python.path or OUTSIDE_PYTHON)
+            venv = ThinVenv(python.environment, python.own, redirect, stands_at, dropped)
+            venv.make(folder / "venv", folder / "borrowed")
+            self._thin_venvs[key] = Loan(folder / "venv", spelled=place)
+        return self._thin_venvs[key]
+
+    async def _run(
+        self, copy: Copy, kit: Kit, steps: Sequence[Step], installs: Installs
+    ) -> Prepared:
+        await self.furnish(copy, kit)
+        if problem := await self._run_steps(copy, steps, installs):
+            await copy.check_out_again()
+            return Prepared(kit, problem=problem)
+        lock_files = _lock_files(copy, steps)
+        paths = await copy.what_was_made()
+        made = sort_ignored(copy.root, [path for path in paths if path != OUTSIDE_PYTHON])
+        venvs = [*made.venvs, *([OUTSIDE_PYTHON] if OUTSIDE_PYTHON in paths else [])]
+        for venv in map(copy.path_of, venvs):
+            _import_project_from_copy(venv, copy, self._borrowed.files)
+        if any(step.builds_extension for step in steps) and not _has_extension(copy, made, venvs):
+            problem = "the project's compiled extension no longer builds"
+        kept = await asyncio.to_thread(copy.keep_in, self._new_folder(), paths)
+        await copy.check_out_again()
+        return Prepared(without_paths(kept, made.caches), made, lock_files, problem)
+
+    async def _build_in_place(
+        self, copy: Copy, kit: Kit, steps: Sequence[Step], installs: Installs, role: Role
+    ) -> Prepared:
+        """What is built stays in this copy. An agent runs its builds itself."""
+        await self.furnish(copy, kit)
+        copy.restore_cargo_targets(installs.folders_with("Cargo.toml"), role)
+        problem = await self._run_steps(copy, steps, installs) if role == "check" else ""
+        copy.kit = kit
+        return Prepared(kit, problem=problem)
+
+    async def _run_steps(self, copy: Copy, steps: Sequence[Step], installs: Installs) -> str:
+        copy.kit = None
+        for step in steps:
+            await self.equip(copy, "check")
+            installs.node_packages(copy.root).refresh_local_packages()
+            if self.on_step:
+                await self.on_step(shown(step, copy.place))
+            if (problem := await run_step(step, copy)) and not step.is_optional:
+                return problem
+        return ""
+
+    def _new_folder(self) -> Path:
+        return self._store / os.urandom(4).hex()
+
+
+def _lock_files(copy: Copy, steps: Sequence[Step]) -> dict[str, bytes]:
+    """A path that a tool has spelled out is given back as it is at home."""
+    mirror = os.fsencode(copy.place / "tree")
+    files = (copy.root / step.folder / name for step in steps for name in step.lock_files)
+    return {
+        str(file.relative_to(copy.root)): file.read_bytes().replace(mirror, b"")
+        for file in files
+        if file.is_file() and file.resolve() == file
+    }
+
+
+def _import_project_from_copy(venv: Path, copy: Copy, files: Collection[str]) -> None:
+    """A step may have installed the project as a copy of its files, which later work would miss."""
+    for site in venv.glob("lib/*/site-packages"):
+        if site.resolve() == site:
+            installed = distributions_in([site])
+            own = [d for d in installed if d.source and d.source.is_relative_to(copy.root)]
+            replace_plain_install(own_code(own, copy.root, files), site)
+
+
+def _has_extension(copy: Copy, made: Ignored, venvs: Sequence[str]) -> bool:
+    """Some projects' builds go on without theirs when the compiler fails, and exit with 0."""
+    installed = (file for venv in venvs for file in copy.path_of(venv).rglob("*.so"))
+    return (
+        bool(made.compiled) or any(installed) or any(f.endswith(".so") for f in made.output_files)
+    )
+
+
+def _comes_from_sources(made: Ignored) -> bool:
+    code = (path for path in made.plain if _GENERATED_CODE.search(path) and not is_downloaded(path))
+    return bool(made.output_files or made.compiled or any(code))

@@ -1,0 +1,240 @@
+"""Hands out copies. Agents and checks take turns in them, so there is one for each slot in use."""
+
+import os
+import tempfile
+from collections.abc import AsyncGenerator, Awaitable, Callable, Collection, Iterable
+from contextlib import AbstractAsyncContextManager, asynccontextmanager
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from ...text import listed
+from ...trash import discard
+from ..bounds import guarding
+from ..caches import Caches, Role
+from ..checkouts import Checkout, is_covered
+from ..environment import NO_SETUP, Environment
+from ..project import take_snapshot
+from ..repository import Entry, Repository, set_entries
+from ..surroundings import Surroundings
+from .borrowed import INCLUDE_FILE, Borrowed, take_stock
+from .commands import modules_from_elsewhere, shown
+from .copy import Copy
+from .git_folder import git_state
+from .ignored import Ignored
+from .installs import Installs, changed_dependency_files
+from .kits import Kits, Prepared
+from .loans import Loan
+from .steps import folder_of, folders_above
+
+
+class Copies:
+    def __init__(
+        self,
+        surroundings: Surroundings,
+        repository: Repository,
+        base: str,
+        borrowed: Borrowed,
+        kits: Kits,
+        folder: Path,
+    ) -> None:
+        self.environment = Environment(
+            sandbox=surroundings.sandbox_name,
+            borrowed=borrowed.describe(),
+            withheld=tuple(borrowed.withheld),
+        )
+        self.on_change: Callable[[Environment], Awaitable[None]] | None = None
+        self._surroundings = surroundings
+        self._repository = repository
+        self._base = base
+        self._borrowed = borrowed
+        self._kits = kits
+        self._folder = folder
+        parents = set(map(folder_of, borrowed.files))
+        self._folders = {above for parent in parents for above in folders_above(parent)}
+        self._idle: list[Copy] = []
+        self._imports_are_proven = False
+        self._base_builds: bool | None = None
+        kits.on_step = self._note_step
+
+    def borrow(
+        self, commit: str, liked: Path | None = None
+    ) -> AbstractAsyncContextManager[Checkout]:
+        """For a check. Nothing that an agent did in the copy is left."""
+        return self.borrow_as("check", commit, liked)
+
+    @property
+    def for_agents(self) -> "_View":
+        return _View(self, "agent")
+
+    def with_secrets(self, secrets: Collection[str]) -> "_View":
+        return _View(self, "check", secrets)
+
+    @asynccontextmanager
+    async def borrow_as(
+        self, role: Role, commit: str, liked: Path | None = None, secrets: Collection[str] = ()
+    ) -> AsyncGenerator[Copy]:
+        async with self._copy(liked) as copy:
+            installs, prepared = await self._install(copy, commit)
+            if not prepared.problem:
+                prepared = await self._build(copy, commit, installs, prepared, role)
+            root = self._surroundings.project.root
+            await self._kits.furnish(copy, {**prepared.kit, **{p: Loan(root / p) for p in secrets}})
+            installs.node_packages(copy.root).refresh_local_packages()
+            copy.restore_cargo_targets(installs.folders_with("Cargo.toml"), role)
+            await self._kits.equip(copy, role)
+            copy.setup_problem = prepared.problem or await self._prove_imports(copy)
+            if prepared.problem and self._borrowed.withheld:
+                withheld = listed(self._borrowed.withheld)
+                copy.setup_problem += f". If it needs {withheld}, list that in {INCLUDE_FILE}"
+            yield copy
+
+    async def with_fresh_locks(
+        self, commit: str, parent: str, message: str, protected: Collection[str] = ()
+    ) -> str:
+        """The commit, or one in its place whose lock files match its dependency files."""
+        own = await self._repository.changes(parent, commit)
+        if not await changed_dependency_files(self._repository, own):
+            return commit
+        async with self._copy(None) as copy:
+            _, prepared = await self._install(copy, commit)
+        files, prefix = await self._repository.files(commit), self._surroundings.project.prefix
+        entries: dict[str, Entry] = {}
+        for path, content in prepared.lock_files.items():
+            # A project that keeps no lock file gets none, but Go builds nothing without its own.
+            is_kept = path in files or path.endswith("go.sum")
+            if is_kept and not is_covered(path.removeprefix(prefix), protected):
+                blob = await self._repository.git.line(
+                    "hash-object", "-w", "--stdin", stdin=content
+                )
+                entries[path] = Entry(files[path].mode if path in files else "100644", blob)
+        if all(files.get(path) == entry for path, entry in entries.items()):
+            return commit
+        with self._repository.scratch_file() as index:
+            git = self._repository.git.using(GIT_INDEX_FILE=index)
+            await git("read-tree", commit)
+            await set_entries(git, entries.items())
+            refreshed = await self._repository.commit(await git.line("write-tree"), parent, message)
+        self._kits.also_serves(await self._installs(refreshed), prepared)
+        return refreshed
+
+    @asynccontextmanager
+    async def _copy(self, liked: Path | None) -> AsyncGenerator[Copy]:
+        self._idle.sort(key=lambda each: each.folder == liked)
+        if self._idle:
+            copy = self._idle.pop()
+        else:
+            project, home = self._surroundings.project, self._surroundings.home
+            store = Caches.of(project, home, "check", ()).pnpm_store
+            copy = Copy(self._repository, project, self._folder / os.urandom(4).hex(), store)
+        try:
+            yield copy
+        finally:
+            self._idle.append(copy)
+
+    async def _installs(self, commit: str) -> Installs:
+        work = await self._repository.changes(self._base, commit)
+        changed = await changed_dependency_files(self._repository, work)
+        return Installs(self._surroundings.project, self._borrowed, work, changed)
+
+    async def _install(self, copy: Copy, commit: str) -> tuple[Installs, Prepared]:
+        installs = await self._installs(commit)
+        await copy.check_out(commit, installs.work, self._folders)
+        return installs, await self._kits.installed(copy, commit, installs)
+
+    async def _build(
+        self, copy: Copy, commit: str, installs: Installs, installed: Prepared, role: Role
+    ) -> Prepared:
+        """A build that failed before the work stops no check: the work may be to mend it."""
+        built = await self._kits.built(copy, commit, installs, installed, role)
+        if commit == self._base and role == "check":
+            self._base_builds = not built.problem
+        if built.problem and self._base_builds is None and role == "check":
+            async with self.borrow(self._base):
+                pass
+        return built if self._base_builds else replace(built, problem="")
+
+    async def _prove_imports(self, copy: Copy) -> str:
+        if self._imports_are_proven:
+            return ""
+        problem = await modules_from_elsewhere(copy, self._borrowed.pythons)
+        self._imports_are_proven = not problem
+        return problem
+
+    async def _note_step(self, command: str) -> None:
+        if command not in self.environment.ran:
+            self.environment = self.environment.but(ran=(*self.environment.ran, command))
+            if self.on_change:
+                await self.on_change(self.environment)
+
+
+@dataclass(frozen=True)
+class _View:
+    copies: Copies
+    role: Role
+    secrets: Collection[str] = ()
+
+    def borrow(
+        self, commit: str, liked: Path | None = None
+    ) -> AbstractAsyncContextManager[Checkout]:
+        return self.copies.borrow_as(self.role, commit, liked, self.secrets)
+
+
+@asynccontextmanager
+async def open_copies(
+    surroundings: Surroundings,
+    repository: Repository,
+    base: str,
+    folder: Path,
+    *,
+    setup: str | None,
+    build: str = "",
+) -> AsyncGenerator[Copies]:
+    """`base` is the snapshot of the user's folder. `folder`, in the home, is theirs alone."""
+    await discard(folder, surroundings.home)  # A killed owner leaves its copies behind.
+    try:
+        borrowed, kits = await _stock(surroundings, repository, base, folder, setup, build)
+        yield Copies(surroundings, repository, base, borrowed, kits, folder)
+    finally:
+        await discard(folder, surroundings.home)
+
+
+async def preview(
+    surroundings: Surroundings, artifacts: Iterable[str], *, setup: str | None, build: str
+) -> Environment:
+    """What a run would borrow, and run before its first check. Nothing of the project's is run."""
+    project = surroundings.project
+    with tempfile.TemporaryDirectory(prefix="preview-", dir=surroundings.home.path) as scratch:
+        repository, place = Repository(Path(scratch, "work.git")), Path(scratch, "none")
+        base = await take_snapshot(project, repository, surroundings.home, artifacts)
+        borrowed, kits = await _stock(surroundings, repository, base, Path(scratch), setup, build)
+    installs = Installs(project, borrowed, (), ())
+    steps = kits.plan_installs(project.root, place / "python", installs)
+    steps += kits.plan_builds(project.root, installs, Ignored()).steps
+    return Environment(
+        sandbox=surroundings.sandbox_name,
+        borrowed=borrowed.describe(),
+        ran=tuple(shown(step, place) for step in steps),
+        withheld=tuple(borrowed.withheld),
+    )
+
+
+async def _stock(
+    surroundings: Surroundings,
+    repository: Repository,
+    base: str,
+    folder: Path,
+    setup: str | None,
+    build: str,
+) -> tuple[Borrowed, Kits]:
+    project = surroundings.project
+    git = await git_state(project, repository, base)
+    has_setup = setup is not None and setup.lower() not in ("", NO_SETUP)
+    borrowed = await take_stock(surroundings, repository, base, git, has_setup)
+    pythons, confinement = borrowed.pythons, surroundings.confinement
+    installed = [path for each in pythons for path in each.own.installed_copies()]
+    bounds = replace(confinement.bounds, hidden=(*confinement.bounds.hidden, *installed))
+    bounds = guarding(bounds, (site for each in pythons for site in each.environment.sites))
+    readable = [*borrowed.readable(project), *repository.object_folders()]
+    confined = replace(confinement, bounds=bounds).widened(readable=readable)
+    surroundings = replace(surroundings, confinement=confined)
+    return borrowed, Kits(surroundings, borrowed, git, folder / "store", setup, build)
