@@ -4,7 +4,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-from . import scale, side_by_side, store
+from . import copies, scale, side_by_side, store
 
 
 def main(peer: str, *chosen: str) -> None:
@@ -16,6 +16,7 @@ def main(peer: str, *chosen: str) -> None:
             "side_by_side": side_by_side.rows(scratch, Path(peer).absolute()),
             "store": store.rows(scratch),
             "scale": scale.rows(scratch),
+            "copies": copies.rows(scratch),
         }
         for name in chosen or parts:
             for *cells, is_met in parts[name]:
