@@ -11,7 +11,7 @@ from .finding import follow_project, require_folder
 from .folder import TRIES, KeepsChanging, RunEvent, change_folder, changed_paths, holding_folder
 from .rechecking import checking, require_checks_hold
 from .records import RunJournal
-from .screening import RunCheck, screen
+from .screening import RunCheck, awaits_screening, screen
 from .state import Application, Run
 
 # A user who goes on saving would otherwise never see the work.
@@ -27,14 +27,14 @@ async def apply_run(
     """
     repository = work_of(context.home, journal.state)
     await follow_project(context, journal)
-    require_folder(journal.state)
+    await require_folder(context, journal.state)
     async with (
         holding_folder(context, journal.state.project),
         checking(context, journal.state) as check_on,
     ):
         await journal.catch_up()
         if not force:
-            await _screen(context, repository, journal, check_on)
+            await screen_stopped(context, journal, check_on)
         run = journal.state
         origin = run.origin if run.origin and not is_asked else await origin_of(run.project)
         for _ in range(TRIES):
@@ -58,12 +58,10 @@ async def applied_event(
     return RunEvent(run.id, "run.applied", payload)
 
 
-async def _screen(
-    context: Context, repository: Repository, journal: RunJournal, check_on: RunCheck
-) -> None:
-    offered = journal.state.offered
-    await screen(context.store, repository, journal, check_on)
-    if journal.state.offered != offered:
+async def screen_stopped(context: Context, journal: RunJournal, check_on: RunCheck) -> None:
+    """A run that was paused or cancelled did not get as far as its guards."""
+    if awaits_screening(journal.state):
+        await screen(context.store, work_of(context.home, journal.state), journal, check_on)
         await update_branch(context.home, journal)
 
 

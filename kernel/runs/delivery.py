@@ -10,6 +10,7 @@ from ..workspace import Edit, GitError, Repository, merge, publish_branch, withd
 from ..workspace.branches import NoBranch, head_under
 from ..workspace.work_alone import work_alone
 from .records import RunJournal
+from .screening import awaits_screening
 from .state import Run
 
 
@@ -53,7 +54,7 @@ async def update_branch(home: Home, journal: RunJournal) -> str | None:
     if not run.project.git_dir or run.options.in_place:
         return None
     try:
-        if run.offered != run.base:
+        if run.offered != run.base and not awaits_screening(run):
             parent = await head_under(repository, run.base)
             work = Edit(run.base, run.offered)
             tree = await work_alone(run.project, repository, parent, work, run.seed.artifacts)

@@ -1,13 +1,14 @@
 """From what the user typed to a run, and from a run to its project as it is named now."""
 
 from collections.abc import AsyncIterator
+from pathlib import Path
 
 from ..context import Context
 from ..errors import BadInput, Refused
 from ..ids import resolve_id
 from ..projects import Here, ids_in_project
 from ..workspace import Project, find_project
-from ..workspace.origin import borrow_anew, holds_most_of
+from ..workspace.origin import borrow_anew, holds_most_of, identity_of, is_another_project
 from .delivery import repository_of
 from .folder import transactions_of
 from .records import RunJournal, run_ids
@@ -21,16 +22,17 @@ def project_run_ids(context: Context) -> AsyncIterator[str]:
     return ids_in_project(context.store, "run", context.cwd)
 
 
-async def find_run(context: Context, given: str) -> str:
-    """`latest` is this project's. Whatever a kill has left open is ended first."""
+async def find_run(context: Context, given: str, folder: Path | None = None) -> str:
+    """`latest` is this project's, or that of `folder`. What a kill has left open is ended first."""
     await transactions_of(context).settle_all()
     every = await run_ids(context.store)
     if given != "latest" or given in every or not every:
         return resolve_id(given, every, "run", _HINT)
-    if latest := await anext(project_run_ids(context), None):
+    folder = folder or context.cwd
+    if latest := await anext(ids_in_project(context.store, "run", folder), None):
         return latest
     raise BadInput(
-        f"There is no run yet in {context.cwd}.",
+        f"There is no run yet in {folder}.",
         f"Change into the project's folder, or give an id. {_HINT}",
     )
 
@@ -48,12 +50,15 @@ async def follow_project(context: Context, journal: RunJournal) -> None:
     context.user.tell(f"{old.folder} is now {new.folder}.")
 
 
-def require_folder(run: Run) -> None:
-    if not run.project.root.is_dir():
-        raise Refused(
-            f"Nothing was changed: the folder {run.project.root} is gone.",
-            "If it has moved, change into it and repeat the command with the run's id.",
-        )
+async def require_folder(context: Context, run: Run) -> None:
+    """A folder that was made anew, as by a clone, must still be the same project."""
+    root, repository = run.project.root, repository_of(context.home, run.id)
+    hint = "If the project has moved, change into it and repeat the command with the run's id."
+    if not root.is_dir():
+        raise Refused(f"Nothing was changed: the folder {root} is gone.", hint)
+    is_anew = run.origin and run.origin.identity not in ("", identity_of(root))
+    if is_anew and await is_another_project(run.project, repository, run.base):
+        raise Refused(f"Nothing was changed: {root} now holds another project.", hint)
 
 
 async def _renamed(context: Context, run: Run) -> Project | None:

@@ -41,7 +41,10 @@ def transactions_of(context: Context) -> Transactions:
             context.user.tell("A change to your folder was cut off, and has been taken back.")
         if outcome.left:
             left = listed(map(one_line, outcome.left), 20)
-            context.user.tell(f"These have been edited since, and were left as they are: {left}.")
+            context.user.tell(
+                f"These have been edited since, and were left as they are: {left}. "
+                "An older file that one of them displaced is kept as *.orig."
+            )
         if note and outcome.status == "done":
             for event in note["events"]:
                 await _record_once(context, note["id"], RunEvent(*event))
@@ -90,6 +93,8 @@ async def change_folder(
     outcome = await transactions_of(context).carry_out(project.root, plan, note)
     if outcome.status == "failed":
         raise Refused(f"Nothing was changed: {one_line(outcome.problem)}.")
+    if outcome.status == "interrupted":
+        raise Refused("Nothing was changed: the process that wrote was killed.", "Try again.")
     return outcome.status == "done"
 
 

@@ -197,7 +197,8 @@ def _resumed(run: Run, payload: Payload) -> Run:
 
     if run.status == "failed":
         run = run.changed(run.tree.nodes, second_chance)
-    return run.stopped("running").but(options=Options.model_validate(payload["options"]))
+    options = Options.model_validate(payload["options"])
+    return run.stopped("running").but(options=options, screening=None)
 
 
 def _applied(run: Run, payload: Payload) -> Run:

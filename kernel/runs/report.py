@@ -48,6 +48,7 @@ def report_run(run: Run) -> dict[str, Any]:
         "commit": run.head,
         "applied": run.applied == run.offered,
         "left_out": list(run.left_out),
+        "undelivered": run.undelivered,
         "set_aside": list(run.set_aside),
         "environment": run.environment and run.environment.to_json(),
         "usage": run.usage.to_json(),

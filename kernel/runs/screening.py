@@ -37,12 +37,21 @@ def has_held_on(node: Node, commit: str) -> bool:
     return bool(node.verdict and node.verdict.commit == commit and node.verdict.check == "held")
 
 
+def awaits_screening(run: Run) -> bool:
+    """Whether what is offered may yet break a guard, or hold what a judge rejected."""
+    is_done = run.screening and run.screening.head == run.head
+    if is_done or run.head == run.base or run.status == "completed":
+        return False
+    is_unproven = not all(has_held_on(guard, run.head) for guard in guards_of(run))
+    return is_unproven or any(map(_is_rejected, run.tree.nodes.values()))
+
+
 async def screen(
     store: EventStore, repository: Repository, journal: RunJournal, run_check: RunCheck
 ) -> None:
     """Afterwards the run's `offered` passes the guards, and has nothing that a judge rejected."""
     run = journal.state
-    if run.head == run.base or run.offered != run.head or run.status == "completed":
+    if not awaits_screening(run):
         return
     guards, rejected = guards_of(run), {id for id, n in run.tree.nodes.items() if _is_rejected(n)}
 
@@ -53,16 +62,12 @@ async def screen(
                 return node.id
         return None
 
-    if not rejected and not await broken(guards, run.head):
-        return
     landings = landings_of(await store.replay(Stream("run", run.id)))
     # A later commit may have mended what an earlier one broke, so the longest sound start is kept.
     sound = next((n for n, e in enumerate(landings) if rejected & {*e.criteria}), len(landings))
     while sound and await broken(guards, landings[sound - 1].commit):
         sound -= 1
-    if sound == len(landings):
-        return
-    kept, left_out = landings[sound].parent, list[str]()
+    kept, left_out = landings[sound].parent if landings[sound:] else run.head, list[str]()
     for each in landings[sound:]:
         whose = f"the work on {listed(each.criteria)}" if each.criteria else "the earlier work"
         own = [run.tree.nodes[id] for id in each.criteria]

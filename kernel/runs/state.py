@@ -100,6 +100,12 @@ class Run(Frozen):
         return self.screening.left_out if self.offered != self.head and self.screening else ()
 
     @property
+    def undelivered(self) -> list[str]:
+        """What the agents whose work has landed wrote besides, and what went with their copies."""
+        landed = (n.work for n in self.tree.nodes.values() if n.work and n.stage == "landed")
+        return sorted({path for work in landed for path in work.left_out})
+
+    @property
     def offered(self) -> str:
         """The commit that an apply takes."""
         is_current = self.screening and self.screening.head == self.head

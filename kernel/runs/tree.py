@@ -24,7 +24,7 @@ class Work(Frozen):
     """How the agent's process went wrong, if it did. Its files are checked all the same."""
     put_back: tuple[str, ...] = ()
     left_out: tuple[str, ...] = ()
-    """Some of the ignored files that it wrote, and that were taken for output."""
+    """Some of what it wrote outside the project, or at ignored paths that were taken for output."""
     denial: str = ""
     """The line of the agent's output that tells of a denied access."""
     agent_session: str | None = None

@@ -20,7 +20,7 @@ async def undo_runs(context: Context, runs: Sequence[Run], keeping: Run | None =
     """
     host = keeping or runs[0]
     project, repository = runs[0].project, work_of(context.home, host)
-    require_folder(runs[0])
+    await require_folder(context, runs[0])
     for run in (each for each in runs if each is not host):
         for each in run.applications:
             for tree in (each.before, each.after):

@@ -86,6 +86,9 @@ def _whereabouts(run: Run, home: Home) -> list[str]:
 
 def _taken_out(run: Run, home: Home) -> list[str]:
     lines = [f"Left out: {one_line(each)}." for each in run.left_out]
+    if run.undelivered:
+        paths = listed(map(one_line, run.undelivered), 20)
+        lines.append(f"Not delivered, being ignored output or outside the project: {paths}.")
     if run.set_aside:
         lines += [
             f"Changes to {listed(map(one_line, run.set_aside), 50)} were taken out of your folder.",

@@ -51,11 +51,14 @@ class Folder:
                 _remove_if_empty(path)
 
     def take_back(self, step: Step) -> None:
-        path = self._path(step)
+        if step.action == "hold":
+            self._put_back(step.path)
+            return
+        if not self._is_reached(step.path):
+            return  # Its folder is yet to replace a link.
+        path = self.root / step.path
         old, new = self.contents.get(step.old), self.contents.get(step.new, b"")
         match step.action:
-            case "hold":
-                self._put_back(step.path)
             case "place":
                 self._unplace(path, step.source)
             case "rewrite" if os.path.lexists(path):
@@ -79,11 +82,14 @@ class Folder:
             held.unlink()
 
     def _path(self, step: Step) -> Path:
-        """A link that has taken a folder's place must not lead us elsewhere."""
-        path = self.root / step.path
-        if path.parent.resolve() != path.parent:
+        if not self._is_reached(step.path):
             raise NotADirectoryError(errno.ENOTDIR, os.strerror(errno.ENOTDIR))
-        return path
+        return self.root / step.path
+
+    def _is_reached(self, path: str) -> bool:
+        """A link that has taken a folder's place must not lead us elsewhere."""
+        folder = (self.root / path).parent
+        return os.path.realpath(folder) == str(folder)
 
     def _places(self, path: str) -> list[Path]:
         """Where a file can be held: outside the project, if that is on the same disk."""
@@ -114,15 +120,18 @@ class Folder:
         held, file = self._held(path), self.root / path
         if held is None:
             return
-        if _is_same_file(held, file):
+        if self._is_reached(path):
+            with suppress(FileExistsError, NotADirectoryError):
+                file.parent.mkdir(parents=True, exist_ok=True)
+                _move(held, file)
+                return
+        if _is_file(file) and read_alone(file) == read_alone(held):
             held.unlink()
             return
-        file.parent.mkdir(parents=True, exist_ok=True)
-        try:
-            _move(held, file)
-        except FileExistsError:
-            _move(held, file.with_name(f"{file.name}.{held.name[-6:]}.orig"))
-            raise SavedMeanwhile from None
+        # Something of the user's has taken its place, or that of a folder above it.
+        folder = next(each for each in file.parents if each.is_dir() and each.resolve() == each)
+        _move(held, folder / f"{file.name}.{held.name[-6:]}.orig")
+        raise SavedMeanwhile
 
     def _unplace(self, path: Path, source: str) -> None:
         original = self.root / source

@@ -73,15 +73,29 @@ def borrow_anew(repository: Repository, old: Project, new: Project) -> None:
 
 async def holds_most_of(project: Project, repository: Repository, snapshot: str) -> bool:
     """Whether most of the snapshot's files are there, and half of a sample are unchanged."""
+    blobs = await _blobs_of(project, repository, snapshot) or {}
+    present = [path for path in blobs if (project.root / path).is_file()]
+    if 2 * len(present) <= len(blobs):
+        return False
+    sample = [str(project.root / path) for path in present[:50]]
+    hashed = await repository.git.attempt("hash-object", "--no-filters", "--", *sample)
+    found = set(hashed.stdout.decode().split())
+    return 2 * len(found & set(blobs.values())) >= len(found) > 0
+
+
+async def is_another_project(project: Project, repository: Repository, snapshot: str) -> bool:
+    """Whether it lacks the snapshot's history, or most of its files."""
+    blobs = await _blobs_of(project, repository, snapshot)
+    return blobs is None or 2 * sum(os.path.lexists(project.root / p) for p in blobs) < len(blobs)
+
+
+async def _blobs_of(
+    project: Project, repository: Repository, snapshot: str
+) -> dict[str, str] | None:
+    """By path. None if the snapshot was borrowed from a repository other than the project's."""
     git = repository.git
     if project.git_dir:
         git = git.using(GIT_ALTERNATE_OBJECT_DIRECTORIES=project.git_dir / "objects")
     listing = await git.attempt("ls-tree", "-r", "-z", snapshot)
     records = (each.split("\t", 1) for each in os.fsdecode(listing.stdout).split("\0")[:-1])
-    blobs = {path: header.split()[2] for header, path in records}
-    present = [path for path in blobs if (project.root / path).is_file()]
-    if not listing.succeeded or 2 * len(present) <= len(blobs):
-        return False
-    sample = [str(project.root / path) for path in present[:50]]
-    found = (await git.attempt("hash-object", "--no-filters", "--", *sample)).stdout.decode()
-    return 2 * len(set(found.split()) & set(blobs.values())) >= len(set(found.split())) > 0
+    return {path: header.split()[2] for header, path in records} if listing.succeeded else None

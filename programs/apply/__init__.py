@@ -7,6 +7,7 @@ from ...kernel.errors import BadInput, Refused
 from ...kernel.files import given_path
 from ...kernel.runs import (
     Run,
+    RunJournal,
     apply_run,
     find_run,
     follow_project,
@@ -15,6 +16,8 @@ from ...kernel.runs import (
     report_run,
     work_of,
 )
+from ...kernel.runs.applying import screen_stopped
+from ...kernel.runs.rechecking import checking
 from ...kernel.runs.wording import describe_changes
 from ...kernel.text import counted, listed, one_line
 from ...kernel.workspace import ApplyConflict
@@ -26,7 +29,7 @@ async def work(context: Context, *, run: str | None, to: str | None, force: bool
         journal = await open_run(context.store, run_id)
         if to:
             await follow_project(context, journal)
-            return await _export(context, journal.state, given_path(context.cwd, to))
+            return await _export(context, journal, given_path(context.cwd, to), force)
         try:
             paths = await apply_run(context, journal, is_asked=True, force=force)
         except ApplyConflict as conflict:
@@ -43,21 +46,30 @@ async def work(context: Context, *, run: str | None, to: str | None, force: bool
     criteria = report["criteria"] + report["mechanical"]
     if unproven := [c["id"] for c in criteria if c["status"] not in ("passed", "preexisting")]:
         context.user.tell(f"Warning: these criteria have not passed: {listed(unproven, 20)}.")
-    for each in journal.state.left_out:
-        context.user.tell(f"Left out: {one_line(each)}.")
+    _tell_left_out(context, journal.state)
     folder = journal.state.project.folder
     data = {"session_id": run_id, "folder": str(folder), "files": paths}
     return Result(data, describe_changes(folder, paths))
 
 
-async def _export(context: Context, run: Run, folder: Path) -> Result:
+def _tell_left_out(context: Context, run: Run) -> None:
+    for each in run.left_out:
+        context.user.tell(f"Left out: {one_line(each)}.")
+
+
+async def _export(context: Context, journal: RunJournal, folder: Path, force: bool) -> Result:
     if folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
         raise BadInput(f"{folder} is not an empty folder.", "Name a new or empty folder.")
-    repository = work_of(context.home, run)
+    if not force:
+        async with checking(context, journal.state) as check_on:
+            await screen_stopped(context, journal, check_on)
+        _tell_left_out(context, journal.state)
+    run = journal.state
+    repository, commit = work_of(context.home, run), run.head if force else run.offered
     folder.mkdir(parents=True, exist_ok=True)
     with repository.scratch_file() as index:
-        tree = f"{run.offered}:{run.project.prefix}"
+        tree = f"{commit}:{run.project.prefix}"
         await repository.on_folder(folder.resolve(), index)("read-tree", "--reset", "-u", tree)
-    paths = list(await repository.files(run.offered, run.project.prefix))
+    paths = list(await repository.files(commit, run.project.prefix))
     data = {"session_id": run.id, "folder": str(folder), "files": paths}
     return Result(data, f"Wrote {counted(len(paths), 'file')} to {folder}.")

@@ -26,8 +26,10 @@ async def take_back(context: Context, lineage: Lineage, generation: int) -> list
         await stack.enter_async_context(holding_folder(context, project))
         later = await _applied_after(context, lineage, generation)
         kept = await load_run(context.store, wanted) if wanted else None
+        # What the user has undone is not to come back unasked.
+        was_undone = await context.store.query(aggregate_id=wanted, event_type="run.undone")
+        keeping = kept if kept and may_stay(kept) and not was_undone else None
         try:
-            keeping = kept if kept and may_stay(kept) else None
             return await undo_runs(context, later, keeping) if later else []
         except ApplyConflict as conflict:
             hint = "Set those changes aside, or rewind the Seed alone with --no-apply."

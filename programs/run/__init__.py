@@ -9,6 +9,7 @@ from ...kernel.drafting.differences import differences
 from ...kernel.errors import EXIT_NOT_PASSED, EXIT_OK, EXIT_PAUSED, BadInput, Refused
 from ...kernel.evaluation import Request, read_request
 from ...kernel.evaluation.request import read_seed
+from ...kernel.files import given_path
 from ...kernel.ids import new_id
 from ...kernel.runs import (
     Run,
@@ -51,7 +52,8 @@ async def workflow(
     if resume or session_id in await run_ids(context.store):
         if dry_run:
             raise BadInput("--dry-run shows a new run.", "`ooo status RUN` shows an existing one.")
-        run_id = await find_run(context, resume or session_id or "")
+        folder = given_path(context.cwd, project_dir or "")
+        run_id = await find_run(context, resume or session_id or "", folder)
         if seed and differences(
             (await load_run(context.store, run_id)).seed, read_seed(context, seed)
         ):

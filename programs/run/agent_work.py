@@ -11,7 +11,8 @@ from ...kernel.redaction import redact_text
 from ...kernel.runs import Work
 from ...kernel.runtimes import AgentSession, Task, Turn, Unavailable, permitted
 from ...kernel.text import listed, one_line
-from ...kernel.workspace import Checkout, GitError
+from ...kernel.workspace import Checkout, Edit, GitError
+from ...kernel.workspace.stranded import Undelivered, find_undelivered
 from .brief import protected_paths, write_brief
 from .landing import commit_message
 from .routing import access_of, choose_tier, model_of
@@ -145,8 +146,13 @@ async def _capture(
         captured = await checkout.capture(
             work.base, message, bench.run.seed.artifacts, protected, begun
         )
+        found = Undelivered([], [])
+        if not bench.run.options.in_place:
+            root, edit = bench.run.project.root, Edit(work.base, captured.commit)
+            found = await find_undelivered(checkout, root, edit, captured.put_back, begun)
     except (GitError, OSError) as error:
         return work.but(fault=one_line(f"its files could not be read: {error}", 400))
-    return work.but(
-        commit=captured.commit, put_back=captured.put_back, left_out=captured.left_out[:20]
-    )
+    if found.stranded:
+        return work.but(fault=found.fault, put_back=captured.put_back)
+    left_out = (*found.outside, *captured.left_out)[:20]
+    return work.but(commit=captured.commit, put_back=captured.put_back, left_out=left_out)

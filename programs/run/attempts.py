@@ -83,7 +83,7 @@ def _noted(verdict: Verdict, work: Work) -> Verdict:
         note = f"The agent's changes to protected paths were put back: {listed(work.put_back)}."
         verdict = verdict.but(evidence=f"{verdict.evidence} {note}")
     if work.left_out:
-        note = f"Git ignores these, so they were taken for output: {listed(work.left_out)}."
+        note = f"Left out, being ignored output or outside the project: {listed(work.left_out)}."
         feedback = f"{verdict.feedback} {note}".strip()
         verdict = verdict.but(evidence=f"{verdict.evidence} {note}", feedback=feedback)
     if work.denial and DENIAL_ADVICE not in verdict.evidence:

@@ -33,3 +33,7 @@ def test_a_stored_home_opens_and_its_paused_run_goes_on(bench, model, archive):
     assert "2.txt" in Path(data("report", "completed")["path"]).read_text()
     resumed = data("run", "--resume", "paused", "--no-apply", "--no-qa")
     assert statuses(resumed) == ["passed"] * 3
+    assert data("undo", "completed")["files"] == ["2.txt"]
+    assert data("apply", "completed")["files"] == ["2.txt"]
+    assert data("apply", "paused")["files"] == ["3.txt"]
+    assert set(bench.files()) == {"1.txt", "2.txt", "3.txt"}

@@ -52,3 +52,14 @@ def test_it_leaves_a_job_at_work_alone(bench):
     bench.ooo("cleanup")
     assert not list((bench.ooo.home / "runs").iterdir())
     assert bench.ooo("job", "result", job_id, "--json").json["status"] == "completed"
+
+
+def test_it_keeps_work_that_the_store_does_not_know(bench):
+    start(bench, "run_unknown", "--no-apply")
+    store, away = bench.ooo.home / "events.db", bench.notes / "events.db"
+    store.rename(away)
+
+    assert "the store does not know it" in bench.ooo("cleanup").out
+
+    away.replace(store)
+    assert bench.ooo("apply", "--json").json["files"] == ["run_unknown"]

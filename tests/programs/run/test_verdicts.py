@@ -139,17 +139,17 @@ def test_artifacts_alone(bench, script, status, words):
 
 
 def test_a_check_sees_only_the_commit_and_what_it_writes_is_thrown_away(bench):
-    bench.write({".gitignore": "ignored\n"})
+    bench.write({".gitignore": "ignored.o\n"})
     bench.seed(
         {"description": "a", "verify": "test ! -e built && touch built && cp 1.txt .gitignore"},
-        {"description": "b", "verify": "test -e ignored"},
+        {"description": "b", "verify": "test -e ignored.o"},
         {"description": "c", "verify": "touch made", "artifacts": ["made"]},
     )
-    bench.agent(f"{HONEST}; touch ignored")
+    bench.agent(f"{HONEST}; touch ignored.o")
 
     assert statuses(bench.run("--retries", "0", "-s", code=1)) == ["passed", "failed", "failed"]
     bench.ooo("apply", "latest")
-    assert bench.files() == {".gitignore": "ignored\n", "1.txt": "1\n"}
+    assert bench.files() == {".gitignore": "ignored.o\n", "1.txt": "1\n"}
 
 
 def test_the_agent_sees_no_check_until_a_retry_shows_its_output_and_assertion(bench):

@@ -1,0 +1,95 @@
+"""Finds what an agent wrote in a copy at places from which nothing is delivered.
+
+If it moved something there, taking the rest of its work would delete that at its source.
+"""
+
+import os
+from collections.abc import Collection, Iterable, Iterator
+from dataclasses import replace
+from pathlib import Path
+from typing import NamedTuple
+
+from ..text import listed, one_line
+from .applying import Edit
+from .checkouts import Checkout
+from .ignored_work import (
+    holds_what_was_taken,
+    read_written,
+    start_of,
+    suffixes_by_stem,
+    written_since,
+)
+from .staging import INSTALLED, UNTRACKED
+from .taken import Taken, lines_of, taken_by
+
+
+class Undelivered(NamedTuple):
+    """Its paths lead from the project's folder."""
+
+    outside: list[str]
+    """Files of the repository that were changed outside the project."""
+    stranded: list[str]
+    """Files that have gained what the work took out of the project's."""
+
+    @property
+    def fault(self) -> str:
+        return (
+            f"it moved a part of the project to {listed(map(one_line, self.stranded))}, where "
+            "it would be lost. Nothing is delivered that is outside the project, protected, or "
+            "among installed packages"
+        )
+
+
+async def find_undelivered(
+    checkout: Checkout, original: Path, work: Edit, put_back: Iterable[str], since: int
+) -> Undelivered:
+    """`original` is the user's folder, and `since` is when the agent began, in nanoseconds."""
+
+    def written(paths: Iterable[str]) -> set[str]:
+        return set(written_since(checkout.root, paths, since))
+
+    def written_outside(paths: Iterable[str]) -> set[str]:
+        return written(path for path in paths if not path.startswith(checkout.prefix))
+
+    listing = ("ls-files", "-z", "--modified")
+    changed = await checkout.git.records(*listing, *UNTRACKED) if checkout.prefix else []
+    outside, stranded = written_outside(changed), list[str]()
+    if taken := await taken_by(checkout.repository, *work):
+        others = await checkout.git.records("ls-files", "-z", "--others", "--directory")
+        dropped = outside | written_outside(others) | written(checkout.prefix + p for p in put_back)
+        stranded = await _having_gained(checkout, original, dropped, work.after, taken)
+        stranded += _moved_among_packages(checkout.root, others, taken, since)
+
+    def from_project(paths: Iterable[str]) -> list[str]:
+        return sorted(os.path.relpath(checkout.root / path, checkout.folder) for path in paths)
+
+    return Undelivered(from_project(outside), from_project(stranded))
+
+
+async def _having_gained(
+    checkout: Checkout, original: Path, paths: Collection[str], commit: str, taken: Taken
+) -> list[str]:
+    files = await checkout.repository.files(commit) if paths else {}
+    sources, found = suffixes_by_stem(files), list[str]()
+    for path in paths:
+        file = read_written(checkout.root, original, path, sources)
+        if path in files and file.content not in taken.files:
+            before = await checkout.repository.read(files[path].blob)
+            file = replace(file, content=b"\n".join(lines_of([file.content]) - lines_of([before])))
+        if holds_what_was_taken(file, taken):
+            found.append(path)
+    return found
+
+
+def _moved_among_packages(
+    root: Path, untracked: Iterable[str], taken: Taken, since: int
+) -> Iterator[str]:
+    """An installer may bring the same file, but writes it anew or links it from its cache."""
+    folders = (root / path for path in untracked if taken.names and Path(path).name in INSTALLED)
+    for folder in (each for each in folders if not each.is_symlink()):
+        for parent, _, names in os.walk(folder):
+            for file in (Path(parent, name) for name in names if name in taken.names):
+                status = file.lstat()
+                is_moved = status.st_mtime_ns < since <= status.st_ctime_ns
+                if is_moved and status.st_nlink == 1 and start_of(file) in taken.files:
+                    yield str(file.relative_to(root))
