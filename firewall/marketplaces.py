@@ -7,6 +7,7 @@ from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
+from typing import BinaryIO
 
 from ..kernel.errors import BadInput, OuroborosError, Refused
 from ..kernel.files import remove_tree
@@ -65,7 +66,7 @@ async def add_marketplace(
     added.check_name(name)
     candidates = locations.candidates(address, ref, caller.cwd)
     trail = marketplace_trail(name, "add", caller, source=str(candidates[0]))
-    with tempfile.TemporaryDirectory() as scratch:
+    with tempfile.TemporaryDirectory() as scratch, tempfile.TemporaryFile() as listing:
         async with gate.audited(trail, caller.user):
             _check_name_is_free(name, caller)
             if locations.is_unprotected(candidates[0]) and not expected:
@@ -73,7 +74,7 @@ async def add_marketplace(
                     f"{candidates[0]} is not encrypted, so anyone could answer in its place.",
                     "Use https://, or give --fingerprint with the value that its operator states.",
                 )
-            fetched = await _fetch_first(name, candidates, Path(scratch), bar)
+            fetched = await _fetch_first(name, candidates, Path(scratch), listing, bar)
             await _consent(fetched, expected, caller)
             with added.changing_marketplaces(home):
                 _check_name_is_free(name, caller)
@@ -113,11 +114,11 @@ def marketplace_trail(name: str, action: str, caller: Caller, **provenance: str)
 
 
 async def _refresh_one(name: str, caller: Caller, bar: ProgressBar) -> None:
-    with added.changing_marketplaces(caller.home):
+    with added.changing_marketplaces(caller.home), tempfile.TemporaryFile() as listing:
         known = added.read_marketplace(caller.home, name)
         trail = marketplace_trail(name, "refresh", caller, source=str(client.location_of(known)))
         async with gate.audited(trail, caller.user):
-            fetched = await client.fetch_again(caller.home, known, bar)
+            fetched = await client.fetch_again(caller.home, known, listing, bar)
             now = fetched.marketplace
             if (now.index_sha256, now.fingerprint) != (known.index_sha256, known.fingerprint):
                 facts = {"fingerprint": now.fingerprint, "index_sha256": now.index_sha256}
@@ -136,7 +137,7 @@ async def _take_revocations(fetched: client.Fetched, trail: Trail, caller: Calle
         return
     known = read_revocations(caller.home)
     seen = {(each.marketplace, each.digest) for each in known}
-    offered = fetched.index.revocations(fetched.marketplace.name)
+    offered = fetched.index.revocations
     new = [each for each in offered if (each.marketplace, each.digest) not in seen]
     installed = {entry.artifact_digest: entry for entry in read_lock(caller.home).values()}
     for each in new:
@@ -150,20 +151,24 @@ async def _take_revocations(fetched: client.Fetched, trail: Trail, caller: Calle
 
 
 async def _fetch_first(
-    name: str, candidates: list[locations.Location], metadata: Path, bar: ProgressBar
+    name: str,
+    candidates: list[locations.Location],
+    metadata: Path,
+    listing: BinaryIO,
+    bar: ProgressBar,
 ) -> client.Fetched:
     try:
-        return await client.fetch_first(name, candidates[0], metadata, bar)
+        return await client.fetch_first(name, candidates[0], metadata, listing, bar)
     except client.NoMarketplace:
         for other in candidates[1:]:
             with suppress(Unreachable):
-                return await client.fetch_first(name, other, metadata, bar)
+                return await client.fetch_first(name, other, metadata, listing, bar)
         raise
 
 
 async def _consent(fetched: client.Fetched, expected: str | None, caller: Caller) -> None:
     marketplace, user = fetched.marketplace, caller.user
-    plugins = counted(len(fetched.index.plugins) if fetched.index else 0, "plugin")
+    plugins = counted(len(fetched.index.offsets) if fetched.index else 0, "plugin")
     user.tell(
         f"{client.location_of(marketplace)} offers {plugins}.\n"
         f"Its root fingerprint is {marketplace.fingerprint}"

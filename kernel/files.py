@@ -2,13 +2,13 @@
 
 import fcntl
 import os
-from collections.abc import AsyncGenerator, Generator
+from collections.abc import AsyncGenerator, Generator, Iterable
 from contextlib import ExitStack, asynccontextmanager, contextmanager, suppress
 from pathlib import Path
 
 
 def write_atomically(
-    path: Path, content: bytes, mode: int = 0o600, *, replace: bool = True
+    path: Path, content: bytes | Iterable[bytes], mode: int = 0o600, *, replace: bool = True
 ) -> None:
     """After a crash, `path` holds all of its old content or all of the new.
 
@@ -18,7 +18,7 @@ def write_atomically(
     scratch = path.with_name(f".ouroboros-{os.urandom(6).hex()}.tmp")
     try:
         with os.fdopen(os.open(scratch, os.O_WRONLY | os.O_CREAT | os.O_EXCL, mode), "wb") as file:
-            file.write(content)
+            file.writelines([content] if isinstance(content, bytes) else content)
             file.flush()
             os.fsync(file.fileno())
         if replace:

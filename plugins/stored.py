@@ -9,6 +9,7 @@ import tomllib
 from collections.abc import Generator, Mapping
 from contextlib import contextmanager
 from datetime import UTC, datetime
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -72,13 +73,14 @@ def write(path: Path, content: Mapping[str, Any]) -> None:
     refuse_if_foreign(path)
     document = {"format": FORMAT, **content}
     if path.suffix == ".json":
-        text = json.dumps(document, indent=2) + "\n"
+        # In pieces: joining them takes ten times the memory of a long list of revocations.
+        pieces = chain(json.JSONEncoder(indent=2).iterencode(document), "\n")
     else:
         import tomlkit
 
         library: Any = tomlkit
-        text = library.dumps(document)
-    write_atomically(path, text.encode())
+        pieces = [library.dumps(document)]
+    write_atomically(path, map(str.encode, pieces))
 
 
 def _parse(path: Path) -> dict[str, Any]:

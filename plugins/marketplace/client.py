@@ -6,25 +6,29 @@
 import asyncio
 import io
 import re
+import tempfile
 from collections.abc import Generator, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
+from typing import BinaryIO
 
 from tuf.api import exceptions
 from tuf.api.metadata import Metadata, Root, TargetFile, Timestamp
 from tuf.ngclient import FetcherInterface, Updater, UpdaterConfig
 
 from ...kernel.errors import OuroborosError, Refused
+from ...kernel.files import write_atomically
 from ...kernel.home import Home
 from ...kernel.text import one_line
 from .. import stored
 from ..fetching import MAX_SECONDS, NotFound, ProgressBar, TooLarge, Unreachable
 from .added import Marketplace, folder_of, read_marketplace, remedy, write_marketplace
-from .index import INDEX_FILE, MAX_INDEX_BYTES, Index, package_path, parse_index
-from .listing import Offer, listing_path, read_listing, write_listing
+from .index import INDEX_FILE, MAX_INDEX_BYTES, package_path
+from .listing import Offer, listing_path, read_listing
 from .locations import Location, Read, reader
 from .metadata import as_text, fingerprint
+from .received import Received, receive_index
 from .revocations import read_revocations
 
 MAX_METADATA_BYTES = 64_000
@@ -38,7 +42,7 @@ class NoMarketplace(Unreachable):
 @dataclass(frozen=True)
 class Fetched:
     marketplace: Marketplace
-    index: Index | None
+    index: Received | None
     """None if it is the one that is stored already."""
     fingerprints: list[str]
     """Of each root on the way to the newest."""
@@ -53,7 +57,9 @@ def metadata_folder(home: Home, name: str) -> Path:
     return folder_of(home, name) / "metadata"
 
 
-async def fetch_first(name: str, location: Location, metadata: Path, bar: ProgressBar) -> Fetched:
+async def fetch_first(
+    name: str, location: Location, metadata: Path, listing: BinaryIO, bar: ProgressBar
+) -> Fetched:
     """This proves only that the marketplace agrees with itself. The user judges its root."""
     async with reader(location, bar) as read:
         try:
@@ -63,15 +69,18 @@ async def fetch_first(name: str, location: Location, metadata: Path, bar: Progre
                 f"There is no marketplace at {location}. {error.message}",
                 "Check the address. `ooo marketplace init FOLDER` makes a new one.",
             ) from None
-        return await _fetch(name, location, read, metadata, root, None)
+        return await _fetch(name, location, read, metadata, root, None, listing)
 
 
-async def fetch_again(home: Home, known: Marketplace, bar: ProgressBar) -> Fetched:
+async def fetch_again(
+    home: Home, known: Marketplace, listing: BinaryIO, bar: ProgressBar
+) -> Fetched:
+    """`listing` is a scratch file, which must stay open until the result is stored."""
     name, location = known.name, location_of(known)
     at_hand = known.index_sha256 if _is_stored_whole(home, name) else None
     async with reader(location, bar) as read:
         metadata = metadata_folder(home, name)
-        return await _fetch(name, location, read, metadata, known.root.encode(), at_hand)
+        return await _fetch(name, location, read, metadata, known.root.encode(), at_hand, listing)
 
 
 def store(home: Home, fetched: Fetched) -> None:
@@ -80,7 +89,7 @@ def store(home: Home, fetched: Fetched) -> None:
     if index := fetched.index:
         if listing_path(home, name).exists():
             _check_nothing_changed(home, name, index)
-        write_listing(home, name, index.lines(name))
+        write_atomically(listing_path(home, name), index.content())
     write_marketplace(home, fetched.marketplace)
 
 
@@ -99,15 +108,19 @@ async def download_offer(home: Home, offer: Offer, target: Path, bar: ProgressBa
 
 
 async def _fetch(
-    name: str, location: Location, read: Read, metadata: Path, root: bytes, at_hand: str | None
+    name: str,
+    location: Location,
+    read: Read,
+    metadata: Path,
+    root: bytes,
+    at_hand: str | None,
+    listing: BinaryIO,
 ) -> Fetched:
     with _explained(f"The index of `{name}`"):
         target = await _verified_target(read, metadata, root)
         sha256, index = target.hashes["sha256"], None
         if sha256 != at_hand:
-            content = await _read_bytes(read, f"targets/{sha256}.{INDEX_FILE}", target.length)
-            target.verify_length_and_hashes(content)
-            index = parse_index(content, f"`{name}`")
+            index = await _read_index(read, target, name, listing)
         chain = _root_chain(metadata, Metadata[Root].from_bytes(root).signed.version)
         fingerprints = [fingerprint(each.signed) for each in chain]
     timestamp = Metadata[Timestamp].from_file(str(metadata / "timestamp.json"))
@@ -121,6 +134,15 @@ async def _fetch(
         expires_at=as_text(min(timestamp.signed.expires, chain[-1].signed.expires)),
     )
     return Fetched(marketplace, index, fingerprints)
+
+
+async def _read_index(read: Read, target: TargetFile, name: str, listing: BinaryIO) -> Received:
+    with tempfile.TemporaryFile() as file:
+        await read(f"targets/{target.hashes['sha256']}.{INDEX_FILE}", file, target.length)
+        target.verify_length_and_hashes(file)
+        file.seek(0)
+        with io.TextIOWrapper(file, "utf-8-sig") as text:
+            return receive_index(text, name, listing)
 
 
 async def _verified_target(read: Read, metadata: Path, root: bytes) -> TargetFile:
@@ -203,16 +225,19 @@ def _is_stored_whole(home: Home, name: str) -> bool:
     )
 
 
-def _check_nothing_changed(home: Home, name: str, index: Index) -> None:
+def _check_nothing_changed(home: Home, name: str, index: Received) -> None:
     """A signature shows who speaks, not that they keep their word."""
-    for offer in (offer for line in read_listing(home, name) for offer in line.offers()):
-        now = index.plugins.get(offer.name, {}).get(offer.version)
-        if now is None or (now.digest, now.signer) != (offer.digest, offer.publisher):
-            raise Refused(
-                f"The index of `{name}` has {'changed' if now else 'dropped'} `{offer.name}` "
-                f"{offer.version}, and a published version never changes.",
-                f"The earlier index stays. If the operator confirms the new one: {remedy(name)}",
-            )
+    for line in read_listing(home, name):
+        now = {each.version: (each.digest, each.publisher) for each in index.offers(line.name)}
+        for offer in line.offers():
+            if now.get(offer.version) != (offer.digest, offer.publisher):
+                fault = "changed" if offer.version in now else "dropped"
+                raise Refused(
+                    f"The index of `{name}` has {fault} `{offer.name}` {offer.version}, "
+                    "and a published version never changes.",
+                    "The earlier index stays. "
+                    f"If the operator confirms the new one: {remedy(name)}",
+                )
 
 
 @contextmanager

@@ -1,7 +1,8 @@
 """`index.json`, the signed list of all that a marketplace has published. No I/O."""
 
 import json
-from collections.abc import Iterator
+from collections.abc import Generator, Iterator, Mapping
+from contextlib import contextmanager
 from typing import Annotated, Any, Self
 
 from pydantic import ConfigDict, Field, ValidationError, field_validator
@@ -20,6 +21,8 @@ from .revocations import Revocation
 
 INDEX_FILE = "index.json"
 MAX_INDEX_BYTES = 100_000_000
+MAX_PLUGIN_BYTES = 4_000_000
+"""Of the index, for all versions of one plugin."""
 MAX_TEXT = 500
 MAX_DAYS = 365
 
@@ -102,6 +105,12 @@ class Index(_Part):
     valid_days: int = Field(ge=1, le=MAX_DAYS)
     plugins: dict[_Name, Annotated[Releases, Field(min_length=1)]]
 
+    @classmethod
+    def of_one(cls, name: str, releases: object) -> Self:
+        """A part of an index, checked as the whole would be."""
+        heading = {"format": FORMAT, "name": "part", "valid_days": 1}
+        return cls.model_validate(heading | {"plugins": {name: releases}})
+
     def encode(self) -> bytes:
         return self.model_dump_json(exclude_defaults=True).encode() + b"\n"
 
@@ -124,20 +133,34 @@ class Index(_Part):
 
 
 def parse_index(content: bytes, shown: str) -> Index:
-    try:
+    with malformed_as_refusal(shown):
         document = json.loads(content)
-        if document["format"] != FORMAT:
-            raise Refused(
-                f"The index of {shown} has format `{one_line(str(document['format']), 40)}`, "
-                f"and this release reads `{FORMAT}`.",
-                "Upgrade Ouroboros.",
-            )
+        check_format(document, shown)
         return Index.model_validate(document)
+
+
+def check_format(document: Mapping[str, Any], shown: str) -> None:
+    if document["format"] != FORMAT:
+        raise Refused(
+            f"The index of {shown} has format `{one_line(str(document['format']), 40)}`, "
+            f"and this release reads `{FORMAT}`.",
+            "Upgrade Ouroboros.",
+        )
+
+
+@contextmanager
+def malformed_as_refusal(shown: str) -> Generator[None]:
+    try:
+        yield
+        return
     except ValidationError as error:
         first = error.errors()[0]
         cause = one_line(f"/{'/'.join(map(str, first['loc']))}: {first['msg']}", 200)
     except (ValueError, KeyError, TypeError, RecursionError):
-        cause = "it is no JSON object with a `format`"
+        cause = (
+            "it must be a JSON object with a `format`, and with each plugin once "
+            f"and within the limit of {MAX_PLUGIN_BYTES:,} bytes"
+        )
     raise Refused(f"The index of {shown} is malformed: {cause}.", "Tell its operator.")
 
 

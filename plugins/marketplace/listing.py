@@ -9,7 +9,6 @@ from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-from ...kernel.files import write_atomically
 from ...kernel.home import Home
 from ..signer import Signer
 from ..stored import Unreadable
@@ -49,6 +48,13 @@ class Line(NamedTuple):
         words = " ".join(" ".join(searchable).casefold().split())
         return cls(offers[0].marketplace, offers[0].name, words, json.dumps(rows))
 
+    @classmethod
+    def parse(cls, marketplace: str, text: str) -> "Line":
+        return cls(marketplace, *text.split("\t", 2))
+
+    def encode(self) -> bytes:
+        return ("\t".join(self[1:]) + "\n").encode(errors="replace")
+
     def offers(self) -> list[Offer]:
         """Newest first."""
         try:
@@ -68,16 +74,11 @@ def listing_path(home: Home, marketplace: str) -> Path:
     return folder_of(home, marketplace) / "listing-1.tsv"
 
 
-def write_listing(home: Home, marketplace: str, lines: Iterable[Line]) -> None:
-    text = "".join("\t".join(line[1:]) + "\n" for line in lines)
-    write_atomically(listing_path(home, marketplace), text.encode(errors="replace"))
-
-
 def read_listing(home: Home, marketplace: str) -> Iterator[Line]:
     try:
         with listing_path(home, marketplace).open(encoding="utf-8") as file:
             for line in file:
-                yield Line(marketplace, *line.split("\t", 2))
+                yield Line.parse(marketplace, line)
     except (FileNotFoundError, ValueError, TypeError):
         raise _damaged(marketplace) from None
 

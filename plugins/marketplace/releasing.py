@@ -3,7 +3,7 @@
 from ...kernel.errors import BadInput, Refused
 from ...kernel.text import did_you_mean, listed, one_line
 from ..install import check_not_reserved
-from .index import MAX_TEXT, Index, Release, bound_release
+from .index import MAX_PLUGIN_BYTES, MAX_TEXT, Index, Release, Releases, bound_release
 from .listing import version_key
 from .offers import Wanted
 
@@ -26,7 +26,9 @@ def with_published(
             "If the name has changed hands, add --new-publisher. Its users must then accept that.",
         )
     known_as = release.publisher_name or _publisher_name(index, release)
-    return index.with_release(name, version, release.but(publisher_name=known_as))
+    grown = index.with_release(name, version, release.but(publisher_name=known_as))
+    _check_size(name, grown.plugins[name])
+    return grown
 
 
 def with_revoked(index: Index, name: str, version: str, reason: str) -> Index:
@@ -46,6 +48,20 @@ def checked_text(text: str, flag: str) -> str:
     if not 0 < len(line := one_line(text)) <= MAX_TEXT:
         raise BadInput(f"{flag} takes a text of 1 to {MAX_TEXT} characters.")
     return line
+
+
+def _check_size(name: str, releases: Releases) -> None:
+    """With room to revoke every version, for users refuse an index that is past the limit."""
+    longest_reason = '"' * MAX_TEXT
+    entries = (
+        f'"{version}":{each.but(revoked=longest_reason).model_dump_json()},'
+        for version, each in releases.items()
+    )
+    if sum(map(len, entries)) > MAX_PLUGIN_BYTES:
+        raise Refused(
+            f"The versions of `{name}` would be past the limit of {MAX_PLUGIN_BYTES:,} bytes.",
+            "Publish it under a new name.",
+        )
 
 
 def _check_is_the_same(shown: str, published: Release, release: Release) -> None:

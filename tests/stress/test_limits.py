@@ -173,26 +173,29 @@ def test_a_download_without_end(ooo, tmp_path, route, cause):
         assert cause in ooo("plugin", "install", f"{server.url}/a.oooplugin", code=1).err
 
 
-def market_with_index_of(root, size):
+def market_with_index_of(root, size, versions=1, **changes):
     root.mkdir()
     market = Market(root)
     market.publish()
-    release = sites.read_site(market.folder).index.plugins["hello"]["1.0.0"]
-    count = size // len(release.model_dump_json(exclude_defaults=True) + '"p000000":{"1.0.0":},')
-    plugins = {f"p{n:06}": {"1.0.0": release} for n in range(count)}
+    release = sites.read_site(market.folder).index.plugins["hello"]["1.0.0"].but(**changes)
+    releases = {f"1.0.{n}": release for n in range(versions)}
+    entry = ",".join(f'"{n}":{release.model_dump_json(exclude_defaults=True)}' for n in releases)
+    plugins = {f"p{n:06}": releases for n in range(size // len(f'"p000000":{{{entry}}},'.encode()))}
     sign(market, lambda index: index.but(plugins=plugins))
     return market.folder
 
 
-def test_an_index_at_its_limit_takes_the_memory_that_the_docs_state(ooo):
-    folder = market_with_index_of(ooo.root / "operator", sites.MAX_INDEX_BYTES - 1000)
-    add = ("marketplace", "add", "acme", folder, "--yes")
-    assert "not enough memory" in ooo(*add, code=1).err
-    assert "acme" not in ooo("marketplace", "list").out
-
-    ooo(*add, env={"CAP_KB": "1500000"})
-
-    assert "p000123" in ooo("plugin", "search", "p000123").out
+@pytest.mark.parametrize(
+    "shape",
+    [{}, {"versions": 5000, "description": "Tidies up 🧹"}],
+    ids=["most plugins", "most versions"],
+)
+def test_an_index_at_its_limit(ooo, monkeypatch, shape):
+    monkeypatch.setattr(sites, "render_catalog", lambda *_: "")
+    folder = market_with_index_of(ooo.root / "operator", sites.MAX_INDEX_BYTES - 1000, **shape)
+    ooo("marketplace", "add", "acme", folder, "--yes")
+    ooo("marketplace", "refresh")
+    assert "p000012" in ooo("plugin", "search", "p000012").out
 
 
 def test_an_index_past_its_limit(ooo, monkeypatch):

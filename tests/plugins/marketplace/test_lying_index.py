@@ -169,6 +169,18 @@ def no_json(market, monkeypatch):
     sign(market)
 
 
+def a_plugin_twice(market, monkeypatch):
+    index = sites.read_site(market.folder).index
+    entry = json.dumps(index.to_json()["plugins"]["hello"])
+    twice = index.encode().replace(b'"plugins":{', f'"plugins":{{"hello":{entry},'.encode())
+    monkeypatch.setattr(Index, "encode", lambda _: twice)
+    sign(market)
+
+
+def an_endless_plugin(market, _):
+    sign(market, changed("1.1.0", capabilities=("state",) * 600_000))
+
+
 LIES = {
     edited_index: "differs from what was signed",
     edited_targets: "differs from what was signed",
@@ -194,6 +206,8 @@ LIES = {
     an_identity_without_an_issuer: "malformed",
     a_newer_format: "ouroboros-os/2",
     no_json: "malformed",
+    a_plugin_twice: "each plugin once",
+    an_endless_plugin: "limit of 4,000,000 bytes",
 }
 
 

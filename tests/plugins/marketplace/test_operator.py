@@ -183,3 +183,10 @@ def test_a_crash_at_any_write_leaves_a_marketplace_that_works(market, tmp_path, 
             assert user.find("hello").version == ("1.1.0" if work == "publish" else "1.0.0")
             assert user.find("hello").version in (market.folder / "index.html").read_text()
     assert allowed == 6
+
+
+def test_a_plugin_past_its_share_of_the_index_is_not_published(market, monkeypatch):
+    monkeypatch.setattr("ouroboros.plugins.marketplace.releasing.MAX_PLUGIN_BYTES", 2500)
+    market.publish("small", "1.0.0")
+    with pytest.raises(Refused, match="limit of 2,500 bytes"):
+        market.publish("small", "1.0.1")
