@@ -1,5 +1,6 @@
 """For a caller with no terminal: what a plugin prints becomes its result."""
 
+from collections.abc import Iterable
 from dataclasses import replace
 
 from ..kernel.context import Result
@@ -10,6 +11,8 @@ from .invoke import Call, Caller, Streams, invoke
 from .plugin_call import secrets_of
 
 MAX_KEPT_BYTES = 50_000
+# A secret that the cut would pass through has to be seen whole.
+_READ_BYTES = MAX_KEPT_BYTES + 16_000
 
 
 class _Beginning:
@@ -21,12 +24,13 @@ class _Beginning:
 
     def write(self, data: bytes) -> None:
         self._size += len(data)
-        self._kept += data[: MAX_KEPT_BYTES - len(self._kept)]
+        self._kept += data[: _READ_BYTES - len(self._kept)]
 
-    def __str__(self) -> str:
-        dropped = self._size - len(self._kept)
+    def redacted(self, secrets: Iterable[str]) -> str:
+        text = redact_text(self._kept.decode(errors="replace"), secrets).encode()
+        dropped = self._size - len(self._kept) + len(text[MAX_KEPT_BYTES:])
         note = f"\n[{dropped:,} more bytes were cut off]" if dropped else ""
-        return self._kept.decode(errors="replace") + note
+        return text[:MAX_KEPT_BYTES].decode(errors="ignore") + note
 
 
 async def invoke_capturing(call: Call, caller: Caller) -> Result:
@@ -37,6 +41,6 @@ async def invoke_capturing(call: Call, caller: Caller) -> Result:
     secrets = secrets_of(plugin, call)
     output, errors = _Beginning(), _Beginning()
     result = await invoke(call, replace(caller, streams=Streams(b"", output.write, errors.write)))
-    stdout, stderr = (redact_text(str(each), secrets) for each in (output, errors))
+    stdout, stderr = output.redacted(secrets), errors.redacted(secrets)
     text = "\n".join(each.rstrip() for each in (stdout, stderr) if each)
     return replace(result, data=result.data | {"stdout": stdout, "stderr": stderr}, text=text)

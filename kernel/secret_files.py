@@ -5,15 +5,19 @@ from pathlib import Path
 
 _SECRET_NAME = re.compile(
     r"""(?ix)(^|/)(
-        \.env(rc)?([._-][^/]*)? | [^/]+\.env | \.dev\.vars | \.flaskenv
+        \.env(rc)?([._~-][^/]*)? | [^/]+\.env | \.dev\.vars | \.flaskenv
       | \.(netrc|npmrc|pypirc|pgpass|htpasswd|git-credentials|dockercfg|s3cfg|boto|sentryclirc)
-      | id_(rsa|dsa|ecdsa|ed25519)[^/.]* | [^/]*kubeconfig[^/]* | (auth|local\.settings)\.json
+      | _netrc | \.authinfo | \.my\.cnf | \.terraformrc | \.docker/config\.json | cookies\.txt
+      | id_(rsa|dsa|ecdsa|ed25519)[^/.]*(\.(bak|old))? | [^/]*kubeconfig[^/]*
+      | (auth|local\.settings|client_secret_[^/]+|[^/]*firebase-adminsdk[^/]*)\.json
+      | secrets/[^/.]+\.(txt|json|ya?ml|toml|ini|conf)
       | [^/]+\.(pem|key|p8|p12|pfx|ppk|jks|keystore|keytab|kdbx|gpg|ovpn|secret|token)
       | [^/]+\.(tfvars|tfstate)(\.json|\.backup)? | (local_settings|settings_local)\.py
       | \.?(secrets?|credentials?)\.(py|[cm]?[jt]s|sh)
       | ([^/]*[._-])?
         (secrets?|credentials?|creds|passwords?|token|(api|private)[_-]?keys?|service[_-]?account)
-        ([_-][^/.]*)?(\.(local|dev|prod\w*))?(\.(json|ya?ml|toml|ini|cfg|conf|txt|csv|xml|pickle))?
+        ([_-][^/.]*)?(\.(local|dev|staging|prod\w*))?
+        (\.(json|ya?ml|toml|ini|cfg|conf|txt|csv|xml|pickle))?
     )$
     | (^|/)(\.ssh|\.aws|\.gnupg|\.kube|\.secrets?)(/|$)"""
 )

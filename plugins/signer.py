@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
+from ..kernel.redaction import Verbatim
 from ..kernel.text import one_line
 
 
@@ -17,7 +18,7 @@ class Signer:
     issuer: str = ""
 
     def __post_init__(self) -> None:
-        if not all(type(value) is str for value in vars(self).values()):
+        if not all(isinstance(value, str) for value in vars(self).values()):
             raise ValueError("a signer has a value that is not text")
         # Sigstore skips the issuer's check when it is empty, and any issuer can claim any identity.
         is_keyless = self.identity and self.issuer and not self.key
@@ -31,7 +32,12 @@ class Signer:
         return cls(**data)
 
     def to_json(self) -> dict[str, str]:
-        return {name: value for name, value in vars(self).items() if value}
+        # A public key looks like a secret one.
+        return (
+            {"key": Verbatim(self.key)}
+            if self.key
+            else {"identity": self.identity, "issuer": self.issuer}
+        )
 
     @property
     def name(self) -> str:

@@ -15,7 +15,7 @@ from ..kernel.home import Home
 from ..kernel.text import did_you_mean, one_line
 from ..plugins.installed import find_entry
 from ..plugins.lock import read_lock
-from .output import print_error, print_traceback
+from .output import print_error, print_traceback, showable
 from .plugin_dispatch import PluginCommand, completions, plugin_summaries
 from .program_commands import program_group
 
@@ -56,6 +56,14 @@ class _Root(click.Group):
         home = Home.locate()
         entry = find_entry(home, cmd_name)
         return PluginCommand(home, entry) if entry else None
+
+    def invoke(self, ctx: click.Context) -> object:
+        try:
+            return super().invoke(ctx)
+        except click.ClickException as error:
+            # Click prints these itself, and they repeat what was typed.
+            error.message = showable(error.message)
+            raise
 
     def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
         super().format_commands(ctx, formatter)

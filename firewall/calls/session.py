@@ -53,9 +53,9 @@ class Session:
 
     def harmless(self, text: str, limit: int = 300) -> str:
         """The plugin's text, fit to be stored or shown."""
-        from ...kernel.redaction import redact_text
+        from ...kernel.redaction import Certainty, redact_text
 
-        return one_line(redact_text(text[:10_000], self.secret_values), limit)
+        return one_line(redact_text(text[:10_000], self.secret_values, Certainty.POSSIBLE), limit)
 
 
 def explained(error: Exception) -> str:

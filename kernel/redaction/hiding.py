@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Iterator
 from typing import Any, cast
 
+from .colours import COLOUR_KEYWORDS, without_colours
 from .findings import MARKER, Certainty, Span, hide, lowered
 from .known import known_secrets, known_values
 from .named import named_values
@@ -10,9 +11,9 @@ from .names import NAME_KEYWORDS
 from .shapes import SHAPE_KEYWORDS, shaped_secrets
 from .values import certainty_of
 
-_KEYWORDS = (*NAME_KEYWORDS, *SHAPE_KEYWORDS)
-# A Seed in a result may be handed back to be run, so its examples have to stay as they are.
-_SEED_KEYS = ("seed", "seed_content", "seed_yaml")
+_KEYWORDS = (*NAME_KEYWORDS, *SHAPE_KEYWORDS, *COLOUR_KEYWORDS)
+# In a result, these may be handed back to be run, so their examples have to stay as they are.
+_HANDED_BACK = ("seed", "seed_content", "seed_yaml", "mcp_args")
 
 
 class Verbatim(str):
@@ -49,7 +50,7 @@ def redact_data(data: Any, least: Certainty = Certainty.LIKELY, name: str = "") 
     if isinstance(data, dict):
         return {
             _redacted_key(key): redact_data(
-                value, Certainty.CERTAIN if key in _SEED_KEYS else least, str(key)
+                value, Certainty.CERTAIN if key in _HANDED_BACK else least, str(key)
             )
             for key, value in cast(dict[object, Any], data).items()
         }
@@ -66,6 +67,13 @@ def may_hold_secret(text: str) -> bool:
 
 
 def find_secrets(text: str, secret_values: Iterable[str], least: Certainty) -> Iterator[Span]:
+    values = list(secret_values)
+    yield from _find(text, values, least)
+    if any(keyword in text for keyword in COLOUR_KEYWORDS):
+        yield from without_colours(text, lambda plain: _find(plain, values, least))
+
+
+def _find(text: str, secret_values: Iterable[str], least: Certainty) -> Iterator[Span]:
     yield from known_values(text, secret_values)
     lower = lowered(text)
     yield from shaped_secrets(text, lower, least)

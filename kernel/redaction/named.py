@@ -9,7 +9,7 @@ from collections.abc import Iterator
 
 from .findings import Certainty, Span
 from .names import NAME_KEYWORDS, PASSWORD_ENDINGS, Strength, strength_of
-from .values import Form, certainty_of, is_stand_in, looks_random
+from .values import Form, certainty_of, is_stand_in, looks_like_password, looks_random
 
 _LONGEST_NAME = 80
 _NAME_CHARACTERS = string.ascii_letters + string.digits + "_.-"
@@ -17,14 +17,24 @@ _NAME_ENDING = rf"(?:{'|'.join(NAME_KEYWORDS).replace('=', '(?==)')})[\w.-]{{0,{
 _SECRET_IN_QUERY = {"key", "sig", "signature", "code", "x-amz-signature"}
 
 _JOINT = r"""(?x)
-    (?P<field> \\*+["']\]?[ \t]*+(?:=>|:(?!:)\s{0,80}+|={1,3})[ \t]*+ )
+    (?P<pair> ["']?,?\s{1,80}+(?:[+-][ ]{1,80}+)?["']?[Vv]alue["']?[ ]?[:=][ ]?+ )
+  | (?P<field> \\*+["']\]?[ \t]*+(?:=>|:(?!:)\s{0,80}+|={1,3})[ \t]*+ )
+  | (?P<fallback> (?:["'][\])])?[ ](?:\|\||\?\?|or)[ ](?=["']) )
+  | (?P<call> \((?=["']) )
+  | (?P<cell> [ ]{1,80}+[|│][ ]{1,80}+ )
+  | (?P<block> :(?:[ ][|>]-?)?[ ]?\r?\n[+-]?[ ]{1,80}+(?=[^\s:]{1,4000}+(?:[\r\n]|\Z)) )
   | (?P<argument> ["'],[ ]?(?=["']) )
   | (?P<tight> =(?![=>]) )
-  | (?P<spaced> (?::[ ][\w\[\]|.& ]{1,40}?(?=[ ]=))?[ \t]*+(?::=|=>|={1,3})[ \t]*+ )
+  | (?P<spaced> (?:\[\d{0,4}\]|:[ ][\w\[\]|.& ]{1,40}?(?=[ ]=))?[ \t]*+(?:[:?]=|=>|={1,3})[ \t]*+ )
   | (?P<colon> :(?!:)[ \t]*+ )
   | (?P<element> >(?=[^<>\s]{1,200}+</) )
   | (?P<space> [ \t]++(?:is[ ])?(?!--) )
 """
+# Prose and code have these too, so there the value must speak for itself.
+_LOOSE_JOINTS = ("space", "argument", "call", "cell", "block", "wrapped")
+# Before a value's own quote: a bracket, or the first two of three quotes.
+_WRAPPING = r"""[(\[]\s{0,80}+(?:[+-][ ]{1,80}+)?(?=[bru]?["'])|""(?=")|''(?=')|`"""
+_NEXT_IN_LIST = r"""["'],\s{0,80}+["']([^\s"']++)(?=["'])"""
 # A quoted value ends on its line. With no closing quote, the text must have been cut there.
 _QUOTED = (
     r"""[bru]?"((?:[^"\\\n]++|\\.)*+)(?:"|\\?\Z)|[bru]?'((?:[^'\\\n]++|\\.)*+)(?:'|\\?\Z)"""
@@ -70,18 +80,35 @@ def _value_after(text: str, start: int, end: int) -> tuple[Span, Certainty] | No
         return None  # `src/token.py:12`, `urn:token:1`, and a test's `PASS:`.
     if name.startswith("-") and kind in ("space", "argument"):
         kind = "flag"
+    if wrapped := _wrapped_value(text, at, name, kind):
+        return wrapped
     if kind == "field" and text[at : at + 1] in ("[", "{"):
         is_secret = strength_of(name) > Strength.WEAK
         return ((at, _closing_bracket(text, at)), Certainty.POSSIBLE) if is_secret else None
+    return _value_at(text, at, name, "query" if in_query else kind)
+
+
+def _wrapped_value(text: str, at: int, name: str, kind: str) -> tuple[Span, Certainty] | None:
+    """In a list, the values that follow the first go with it."""
+    if kind in _LOOSE_JOINTS or not (wrapping := re.compile(_WRAPPING).match(text, at)):
+        return None
+    if not (found := _value_at(text, wrapping.end(), name, "wrapped")):
+        return None
+    (start, end), certainty = found
+    while (following := re.compile(_NEXT_IN_LIST).match(text, end)) and wrapping[0][0] in "([":
+        end = following.end()
+    return (start, end), certainty
+
+
+def _value_at(text: str, at: int, name: str, kind: str) -> tuple[Span, Certainty] | None:
     if quoted := re.compile(_QUOTED).match(text, at):
         span = quoted.span(quoted.lastindex or 0)
         certainty = certainty_of(name, text[slice(*span)], "literal")
-    elif bare := _bare_value(text, at, name, "query" if in_query else kind):
+    elif bare := _bare_value(text, at, name, kind):
         span, certainty = bare
     else:
         return None
-    # Prose and lists have spaces and commas too, so there the value must speak for itself.
-    if kind in ("space", "argument") and not _speaks_for_itself(name, text[slice(*span)], kind):
+    if kind in _LOOSE_JOINTS and not _speaks_for_itself(name, text[slice(*span)], kind):
         return None
     return span, certainty
 
@@ -91,6 +118,8 @@ def _speaks_for_itself(name: str, value: str, kind: str) -> bool:
         # The default of a variable, as in `getenv("DB_PASSWORD", "...")`.
         is_plain = strength_of(name) == Strength.PLAIN and re.search("[a-z]", value)
         return bool(is_plain) or looks_random(value)
+    if strength_of(name) == Strength.PLAIN and looks_like_password(value):
+        return True
     return strength_of(name) > Strength.WEAK and looks_random(value)
 
 
@@ -118,6 +147,8 @@ def _form(name: str, value: str, kind: str, after: str) -> Form:
         return "bare" if value.isalpha() and value.isascii() and len(value) < 8 else "setting"
     if kind in ("query", "element"):
         return "setting"
+    if kind in ("pair", "wrapped"):
+        return "literal"
     is_expression = re.match(r"[\w.]+[(\[]|[a-z_]+\.[a-z_]|[A-Z]+_[A-Z_]+$", value)
     if kind == "tight" and not is_expression and not after.startswith((",", ")")):
         return "setting" if name.isupper() or name.startswith("-") else "bare"

@@ -7,7 +7,7 @@ from functools import lru_cache
 # Every name of some strength holds one of these.
 NAME_KEYWORDS = (
     *("token", "secret", "pass", "pw", "key", "auth", "cred", "bearer", "cookie", "jwt"),
-    *("sig", "otp", "pat", "code="),
+    *("sig", "otp", "pat", "salt", "code="),
 )
 
 PASSWORD_ENDINGS = ("password", "passwords", "passwd", "passphrase", "passcode")
@@ -18,7 +18,7 @@ _PLAIN_ENDINGS = (
 )
 _USUAL_ENDINGS = (
     *("token", "secrets", "credential", "credentials", "authorization", "bearer", "cookie"),
-    *("jwt", "privatekey"),
+    *("jwt", "privatekey", "keydata"),
 )
 # These count as whole words only: `bypass` and `compat` name no secret.
 _USUAL_LAST_WORDS = {"auth", "oauth", "pass", "pwd", "pw", "pat", "creds", "otp"}
@@ -62,7 +62,7 @@ def strength_of(name: str) -> Strength:
         return Strength.PLAIN
     if joined.endswith(_USUAL_ENDINGS) or words[-1] in _USUAL_LAST_WORDS:
         return Strength.USUAL
-    if words[-1] in ("key", "signature"):
+    if words[-1] in ("key", "signature", "salt"):
         return Strength.WEAK
     holds_word = "apikey" in joined or any(w in (*_PLAIN_ENDINGS, *_USUAL_ENDINGS) for w in words)
     is_a_file = "." in name and len(words[-1]) <= 4

@@ -25,6 +25,9 @@ _STAND_IN_WORDS = """
 _STAND_INS = frozenset(_STAND_IN_WORDS.split())
 
 _PATH_OR_NUMBER = r"(?:~|\.\.?)?/[\w./-]*+|[\w./-]+\.[a-z]{2,4}|\d{1,7}"
+_VERSION_OR_FLAG = (
+    r"[~^=<>v]{0,2}\d{1,4}(?:\.\d{1,4}){2}[\w.+-]{0,20}|workspace:.*|-?0x[\dA-Fa-f]{1,8}"
+)
 _SHORT_WORDS = r"[A-Za-z_ -]{1,15}|[A-Z]{2,10}-\d{1,7}"
 _TEMPLATE = (
     r"\$[({]|^\$[A-Za-z_]+\d?$|\{\{|\{[\w.\[\]()'\"!:]*\}|%[(sd]|^%\w+%$|<[\w/| .-]+>|\[redacted"
@@ -66,6 +69,12 @@ def looks_random(value: str) -> bool:
     return sum(map(len, runs)) < longest_mean * len(pieces)
 
 
+def looks_like_password(value: str) -> bool:
+    """Letters with digits and capitals or signs, as neither words nor most code have them."""
+    mixed = r"(?=.*[a-z])(?=.*\d\d|.*\d[a-z])(?=.*[A-Z!@#$%^*])[\w!@#$%^*+-]{8,64}"
+    return bool(re.fullmatch(mixed, value, re.ASCII))
+
+
 def is_stand_in(value: str, name: str = "") -> bool:
     """A template, a variable, a path, or words such as `your-api-key`."""
     if re.search(_TEMPLATE, value) or not re.search(r"\w", value):
@@ -97,10 +106,14 @@ def _could_be_chosen(name: str, value: str, form: Form) -> bool:
     is_password = name.lower().endswith(PASSWORD_ENDINGS)
     if re.fullmatch(r"[\d._]+", value):
         return value.isdecimal() and len(value) >= (4 if is_password else 12)
+    if re.fullmatch(_VERSION_OR_FLAG, value):
+        return False
     if form == "setting":
         return len(value) >= 4 and not value.startswith("[")
     if re.match(_BETWEEN_STRINGS, value) or (form == "bare" and _is_code(value)):
         return False
+    if re.fullmatch(r"[A-Z][a-z]+(?: [a-z]+){1,2}[.:]?", value):
+        return False  # A label, or a message about the field.
     if re.search(r"\s", value):
         return is_password and len(value) <= 64 and _STAND_INS.isdisjoint(words_of(value)[1:])
     if re.fullmatch(r"[A-Z]+(?:_[A-Z0-9]+)+|[A-Z][A-Za-z]*(?:-[A-Z][a-z]+)+", value):
@@ -127,4 +140,6 @@ def _is_code(value: str) -> bool:
         return True
     if re.search(r"[.(\[<{`\"'>:]|^[-!*&~@#_$]", value):
         return True
-    return not re.search(r"\d", re.sub(r"(?<!\d)(?:64|32|256|512|\d$)|(?<=[a-z])2(?=_)", "", value))
+    return not re.search(
+        r"\d", re.sub(r"(?<!\d)(?:64|32|256|512|\d$)|(?<=[a-z])2(?=_)|(?<=oauth)2", "", value)
+    )

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from ...kernel.home import Home
+from ...kernel.redaction import Verbatim
 from ...kernel.text import one_line
 from ..output import print_json, print_note
 
@@ -35,7 +36,8 @@ def _on_prompt(given: dict[str, Any], folder: Path) -> str:
     if isinstance(outcome, Resolved):
         arguments = {name: value for name, value in outcome.arguments.items() if value != ""}
         opening += f" Its tool is {outcome.tool}, with {json.dumps(arguments, ensure_ascii=False)}."
-    return f"{opening}\n\n{outcome.skill.body}"
+    # The host has the user's message already, and calls the tool with what stands here.
+    return Verbatim(f"{opening}\n\n{outcome.skill.body}")
 
 
 def _on_session_start(given: dict[str, Any], folder: Path) -> str:

@@ -5,6 +5,7 @@ from contextlib import closing
 
 import pytest
 
+from support.audit_log import write_log
 from support.mcp_host import Host
 from support.plugins import command, events, install, kinds, permission
 
@@ -46,6 +47,22 @@ def test_a_plugins_whole_life_is_recorded_and_can_be_filtered(ooo):
     assert events(ooo, "--limit", "2") == found[-2:]
     assert "not a time" in ooo("audit", "--since", "soon", code=2).err
     assert "which you have not granted" in ooo("audit").out
+
+
+def test_a_log_of_many_pages_is_shown_and_verified_whole(ooo):
+    write_log(ooo.home, 1001)
+
+    def numbers(*flags):
+        return [int(each["result"]["message"]) for each in events(ooo, *flags)]
+
+    assert numbers() == list(range(1001))
+    assert numbers("--plugin", "odd", "--limit", "300") == list(range(401, 1001, 2))
+    tail = ooo("audit")
+    assert [int(line.split()[-1]) for line in tail.out.splitlines()[1:]] == list(range(951, 1001))
+    assert "--limit shows more" in tail.err
+    assert ooo("audit", "verify", "--json").json["events"] == 1001
+    run_sql(ooo, "DELETE FROM events WHERE sequence = 801")
+    assert "801" in ooo("audit", "verify", code=1).out
 
 
 def test_kernel_calls_are_recorded(ooo):

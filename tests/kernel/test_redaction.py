@@ -10,7 +10,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from ouroboros.kernel.redaction import MARKER, redact_argv, redact_text
+from ouroboros.kernel.redaction import MARKER, RedactingStream, redact_argv, redact_text
+from ouroboros.kernel.redaction.known import secrets_among
+from ouroboros.kernel.redaction.project import secrets_in
 
 ALPHANUMERIC = string.ascii_letters + string.digits
 
@@ -75,7 +77,58 @@ FORMS = [
     "{'client_secret': '§'}",
     r'"{\"token\": \"§\", \"n\": 1}"',
     '{"a": {"refresh_token":\n  "§"}}',
+    "mysql -uroot -p§ shop",
+    "sshpass -p § ssh host",
+    "docker login -u alice -p § registry",
+    "CREATE USER alice IDENTIFIED BY '§';",
+    'get(url, auth=("alice", "§"))',
+    "- name: DB_PASSWORD\n  value: §\n",
+    '{"name": "DB_PASSWORD", "value": "§"}',
+    '<add key="ApiKey" value="§"/>',
+    'char password[] = "§";',
+    'const apiKey = process.env.API_KEY || "§";',
+    "token ?= §",
+    "\x1b[1mAPI_KEY\x1b[0m=\x1b[32m§\x1b[0m",
 ]
+
+# Prose and code have these forms too, so the value must look like a secret by itself.
+LOOSE_FORMS = [
+    "password: |\n  §\n",
+    "api_key:\n  §\n",
+    "ENV API_KEY §",
+    "| api_key | § |",
+    'client.setApiKey("§")',
+    'API_KEY = (\n    "§"\n)',
+    "const apiKey = `§`;",
+    'password = """§"""',
+    'API_KEYS = ["§"]',
+]
+
+CODE = """
+key = self.get_envelope_key(many)
+return Field(data_key='name')
+token = tokens[index]
+api_key: Optional[str] = None
+secret = os.environ["APP_SECRET"]
+password = request.form['password']
+password = input("Password: ")
+connect(user=user, password=password)
+headers = {"Authorization": f"Bearer {token}"}
+url = f"postgres://{user}:{password}@{host}/db"
+errors = {"password": "Too short"}
+assert token == "lparen"
+POLICY_CREATE_SECRET = 0x00000020
+token := lexer.Next()
+let token = self.tokens.pop()?;
+password: z.string().min(8),
+const token = `Bearer ${secret}`;
+TOKEN=$(cat file)
+password: ${{ secrets.PASSWORD }}
+id-token: write
+"next-auth": "5.0.0-beta.25",
+google-auth==2.35.0rc1
+mysql -u root -p shop
+"""
 
 READABLE = [
     "add a password reset page",
@@ -122,6 +175,64 @@ syntax = st.lists(
 @pytest.mark.parametrize("form", FORMS)
 def test_only_the_secret_is_hidden(form):
     assert redact_text(form.replace("§", "hunter2x")) == form.replace("§", MARKER)
+
+
+@pytest.mark.parametrize("form", LOOSE_FORMS)
+def test_in_a_loose_form_only_a_value_that_looks_like_one_is_hidden(form):
+    for value in (noise(32), "Winter2019!"):
+        assert redact_text(form.replace("§", value)) == form.replace("§", MARKER)
+    assert redact_text(plain := form.replace("§", "optional_value")) == plain
+
+
+@pytest.mark.parametrize("line", CODE.strip().split("\n"))
+def test_code_is_left_alone(line):
+    assert redact_text(line) == line
+
+
+def test_a_secret_that_grep_has_coloured_is_hidden_whole():
+    assert redact_text(f"a \x1b[31m\x1b[Kghp\x1b[m\x1b[K_{noise(36)} b") == (
+        f"a \x1b[31m\x1b[K{MARKER} b"
+    )
+
+
+@given(st.sampled_from(TOKENS), st.integers(1, 100))
+def test_a_stream_hides_a_secret_wherever_its_pieces_end(token, size):
+    data, passed = b"\xff one\n" + token.encode() + b"\ntwo", bytearray()
+    stream = RedactingStream(passed.extend)
+    for start in range(0, len(data), size):
+        stream.write(data[start : start + size])
+    stream.close()
+    assert passed == b"\xff one\n[redacted]\ntwo"
+
+
+@pytest.mark.parametrize(
+    ("name", "value", "known"),
+    [
+        ("DEPLOY_TOKEN", "lantern-meadow", "lantern-meadow"),
+        ("DATABASE_URL", "postgres://app:Winter2019@db/app", "Winter2019"),
+        ("DB_PASSWORD", "postgres", None),
+        ("TOKEN_TTL", "360000", None),
+        ("SSH_AUTH_SOCK", "/tmp/ssh/agent.1", None),
+        ("API_KEY", "your-api-key", None),
+    ],
+)
+def test_which_variables_are_known_by_value(name, value, known):
+    assert secrets_among({name: value}) == ({known} if known else set())
+
+
+@pytest.mark.parametrize(
+    "form",
+    [
+        "HOST=db.example.com\r\nexport PASSWORD='§' # mine\r\n",
+        "ANYTHING=§\nMODE=production\n",
+        '{"user": "someone-else", "password": "§"}',
+        "machine example.com login alice password §\n",
+        "db:5432:shop:alice:§\n",
+        "§\n",
+    ],
+)
+def test_a_secret_file_gives_its_secrets_and_not_its_settings(form):
+    assert secrets_in(form.replace("§", "Winter2019!x")) == {"Winter2019!x"}
 
 
 @given(st.sampled_from(FORMS), secrets, prose, prose)
@@ -241,6 +352,16 @@ REPEATED = [
     ],
     *["://", "://a:", "://a:b@", "eyJ", "-eyJ", "sk-", "Bearer ", "Bearer a", "-u a", "--key a"],
     *["-----BEGIN A-----", "-----BEGIN ", "?key=", "?a_key=/", "aB", '\\"key\\":', "a.", "a ="],
+    *[
+        "\x1b[1m",
+        "mysql ",
+        "token:\n a",
+        'token=["a",',
+        "token=(",
+        "token=`",
+        "token | ",
+        "auth=('",
+    ],
 ]
 
 

@@ -6,11 +6,13 @@ SECRET = """
     .env app/.env.local prod.env .envrc .npmrc id_rsa deploy/id_ed25519_ci server.pem tls.KEY
     secrets.yaml config/credentials.json client_secret_123.json token.txt .github_token api_key
     service-account-prod.json terraform.tfstate prod.tfvars local_settings.py secrets.py
-    .aws/config secrets
+    .aws/config secrets secrets/db.txt secrets.staging.yaml .env~ _netrc .my.cnf id_rsa.bak
+    .docker/config.json client_secret_1.apps.example.com.json shop-firebase-adminsdk-a1.json
 """
 PLAIN = """
     .env.example .env.sample secrets.example.yaml id_rsa.pub src/_version.py tokenizer.json
     src/token.py tokens.json keyboard.js environment.yml src/credentials_test.go data.db
+    pkg/secrets/store.go docs/secrets.md
 """
 
 

@@ -9,6 +9,7 @@ import pytest
 
 from ouroboros.plugins.marketplace import site as sites
 from support.advice import EVOLVING
+from support.audit_log import write_log
 from support.marketplace import Market, sign
 from support.mcp_host import Host
 from support.plugins import MANIFEST, install, write_plugin
@@ -151,6 +152,14 @@ def test_a_report_of_large_diffs(bench, lines, note):
     page = Path(bench.ooo("report", "latest").out.strip()).read_text()
     assert note in page
     assert len(re.findall(r"\+\d+", page)) < 31_000
+
+
+def test_an_audit_log_that_is_larger_than_memory(ooo):
+    write_log(ooo.home, 100_000)
+    small = {"CAP_KB": "100000"}
+    assert ooo("audit", env=small).out.split()[-1] == "99999"
+    assert ooo("audit", "--json", env=small).out.count('"event_type"') == 100_000
+    assert ooo("audit", "verify", "--json", env=small).json["events"] == 100_000
 
 
 def endless(handler):

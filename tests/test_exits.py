@@ -1,0 +1,60 @@
+"""Text leaves by a few places, each of which calls the redactor. No other may be added unseen."""
+
+import ast
+import re
+from functools import cache
+from pathlib import Path
+
+import pytest
+
+import ouroboros
+
+ROOT = Path(ouroboros.__file__).parent
+LAYERS = ("kernel", "plugins", "firewall", "programs", "shell")
+
+# By a pattern of calls, the only modules that may make them.
+EXITS = {
+    r"print\(|click\.s?echo|sys\.std(out|err)\.|traceback\.print|warnings\.warn|[\w.]*Console\(": {
+        "shell/output.py",
+        "shell/live_tree.py",
+        "firewall/job_process.py",
+        # Fixed texts, and a file's name.
+        "shell/author_commands.py",
+        "shell/completion.py",
+        "shell/download_bar.py",
+    },
+    r"logging\.(?!NullHandler|getLogger\('\w+'\)($|\.addHandler\(logging\.NullHandler))": set(),
+    # The second wraps a back end that the first then calls.
+    r".*backend\.answer\(": {"kernel/model.py", "kernel/budget.py"},
+    r"(aiosqlite|sqlite3)\.connect\(": {"kernel/store/events.py"},
+    r"[\w.]*\.open\('ab'": {"kernel/runtimes/headless.py", "kernel/process/detached.py"},
+    r"types\.(CallToolResult|TextContent)\(": {"shell/mcp/replies.py"},
+    # Each of these has a comment that says why its text must stay as it is.
+    r"Verbatim\(|with_texts\(\w+, Verbatim": {
+        "kernel/evaluation/request.py",
+        "kernel/jobs.py",
+        "plugins/signer.py",
+        "programs/receipt/__init__.py",
+        "programs/seed/generating.py",
+        "shell/hosts/hooks.py",
+        "shell/mcp/working.py",
+    },
+}
+
+
+@cache
+def calls():
+    return [
+        (path.relative_to(ROOT).as_posix(), ast.unparse(node))
+        for layer in LAYERS
+        for path in (ROOT / layer).rglob("*.py")
+        for node in ast.walk(ast.parse(path.read_bytes()))
+        if isinstance(node, ast.Call)
+    ]
+
+
+@pytest.mark.parametrize(
+    "pattern", EXITS, ids=["terminal", "logging", "model", "store", "log", "mcp", "verbatim"]
+)
+def test_no_path_goes_around_the_redactor(pattern):
+    assert {module for module, call in calls() if re.match(pattern, call)} == EXITS[pattern]
