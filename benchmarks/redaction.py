@@ -1,6 +1,7 @@
-"""python -m benchmarks.redaction [--show]: what the redactor misses, and what it mangles.
+"""python -m benchmarks.redaction [--show] [FOLDER ...]: what the redactor misses and mangles.
 
-`detect-secrets` is measured on the same files, if it is on PATH.
+The source is that of the folders, or else of some installed packages. `detect-secrets` is measured
+on the same files, if it is on PATH.
 """
 
 import base64
@@ -37,6 +38,9 @@ NAMED = (
     "<{name}>{value}</{name}>",
     "E   KeyError: {{'{NAME}': '{value}'}}",
     'value = os.environ.get("{NAME}", "{value}")',
+    '{{"name": "{NAME}", "value": "{value}"}}',
+    "\x1b[1m{NAME}\x1b[0m={value}",
+    "the {name} is {value}",
 )
 IN_PLACE = ("postgres://app:{value}@db:5432/app", "curl -u admin:{value} https://example.com")
 UNNAMED = ("using {value}", 'connect("{value}")', "\x1b[31m{value}\x1b[0m")
@@ -67,6 +71,9 @@ def issued_tokens() -> list[str]:
         f"SG.{noise(22)}.{noise(43)}",
         f"shpat_{noise(32, hexadecimal)}",
         f"dop_v1_{noise(64, hexadecimal)}",
+        f"sq0csp-{noise(43)}",
+        f"AKCp{noise(69)}",
+        f"{noise(32, hexadecimal)}-us12",
         ".".join(base64.urlsafe_b64encode(part).decode().rstrip("=") for part in parts),
     ]
 
@@ -105,11 +112,14 @@ def planted() -> Iterator[tuple[str, str, str]]:
                 yield kind, value, form.format(value=value, **spellings)
 
 
-def copy_sources(target: Path) -> None:
-    for package in PACKAGES:
-        spec = importlib.util.find_spec(package)
-        assert spec and spec.origin, f"{package} is not installed"
-        root = Path(spec.origin).parent
+def installed(package: str) -> Path:
+    spec = importlib.util.find_spec(package)
+    assert spec and spec.origin, f"{package} is not installed"
+    return Path(spec.origin).parent
+
+
+def copy_sources(roots: list[Path], target: Path) -> None:
+    for root in roots:
         for path in (*root.rglob("*.py"), *root.rglob("*.js")):
             name = "-".join(path.relative_to(root.parent).parts).replace("node_modules", "modules")
             shutil.copyfile(path, target / name)
@@ -134,7 +144,7 @@ def by_detect_secrets(folder: Path) -> Lines:
     return {(name, each["line_number"]) for name in found for each in found[name]}
 
 
-def main(show: bool) -> None:
+def main(roots: list[Path], show: bool) -> None:
     tools: dict[str, Callable[[Path], Lines]] = {"Ours": by_ours}
     if shutil.which("detect-secrets"):
         tools["detect-secrets"] = by_detect_secrets
@@ -143,7 +153,7 @@ def main(show: bool) -> None:
         # A file for each, since a scanner reports a value once in a file.
         for number, (_, _, line) in enumerate(cases):
             Path(secrets, f"{number}.txt").write_text(f"{line}\n")
-        copy_sources(Path(sources))
+        copy_sources(roots, Path(sources))
         total = sum(len(lines_of(path)) for path in Path(sources).iterdir())
         found = {name: {file for file, _ in tool(Path(secrets))} for name, tool in tools.items()}
         mangled = {name: tool(Path(sources)) for name, tool in tools.items()}
@@ -167,4 +177,5 @@ def main(show: bool) -> None:
 
 
 if __name__ == "__main__":
-    main("--show" in sys.argv)
+    folders = [Path(each).resolve() for each in sys.argv[1:] if each != "--show"]
+    main(folders or list(map(installed, PACKAGES)), "--show" in sys.argv)

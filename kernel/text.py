@@ -3,8 +3,6 @@
 import re
 from collections.abc import Iterable
 
-from .redaction import redact_text
-
 _LONGEST_SECRET = 4000
 
 # Control characters, line and paragraph separators, direction overrides and lone surrogates.
@@ -21,6 +19,8 @@ def printable(text: str) -> str:
 def one_line(text: str, limit: int | None = None) -> str:
     """For text set inside a line of ours, where a newline could forge the next line."""
     if limit is not None and len(text) > limit:
+        from .redaction import redact_text
+
         # No exit would know the first half of a secret for what it is.
         text = redact_text(" ".join(text.split())[: limit + _LONGEST_SECRET])
     line = printable(" ".join(text.split()))

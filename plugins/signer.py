@@ -5,7 +5,6 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
-from ..kernel.redaction import Verbatim
 from ..kernel.text import one_line
 
 
@@ -32,6 +31,8 @@ class Signer:
         return cls(**data)
 
     def to_json(self) -> dict[str, str]:
+        from ..kernel.redaction import Verbatim
+
         # A public key looks like a secret one.
         return (
             {"key": Verbatim(self.key)}

@@ -60,9 +60,10 @@ class _Root(click.Group):
     def invoke(self, ctx: click.Context) -> object:
         try:
             return super().invoke(ctx)
-        except click.ClickException as error:
+        except click.UsageError as error:
             # Click prints these itself, and they repeat what was typed.
-            error.message = showable(error.message)
+            if (shown := showable(error.format_message())) != error.format_message():
+                raise click.UsageError(shown, error.ctx) from None
             raise
 
     def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:

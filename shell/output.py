@@ -8,7 +8,6 @@ from typing import Any
 import click
 
 from ..kernel.errors import OuroborosError
-from ..kernel.redaction import may_hold_secret, redact_data, redact_text
 from ..kernel.text import one_line, printable
 
 _MARK_COLOURS = {"✓ ": "green", "? ": "yellow", "✗ ": "red"}
@@ -18,6 +17,8 @@ json_option = click.option("--json", "as_json", is_flag=True, help="Print one JS
 
 def showable(text: str) -> str:
     """Without secrets, and without anything that would act on a terminal."""
+    from ..kernel.redaction import redact_text  # `--help` has no need of it.
+
     return printable(redact_text(text))
 
 
@@ -77,8 +78,9 @@ def table_line(cells: Sequence[str], widths: Sequence[int]) -> str:
 
 
 def _json_text(data: Any) -> str:
-    if may_hold_secret(json.dumps(data)):
-        data = redact_data(data)
+    from ..kernel.redaction import redact_data
+
+    data = redact_data(data)
     # Not `printable`, whose escapes are not JSON's.
     text = json.dumps(data, indent=2, ensure_ascii=False)
     return text if printable(text) == text else json.dumps(data, indent=2)

@@ -100,7 +100,8 @@ def failed_with_a_secret(bench):
 
 @pytest.mark.usefixtures("failed_with_a_secret")
 def test_a_command_with_a_secret_is_resumed_and_verified_as_it_was_written(bench, tmp_path):
-    assert statuses(run := bench.resume()) == ["passed"]
+    run = bench.resume()
+    assert statuses(run) == ["passed"]
     bench.ooo("receipt", "latest", "-o", "receipt.json")
     shown = Host(bench.ooo).raw("ouroboros_query_events", session_id=run["session_id"])
     assert "[redacted]" in shown.model_dump_json()

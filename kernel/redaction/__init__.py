@@ -1,6 +1,6 @@
 """The one redactor. docs/secrets.md lists the exits that call it, and what it finds.
 
-Every command loads this package, so its patterns stay text until they are needed.
+Nearly every command loads this package, so its patterns stay text until they are needed.
 """
 
 from .arguments import redact_argv

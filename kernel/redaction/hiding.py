@@ -1,6 +1,7 @@
 """Applies all the rules to a text, or to each text in JSON data."""
 
 from collections.abc import Iterable, Iterator
+from functools import lru_cache
 from typing import Any, cast
 
 from .colours import COLOUR_KEYWORDS, without_colours
@@ -12,6 +13,7 @@ from .shapes import SHAPE_KEYWORDS, shaped_secrets
 from .values import certainty_of
 
 _KEYWORDS = (*NAME_KEYWORDS, *SHAPE_KEYWORDS, *COLOUR_KEYWORDS)
+_LONGEST_CACHED = 200
 # In a result, these may be handed back to be run, so their examples have to stay as they are.
 _HANDED_BACK = ("seed", "seed_content", "seed_yaml", "mcp_args")
 
@@ -43,10 +45,7 @@ def redact_prompt(prompt: str) -> str:
 def redact_data(data: Any, least: Certainty = Certainty.LIKELY, name: str = "") -> Any:
     """A copy of JSON data. `name` is the key that it stands under."""
     if isinstance(data, str):
-        is_secret = not isinstance(data, Verbatim) and certainty_of(name, data, "literal") >= least
-        if is_secret:
-            return MARKER
-        return redact_text(data, least=least) if may_hold_secret(data) else data
+        return _redacted_string(data, least, name)
     if isinstance(data, dict):
         return {
             _redacted_key(key): redact_data(
@@ -81,4 +80,19 @@ def _find(text: str, secret_values: Iterable[str], least: Certainty) -> Iterator
 
 
 def _redacted_key(key: object) -> object:
-    return redact_prompt(key) if isinstance(key, str) and may_hold_secret(key) else key
+    return _redacted_string(key, Certainty.CERTAIN, "") if isinstance(key, str) else key
+
+
+def _redacted_string(text: str, least: Certainty, name: str) -> str:
+    if isinstance(text, Verbatim):
+        return text
+    redact = _redacted_value if len(text) <= _LONGEST_CACHED else _redacted_value.__wrapped__
+    return redact(text, least, name, len(known_secrets()))
+
+
+@lru_cache(maxsize=4096)
+def _redacted_value(text: str, least: Certainty, name: str, _known: int) -> str:
+    """Records repeat their keys and words. A secret that is learnt later outdates an answer."""
+    if certainty_of(name, text, "literal") >= least:
+        return MARKER
+    return redact_text(text, least=least) if may_hold_secret(text) else text

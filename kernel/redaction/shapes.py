@@ -30,12 +30,26 @@ _TOKENS = {
     "shpat_ shpss_ shpca_ shppa_ dapi": r"[0-9a-f]{32,}",
     "SG.": r"[\w-]{20,24}\.[\w-]{40,}",
     "hvs. hvb. dp.pt. dp.st. glsa_ sntrys_ sntryu_ dckr_pat_ tskey- PMAK- ATATT3": r"[\w=+/-]{24,}",
+    "sq0csp- sq0atp-": r"[\w-]{22,}",
+    "AKCp": rf"{_B62}{{60,}}",
     "AGE-SECRET-KEY-1": r"[0-9A-Z]{50,}",
     "eyJ": r"[\w-]{5,1000}+\.(?:\.?[\w-]{8,}+\.?)++(?<!\.)",
 }
 _PREFIXES = {prefix: rest for prefixes, rest in _TOKENS.items() for prefix in prefixes.split()}
 # These begin ordinary words too, as in `task-` and `flask_test_`, or stand in any base64.
-_ONLY_AT_A_WORD = ("sk-", "hf_", "eyJ", "dapi", "r8_", "xai-", "SG.", "ASIA", "AKIA", "ntn_")
+_ONLY_AT_A_WORD = (
+    "sk-",
+    "hf_",
+    "eyJ",
+    "dapi",
+    "r8_",
+    "xai-",
+    "SG.",
+    "ASIA",
+    "AKIA",
+    "AKCp",
+    "ntn_",
+)
 
 # Between a key's lines: a break, real or escaped, and what a diff, a log or source puts around it.
 _LINE_BREAK = r"""(?:[\s"'`,+>|#*-]|\\+[nr"]){1,80}?"""
@@ -56,6 +70,7 @@ _IN_CONTEXT = (
     ("hooks.slack.com/", r"hooks\.slack\.com/(?:services|workflows|triggers)/([\w/]{20,})"),
     ("/api/webhooks/", r"/api/webhooks/\d++/([\w-]{30,})"),
     (":aa", r"(?<!\d)\d{8,10}:(AA[\w-]{33})"),  # Telegram's.
+    ("-us", r"(?<!\w)([0-9a-f]{32}-us\d{1,2})\b"),  # Mailchimp's.
     ("bearer ", r"\b[Bb]earer ++((?=[A-Za-z._~+/-]*+\d)[\w.~+/=-]{6,}|[\w.~+/=-]{20,})"),
     # A URL's password, which people paste without escaping its `/` or `@`. A port is none.
     (

@@ -10,7 +10,6 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from ...kernel.home import Home
-from ...kernel.redaction import Verbatim
 from ...kernel.text import one_line
 from ..output import print_json, print_note
 
@@ -24,6 +23,7 @@ def _on_prompt(given: dict[str, Any], folder: Path) -> str:
     prompt = given["prompt"]
     if not prompt.lstrip().lower().startswith(("ooo", "/ouroboros:")):
         return ""
+    from ...kernel.redaction import Verbatim
     from ..router.library import all_skills
     from ..router.routing import InvalidSkill, Resolved, route
 

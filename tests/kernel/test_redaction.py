@@ -10,7 +10,14 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from ouroboros.kernel.redaction import MARKER, RedactingStream, redact_argv, redact_text
+from ouroboros.kernel.redaction import (
+    MARKER,
+    RedactingStream,
+    learn_secrets,
+    redact_argv,
+    redact_data,
+    redact_text,
+)
 from ouroboros.kernel.redaction.known import secrets_among
 from ouroboros.kernel.redaction.project import secrets_in
 
@@ -320,6 +327,13 @@ def test_a_known_value_is_hidden_in_each_spelling(value, before, after):
     for spelling in (value, quote(value, safe=""), json.dumps(value)[1:-1]):
         assert "Zq7" not in redact_text(before + spelling + after, [value])
         assert "Zq7" not in redact_argv([before + spelling + after], secret_values=[value])[0]
+
+
+def test_data_is_redacted_by_its_keys_and_by_what_is_learnt_later():
+    data = {"a": ["quiet-harbour-lamp", 1], "password": "hunter2x", TOKENS[0]: None}
+    assert redact_data(data) == {"a": data["a"], "password": MARKER, MARKER: None}
+    learn_secrets(["quiet-harbour-lamp"])
+    assert redact_data(data)["a"] == [MARKER, 1]
 
 
 def test_known_values_that_overlap_leave_nothing():
