@@ -22,14 +22,19 @@ class Attributes(NamedTuple):
 
 
 class Step(NamedTuple):
-    action: Literal["hold", "place", "rewrite", "create", "link", "make_folder", "remove_folder"]
-    """`hold` takes a file out of the folder, and `place` puts it back under another name."""
+    action: Literal[
+        "hold", "place", "rewrite", "create", "link", "make_folder", "remove_folder", "respell"
+    ]
+    """`hold` takes a file out of the folder, and `place` puts it back under another name.
+
+    `respell` renames a folder in case alone, on a disk that ignores case.
+    """
     path: str
     old: str = ""
     new: str = ""
     """This and `old` are keys to the plan's contents."""
     source: str = ""
-    """For `place`: the path that was held."""
+    """For `place` and `respell`: the former path."""
     before: Attributes | None = None
     after: Attributes | None = None
 

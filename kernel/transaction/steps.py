@@ -49,6 +49,8 @@ class Folder:
                 _make_folder(path, step.after)
             case "remove_folder":
                 _remove_if_empty(path)
+            case "respell":
+                (self.root / step.source).rename(path)
 
     def take_back(self, step: Step) -> None:
         if step.action == "hold":
@@ -71,6 +73,8 @@ class Folder:
                 _remove_if_empty(path)
             case "remove_folder":
                 _make_folder(path, step.before)
+            case "respell":
+                path.rename(self.root / step.source)
             case _:
                 pass
 

@@ -60,10 +60,10 @@ class _Planner:
         for each in self.changes.values():
             if _is_replaced(each, each.old):
                 yield Step("hold", each.path, old="" if each.path in moved else each.old.blob)
-        cleared = self._folders_in_the_way(added)
-        for path in cleared:
+        for path in self._folders_in_the_way(added):
             yield Step("remove_folder", path, before=_attributes(self.root / path))
-        yield from self._make_folders(added, {path.casefold() for path in cleared})
+        yield from self._respell_folders(added)
+        yield from self._make_folders(added)
         private_lines = self._private_lines()
         for each in added:
             if source := self.sources.get(each.path):
@@ -77,25 +77,33 @@ class _Planner:
 
     def emptied(self) -> list[str]:
         """As with git, but never the folder that the user stands in, or one that was theirs."""
-        removed = (path for path, each in self.changes.items() if each.new.mode == ABSENT)
-        folders = {each for path in removed for each in _folders_above(path)}
-        folders -= self.remembered.keys()
+        folders = self._folders_left() - self.remembered.keys()
         return sorted((each for each in folders if self.root / each != _cwd()), reverse=True)
 
+    def _folders_left(self) -> set[str]:
+        removed = (path for path, each in self.changes.items() if each.new.mode == ABSENT)
+        return {each for path in removed for each in _folders_above(path)}
+
     def _folders_in_the_way(self, added: Sequence[Change]) -> list[str]:
-        """Those that become a file, and those whose name changes in case alone."""
+        """Those that become a file."""
         found = {
             str(Path(folder).relative_to(self.root))
             for each in added
             if is_folder(self.root / each.path)
             for folder, _, _ in os.walk(self.root / each.path)
         }
-        needed = {folder for each in added for folder in _folders_above(each.path)}
-        folded = {folder.casefold() for folder in needed}
-        found |= {each for each in self.emptied() if each.casefold() in folded} - needed
         return sorted(found, reverse=True)
 
-    def _make_folders(self, added: Sequence[Change], cleared: set[str]) -> Iterator[Step]:
+    def _respell_folders(self, added: Sequence[Change]) -> Iterator[Step]:
+        """On a disk that ignores case, `ui` stays `ui` when its files move to `UI`."""
+        needed = {folder for each in added for folder in _folders_above(each.path)}
+        former = {folder.casefold(): folder for folder in self._folders_left() - needed}
+        for folder in sorted(needed):
+            old, new = former.get(folder.casefold()), self.root / folder
+            if old and _is_real_folder(new) and new.samefile(self.root / old):
+                yield Step("respell", folder, source=old)
+
+    def _make_folders(self, added: Sequence[Change]) -> Iterator[Step]:
         namesakes: dict[str, str | None] = {}
         for each in added:
             former = iter(_folders_above(self.sources.get(each.path, "")))
@@ -103,7 +111,7 @@ class _Planner:
                 namesake = next(former, None)
                 namesakes[folder] = namesakes.get(folder) or namesake
         for folder, namesake in sorted(namesakes.items()):
-            if folder.casefold() in cleared or not _is_real_folder(self.root / folder):
+            if not _is_real_folder(self.root / folder):
                 known = self.remembered.get(folder)
                 known = known if known and known.mode & stat.S_IXUSR else None
                 known = known or (_attributes(self.root / namesake) if namesake else None)

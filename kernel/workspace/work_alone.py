@@ -104,6 +104,8 @@ class _Adder:
         for key in (key for key in settings if key.startswith("core.")):
             await own.git("config", "--", key, settings[key])
         filters = {key[7:].rpartition(".")[0] for key in settings if key.startswith("filter.")}
+        # On a disk that ignores case, git would not see a file renamed in case alone.
+        await own.git("config", "core.ignoreCase", "false")
         git = own.git.using(GIT_OBJECT_DIRECTORY=repository.path / "objects")
         return cls(project, repository, scratch, head, rules, git, filters, {})
 

@@ -15,7 +15,7 @@ Phase = Literal["interview", "seed_generation", "run", "evolve", "complete"]
 class Auto(Session):
     KIND = "auto"
     NOUN = "auto session"
-    HINT = "`--resume latest` takes the newest."
+    HINT = "`--resume latest` takes this project's newest."
 
     goal: str
     brief: Path | None

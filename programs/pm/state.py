@@ -43,7 +43,7 @@ class ProductRound(Answer):
 class Planning(Session):
     KIND = "pm"
     NOUN = "pm interview"
-    HINT = "`--resume latest` takes the newest."
+    HINT = "`--resume latest` takes this project's newest."
 
     idea: str
     repos: tuple[Path, ...]

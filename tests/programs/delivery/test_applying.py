@@ -127,16 +127,20 @@ def test_another_project_under_the_old_name_gets_nothing(bench):
 def test_a_rename_in_case_alone_arrives_where_git_ignores_case(bench):
     bench.commit({"button.js": LINES, "ui/a": "a\n"})
     bench.git("config", "core.ignoreCase", "true")
+    # As on such a disk, each new repository ignores case too.
+    wrapper, git = bench.ooo.tools / "git", shutil.which("git")
+    wrapper.unlink()
+    wrapper.write_text(
+        f'#!/bin/sh\ncase "$*" in *" init "*) ;; *) exec {git} "$@";; esac\n'
+        f'{git} "$@" && {git} config core.ignoreCase true\n'
+    )
+    wrapper.chmod(0o755)
     bench.seed(*numbered(1))
     bench.agent(f"{HONEST}; mv button.js Button.js; mv ui UI")
 
-    def as_git_init_does_on_such_a_disk():
-        [repository] = bench.ooo.home.glob("runs/*/work.git")
-        bench.git("config", "core.ignoreCase", "true", cwd=repository)
+    on_branch = bench.git("ls-tree", "-r", "--name-only", bench.run()["branch"]).split()
 
-    meanwhile(bench, as_git_init_does_on_such_a_disk)
-
-    assert set(bench.files()) == {"1.txt", "Button.js", "UI/a"}
+    assert on_branch == sorted(bench.files()) == ["1.txt", "Button.js", "UI/a"]
 
 
 def test_after_a_switch_of_branch_the_work_waits_and_is_checked_there(bench):
