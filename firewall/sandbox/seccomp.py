@@ -7,6 +7,7 @@ and the same on x86_64 and aarch64.
 
 import errno
 import functools
+import os
 import stat
 
 from .bpf import ALLOW, ASK_SUPERVISOR, Case, Rule, Test, assemble, fail_with
@@ -105,8 +106,11 @@ def build_work_filter(abi: int, machine: str) -> bytes:
 
 
 def _work_rules(abi: int) -> dict[str, Rule]:
+    # Run by root, `tar` and `cp -p` insist on giving files away, which no confined program can.
+    owners = _each("chown lchown fchown fchownat", fail_with(0)) if os.geteuid() == 0 else {}
     return {
         **_file_rules(abi),
+        **owners,
         **_signal_rules(abi),
         **_each("bind connect", ASK_SUPERVISOR),
         # The first two would get around these rules, and the keyring holds credentials.

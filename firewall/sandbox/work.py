@@ -45,6 +45,7 @@ class WorkSandbox:
         timeout: float,
         **options: Unpack[process.RunOptions],
     ) -> process.Finished:
+        self.home.create()  # Only what exists can be left out of a grant.
         program = Program(locate_program(argv[0], env), argv, cwd, env)
         try:
             with ExitStack() as resources:
@@ -70,7 +71,6 @@ class WorkSandbox:
 
 async def proven_sandbox(home: Home) -> WorkSandbox:
     """The trial start has a canary, as every later one has."""
-    home.create()
     sandbox, argv = WorkSandbox(home), ["/bin/sh", "-c", ":"]
     finished = await sandbox.run(Bounds(), None, argv, cwd=Path("/"), env={}, timeout=60)
     if not finished.succeeded:

@@ -1,0 +1,282 @@
+"""A command does in the copy what it would do in the user's folder with the work applied."""
+
+import json
+import os
+import socket
+import subprocess
+
+import pytest
+
+from support.command import wait_until
+from support.runs import HONEST, evidence, numbered, statuses
+
+MECHANICAL = ".ouroboros/mechanical.toml"
+
+ASKING_GIT = """\
+git describe --tags --dirty; git rev-parse HEAD; git branch --show-current; git status --short
+git diff --stat main; git diff HEAD; git diff --cached; git log --format=%s origin/main..
+git remote get-url origin; git config user.name; basename "$PWD"
+"""
+
+
+def checked_by(command, **more):
+    return {"description": "It works", "verify_command": command, **more}
+
+
+def at_home(bench, script):
+    options = {"cwd": bench.project, "env": bench.ooo.env, "text": True}
+    return subprocess.check_output(["bash", "-c", script], **options)
+
+
+@pytest.mark.parametrize("head", ["-b topic", "--detach"])
+def test_git_says_what_it_says_at_home_once_the_work_is_applied(bench, head):
+    bench.commit({"edited": "old\n", "staged": "old\n", "worked": "old\n"}, "-b", "main")
+    bench.git("tag", "-a", "-m", "First", "v1.2.0")
+    bench.git("remote", "add", "origin", "https://git.example/shop")
+    bench.git("update-ref", "refs/remotes/origin/main", "HEAD")
+    bench.git("config", "user.name", "Test")
+    bench.git("checkout", "-q", *head.split())
+    bench.git("commit", "-qm", "Second", "--allow-empty")
+    bench.write({"edited": "mine\n", "staged": "mine\n", "untracked": ""})
+    bench.git("add", "staged")
+    bench.seed(checked_by(f"({ASKING_GIT}) > {bench.notes}/said; test -e 1.txt"))
+    bench.agent(f"echo new > worked; {HONEST}; git commit -qam Mine; git tag v9")
+
+    bench.run()
+
+    said = (bench.notes / "said").read_text()
+    assert said == at_home(bench, ASKING_GIT)
+    assert said.startswith("v1.2.0-1-g")
+
+
+def test_a_token_in_a_remotes_address_stays_at_home(bench):
+    bench.commit({"a": ""})
+    bench.git("remote", "add", "origin", "https://user:PLANTED@git.example/shop")
+    bench.seed(*numbered(1))
+    bench.agent(f'cat .git/config > "$NOTES/seen"; {HONEST}')
+
+    bench.run()
+
+    seen = (bench.notes / "seen").read_text()
+    assert "https://git.example/shop" in seen and "PLANTED" not in seen
+
+
+@pytest.mark.parametrize("fault", ["another owner", "a broken link to it"])
+def test_a_checkout_that_git_refuses_gives_gits_reason(bench, fault):
+    if fault == "another owner":
+        if os.geteuid():
+            pytest.skip("only root can give a folder away")
+        bench.commit({"a": ""})
+        os.chown(bench.project, 4321, 4321)
+    else:
+        bench.write({".git": "gitdir: /moved/away\n"})
+    bench.seed(*numbered(1))
+    bench.agent(HONEST)
+
+    told = bench.ooo("run", bench.seed_file, code=2).err
+
+    assert ("safe.directory" if fault == "another owner" else "/moved/away") in told
+
+
+GREET = "#!/bin/sh\necho hello\n"
+
+
+@pytest.mark.parametrize(
+    ("prepare", "variables", "command"),
+    [
+        ("", {"PATH": "{project}/bin:{path}"}, "greet"),
+        ("ln -s project ../alias", {"PATH": "{root}/alias/bin:{path}"}, "greet"),
+        ('ln -s "$PWD/bin/greet" ../tools', {}, "greet"),
+        ("", {"APP_ROOT": "{project}"}, '"$APP_ROOT/bin/greet"'),
+        ("", {"PYTHONPATH": "{project}/bin"}, "python3 -c 'import words'"),
+        ("", {"PYTHONPATH": "bin"}, "python3 -c 'import words'"),
+        ('ln -s "$PWD/bin" tracked; git add tracked', {}, "tracked/greet"),
+        ('ln -s "$PWD/bin" ignored', {}, "ignored/greet"),
+        ("", {}, "../project/bin/greet"),
+    ],
+)
+def test_what_led_into_the_users_folder_leads_to_the_work(bench, prepare, variables, command):
+    bench.commit({"bin/greet": GREET, "bin/words.py": "print('hello')", ".gitignore": "ignored\n"})
+    at_home(bench, f"chmod +x bin/greet; {prepare}")
+    places = {"project": bench.project, "root": bench.ooo.root, "path": bench.ooo.env["PATH"]}
+    bench.ooo.env |= {name: value.format(**places) for name, value in variables.items()}
+    bench.seed(checked_by(f"{command} | grep howdy"))
+    bench.agent("sed -i s/hello/howdy/ bin/greet bin/words.py")
+    links = {link: link.readlink() for link in bench.project.iterdir() if link.is_symlink()}
+
+    assert statuses(bench.run("--retries", 0)) == ["passed"]
+    assert {link: link.readlink() for link in links} == links
+
+
+def test_a_sibling_folder_can_be_read_and_no_link_lets_anything_be_written(bench):
+    bench.commit({"conf/real": "mine\n", "../sibling/value": "1\n", ".gitignore": "node_modules\n"})
+    bench.write({"../modules/dep/index.js": "mine\n"})
+    at_home(bench, 'ln -s "$PWD/conf" now; ln -s ../sibling out; ln -s ../modules node_modules')
+    bench.seed(*numbered(1), checked_by("false"))
+    bench.agent(
+        "cp ../sibling/value 1.txt\n"
+        "for file in now/real out/value ../sibling/value node_modules/dep/index.js; do\n"
+        "    echo agent > $file\ndone; true"
+    )
+
+    assert statuses(bench.run("--retries", 0, "-s", code=1)) == ["passed", "failed"]
+
+    files = ("conf/real", "../sibling/value", "../modules/dep/index.js")
+    assert [(bench.project / file).read_text() for file in files] == ["mine\n", "1\n", "mine\n"]
+
+
+def test_what_an_agent_does_to_borrowed_files_reaches_neither_the_user_nor_the_check(bench):
+    borrowed = {"node_modules/dep/index.js": "mine\n", "generated.py": "mine\n"}
+    bench.commit({".gitignore": "node_modules\ngenerated.py\n", **borrowed})
+    untouched = "grep -q mine node_modules/dep/index.js && test ! -e node_modules/planted"
+    bench.seed(checked_by(f"{untouched} && grep -q mine generated.py && test -e 1.txt"))
+    bench.agent(f"echo agent | tee {' '.join(borrowed)} node_modules/planted; {HONEST}")
+
+    assert statuses(bench.run("--retries", 0)) == ["passed"]
+    assert bench.files().items() >= borrowed.items()
+
+
+def test_a_venv_that_nothing_ignores_is_no_part_of_the_work(bench):
+    bench.commit({"a": ""})
+    at_home(bench, "python3 -m venv --without-pip mine")
+    bench.seed(checked_by("mine/bin/python -V && test -e 1.txt"))
+    bench.agent(f"python3 -m venv --without-pip theirs; {HONEST}")
+
+    assert bench.run()["environment"]["borrowed"] == ["mine"]
+    assert not (bench.project / "theirs").exists()
+
+
+def test_commands_know_that_nobody_is_watching(bench):
+    unattended = '[ "$CI" = 1 ] && [ "$NO_COLOR" ] && [ -z "$FORCE_COLOR" ]'
+    bench.seed(checked_by(f"{unattended} && test -e 1.txt"))
+    bench.agent(f'[ "$CI" = 1 ] && {HONEST}')
+
+    assert statuses(bench.run("--retries", 0, env={"FORCE_COLOR": "1"})) == ["passed"]
+
+
+SECRETS = {".env": "DB=local\n", "certs/dev.key": "key\n", "config/.env.local": "OTHER=1\n"}
+
+
+@pytest.mark.parametrize(
+    ("listing", "lent"),
+    [
+        (None, []),
+        (b"/.env\n", [".env"]),
+        (b"\xef\xbb\xbf.env*\r\n# Keys\r\n", [".env", "config/.env.local"]),
+        (b"*\n!.env*\n", ["certs/dev.key"]),
+    ],
+)
+def test_secrets_are_lent_only_as_worktreeinclude_lists_them(bench, listing, lent):
+    bench.commit({".gitignore": ".env*\n*.key\n_version.py\n", "_version.py": "", **SECRETS})
+    bench.write({".worktreeinclude": listing} if listing else {})
+    bench.seed(checked_by(f"ls _version.py {' '.join(SECRETS)} > {bench.notes}/seen; ls 1.txt"))
+    bench.agent(HONEST)
+
+    environment = bench.run()["environment"]
+
+    assert sorted((bench.notes / "seen").read_text().split()) == sorted(["_version.py", *lent])
+    assert len(environment["withheld"]) == len(SECRETS) - len(lent)
+
+
+def test_a_guard_that_needs_a_secret_stops_the_run_and_names_that_one(bench):
+    test = ". ./.env && cat certs/* .env; grep -q local .env && test ! -e bug"
+    bench.commit({".gitignore": ".env*\n*.key\n", MECHANICAL: f'test = "{test}"\n', **SECRETS})
+    bench.seed(*numbered(1))
+    bench.agent(f'ls -a > "$NOTES/seen"; touch bug; {HONEST}')
+
+    outcome = bench.ooo("run", bench.seed_file, "--retries", 0, code=3)
+
+    assert "add the line `.env` to" in outcome.out and "DB=local" not in outcome.out + outcome.err
+    assert not bench.calls
+    bench.write({".worktreeinclude": ".env\n"})
+    assert bench.resume(code=1)["mechanical"][0]["status"] == "failed"
+
+
+def test_a_guard_that_fails_with_the_secrets_too_leaves_none_in_the_copy(bench):
+    bench.commit({".gitignore": ".env\n", MECHANICAL: 'test = "cp .env a; false"\n', ".env": "A=1"})
+    bench.seed(*numbered(1))
+    bench.agent(f"test ! -e .env && test ! -e a && {HONEST}")
+
+    assert bench.run("--retries", 0)["mechanical"][0]["status"] == "preexisting"
+
+
+def serving(port, seconds, then=""):
+    code = f"import socket, time; s = socket.create_server(('127.0.0.1', {port})); {then}"
+    return f'python3 -c "{code}time.sleep({seconds})"'
+
+
+@pytest.fixture
+def port():
+    with socket.create_server(("127.0.0.1", 0)) as probe:
+        return probe.getsockname()[1]
+
+
+@pytest.mark.parametrize("confine", ["true", "false"])
+def test_checks_that_share_a_port_all_pass(bench, port, confine):
+    first_time = "mkdir left-behind"
+    checks = [f"{first_time} && {serving(port, 0.4)} && test -e {n}.txt" for n in (1, 2, 3)]
+    bench.seed(*(checked_by(check) | {"description": check} for check in checks))
+    bench.agent(HONEST)
+
+    report = bench.run("--jobs", 3, "--retries", 0, env={"OUROBOROS_CONFINE": confine})
+
+    assert (statuses(report), len(bench.calls)) == (["passed"] * 3, 3)
+
+
+def test_a_check_never_takes_an_agents_server_for_its_own(bench, port):
+    ask = f"(echo > /dev/tcp/127.0.0.1/{port})"
+    bench.seed(checked_by(f"touch {bench.notes}/asked-$(ls); {ask}"), numbered(2)[1])
+    listening = serving(port, 2, f"open('{bench.notes}/listening', 'w'); ")
+    bench.agent(f"if [ $ID = 1 ]; then await listening; else {listening}; fi; {HONEST}")
+
+    report = bench.run("--jobs", 2, "--retries", 0, code=1)
+
+    assert statuses(report) == ["failed", "passed"]
+    assert (bench.notes / "asked-1.txt").exists() and "exited with 1" in evidence(report)
+
+
+def test_status_and_a_dry_run_say_what_is_borrowed_and_run(bench):
+    bench.commit({".gitignore": "*.dat\n.env\n", "big.dat": "", ".env": "A=1"})
+    bench.seed(*numbered(1))
+    bench.agent(HONEST)
+    setup = ["--setup", f"touch {bench.notes}/ran"]
+
+    planned = bench.ooo("run", bench.seed_file, "--dry-run", *setup).out
+    assert "Would run: touch" in planned and not (bench.notes / "ran").exists()
+
+    bench.run(*setup)
+    status = bench.ooo("status", "latest").out
+    assert "Ran: touch" in status
+    assert all("big.dat" in text and "Withheld: .env" in text for text in (planned, status))
+
+
+def test_runs_on_a_project_without_git_store_its_files_once(bench):
+    bench.write({"data": os.urandom(1_000_000)})
+    bench.agent(HONEST)
+    for count in (1, 2, 3):
+        bench.seed(*numbered(count))
+        bench.run("--no-apply")
+
+    def stored():
+        return sum(file.stat().st_size for file in bench.ooo.home.rglob("*") if file.is_file())
+
+    assert 1_000_000 < stored() < 2_000_000
+    bench.ooo("cleanup")
+    bench.ooo.home.rename(moved := bench.ooo.root / "moved")
+    bench.ooo("apply", "latest", "--to", "../all", env={"OUROBOROS_HOME": str(moved)})
+    assert (bench.ooo.root / "all/data").read_bytes() == (bench.project / "data").read_bytes()
+    moved.rename(bench.ooo.home)
+    bench.ooo("cleanup", "--force")
+    assert stored() < 1_000_000
+
+
+def test_large_copies_are_removed_after_the_summary(bench):
+    files = {f"node_modules/dep/{number}.js": "" for number in range(2000)}
+    bench.write({"package.json": json.dumps({"dependencies": {"dep": "1"}}), **files})
+    bench.seed(*numbered(1))
+    bench.agent(HONEST)
+
+    bench.run()
+
+    assert (bench.ooo.home / "trash").exists() and not list(bench.ooo.home.glob("runs/*/copies"))
+    wait_until(lambda: not list(bench.ooo.home.glob("trash/*")))
