@@ -1,4 +1,4 @@
-"""Written checks as files that the user can read and replace. They lie outside every worktree."""
+"""Written checks as files that the user can read and replace. They lie outside every copy."""
 
 from pathlib import Path
 from typing import Literal
