@@ -4,9 +4,12 @@ This goes by names, and leans towards including a file: one too many costs a jud
 one too few lets an agent write its own pass.
 """
 
+import functools
 import re
 from collections.abc import Collection, Iterable
 from pathlib import PurePosixPath
+
+from ..workspace.project import MAX_FILES
 
 _RUNNERS = frozenset(
     """pytest py.test unittest tox nox coverage ruff flake8 pylint mypy pyright black
@@ -47,7 +50,9 @@ def words_of(text: str) -> set[str]:
 def named_files(words: Collection[str], files: Iterable[str]) -> list[str]:
     """Also after a `cd`, and as `python -m a.b` names them."""
     names = {*words, *(word.replace(".", "/") + ".py" for word in words)}
-    return [path for path in files if any(tail in names for tail in _tails(path))]
+    endings = tuple(name.rpartition("/")[2] for name in names if not name.endswith("/"))
+    likely = (path for path in files if path.endswith(endings))
+    return [path for path in likely if any(tail in names for tail in _tails(path))]
 
 
 def deciding_script(command: str) -> str | None:
@@ -60,6 +65,7 @@ def is_shell_script(path: str) -> bool:
     return PurePosixPath(path).suffix in ("", ".sh", ".bash")
 
 
+@functools.lru_cache(maxsize=MAX_FILES)
 def is_test_file(path: str) -> bool:
     return any(each.search(path) for each in (_TEST_CASE, _TEST_SUPPORT, _RUNNER_SETTINGS))
 
@@ -82,7 +88,9 @@ def check_files(words: Collection[str], files: Collection[str]) -> list[str]:
             return not names_its_cases or any(folder in f"/{path}" for folder in folders)
         return bool(_TEST_SUPPORT.search(path) or (runners and _RUNNER_SETTINGS.search(path)))
 
-    return sorted(filter(steers, files))
+    return sorted(
+        path for path in files if (path in impostors or is_test_file(path)) and steers(path)
+    )
 
 
 def _tails(path: str) -> list[str]:

@@ -65,7 +65,7 @@ class Memory:
         covered = subject.criterion.protected + (
             () if subject.check.command and not by_artifacts else subject.check.artifacts
         )
-        paths = [path for path in files if is_covered(path, covered)]
+        paths = [path for path in files if is_covered(path, covered)] if covered else []
         paths += await self.trees.check_files(subject.check, commit)
         relied_on = sorted({(path, files[path]) for path in paths})
         kind = "proof_by_artifacts" if by_artifacts else "proof"

@@ -17,6 +17,7 @@ _AROUND_BYTES = 200
 
 def denial_in(output: bytes) -> str:
     """The first line that tells of one, or nothing."""
+    output = output.replace(b"\\n", b"\n")  # An agent quotes its shell's output in JSON.
     for found in _DENIAL.finditer(output):
         before = output[max(0, found.start() - _AROUND_BYTES) : found.start()].rpartition(b"\n")[2]
         line = before + output[found.start() : found.end() + _AROUND_BYTES].partition(b"\n")[0]

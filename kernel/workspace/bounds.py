@@ -42,16 +42,17 @@ def credential_stores() -> list[Path]:
         *(home / name for name in _CREDENTIAL_STORES.split()),
         *(config / name for name in _IN_CONFIG.split()),
         *(Path(path) for value in named for path in value.split(os.pathsep) if path[:1] == "/"),
-        *map(Path, _OF_THE_SYSTEM),
+        # Only where they are open: to hide one closes any file beside it that is replaced later.
+        *(Path(path) for path in _OF_THE_SYSTEM if os.access(path, os.R_OK)),
     ]
     return _real(path for path in paths if os.access(path, os.F_OK))
 
 
 def bounds_around(
-    project: Project, home: Home, settings: Settings, hidden: Iterable[Path] = ()
+    project: Project | None, home: Home, settings: Settings, hidden: Iterable[Path] = ()
 ) -> Bounds:
     """With the user's folder hidden, and nothing of the run's own writable yet."""
-    folders = _real(filter(None, [project.root, project.git_dir]))
+    folders = _real(filter(None, [project.root, project.git_dir] if project else []))
     bounds = Bounds(
         writable=tuple(_real(_paths(settings.allow_write))),
         readable=tuple(_real(_paths(settings.allow_read))),

@@ -131,7 +131,10 @@ def npm_settings_without_logins(file: Path, readable: Collection[Path]) -> dict[
     is_chosen = any(name.lower() == "npm_config_userconfig" for name in os.environ)
     if is_chosen or not own.is_file() or any(map(own.is_relative_to, readable)):
         return {}
-    write_atomically(file, _NPM_LOGIN.sub("", own.read_text(errors="replace")).encode())
+    content = _NPM_LOGIN.sub("", own.read_text(errors="replace")).encode()
+    # A command that is running has leave to read this very file, and not one in its place.
+    if not file.exists() or file.read_bytes() != content:
+        write_atomically(file, content)
     return {"npm_config_userconfig": str(file)}
 
 

@@ -1,5 +1,6 @@
 """A folder in which an agent works or a check runs, and how its files become a commit."""
 
+import asyncio
 import fnmatch
 from collections.abc import Collection, Iterable, Sequence
 from contextlib import AbstractAsyncContextManager
@@ -89,14 +90,19 @@ class Checkout:
     async def tree_on_disk(self, artifacts: Iterable[str]) -> str:
         self.folder.mkdir(parents=True, exist_ok=True)
         within = ("--", self.prefix or ".")
-        new = await self.git.records("ls-files", "-z", *UNTRACKED, *within)
+        new, modified = await asyncio.gather(
+            self.git.records("ls-files", "-z", *UNTRACKED, *within),
+            self.git.records("ls-files", "-z", "--modified", *within),
+        )
         new = outside_environments(self.root, list(filter(self._is_work, new)))
         paths = await open_nested(self.repository, self.root, new)
-        paths += await self.git.records("ls-files", "-z", "--modified", *within)
+        paths += modified
         paths += files_under(self.root, (self.prefix + path for path in artifacts))
         paths = self.before_staging(paths)
         known = await self.git.records("ls-files", "-z", *within) if new else []
-        return await stage(self.git, paths, gone=misspelt(self.root, [*known, *paths]))
+        spellings = {path.casefold() for path in paths}
+        rivals = [path for path in known if path.casefold() in spellings]
+        return await stage(self.git, paths, gone=misspelt(self.root, [*rivals, *paths]))
 
     def before_staging(self, paths: Sequence[str]) -> list[str]:
         """A last look at what was added or changed. Returns those that are work."""

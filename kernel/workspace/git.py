@@ -16,6 +16,7 @@ _SETTINGS = (
     "core.fsmonitor=false",
     "core.quotePath=false",
     "protocol.allow=never",
+    "checkout.workers=0",  # One for each processor.
     # Events name commits, so a commit must be as durable as an event.
     "core.fsync=loose-object",
     "core.fsyncMethod=batch",

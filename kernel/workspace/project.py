@@ -6,7 +6,8 @@ import os
 import re
 import shutil
 import tempfile
-from collections.abc import Iterable
+import time
+from collections.abc import Collection, Iterable
 from pathlib import Path
 
 from ..errors import BadInput
@@ -15,11 +16,13 @@ from ..frozen import Frozen
 from ..home import Home
 from ..text import one_line
 from .git import Git
-from .repository import Repository
+from .repository import SUBMODULE, Repository
 from .staging import UNTRACKED, files_under, open_nested, outside_environments, sizes_on_disk, stage
 
 MAX_FILES = 500_000
 MAX_BYTES = 4 * 1024**3
+# Some disks keep a file's time in steps of two seconds.
+_CLOCK_SLACK_SECONDS = 2
 
 
 class Project(Frozen):
@@ -96,7 +99,12 @@ async def list_project_files(project: Project, home: Home) -> list[str]:
 
 
 async def take_snapshot(
-    project: Project, repository: Repository, home: Home, artifacts: Iterable[str]
+    project: Project,
+    repository: Repository,
+    home: Home,
+    artifacts: Iterable[str],
+    *,
+    starts_run: bool = False,
 ) -> str:
     """Commit the folder as it is into a new repository. `artifacts` count even if ignored."""
     await repository.create(project.object_format)
@@ -106,10 +114,24 @@ async def take_snapshot(
     files = await _files(project, repository, home, artifacts)
     with repository.scratch_file() as index:
         git = repository.on_folder(project.root, index)
-        if not project.git_dir and repository.path.is_relative_to(home.runs):
+        if starts_run and not project.git_dir:
             git = git.using(GIT_OBJECT_DIRECTORY=_shared_objects(project, repository, home))
-        tree = await stage(git, files)
+        tree = await _stage_anew(git, index, repository.path / "snapshot.index", files)
     return await repository.commit(tree, head, "Snapshot of the folder before the run")
+
+
+async def _stage_anew(git: Git, index: Path, kept: Path, files: Collection[str]) -> str:
+    """With the index that was `kept` from the last snapshot, git reads only what has changed."""
+    begun, gone = time.time(), set[str]()
+    if kept.exists():
+        shutil.copy2(kept, index)
+        gone = set(await git.records("ls-files", "-z")).difference(files)
+    tree = await stage(git, files, gone)
+    if index.exists():
+        # Git trusts no entry from the index's own second on. One saved as we read is among those.
+        os.utime(index, (begun - _CLOCK_SLACK_SECONDS,) * 2)
+        index.replace(kept)
+    return tree
 
 
 async def last_commit(project: Project, name: str = "HEAD") -> str | None:
@@ -142,9 +164,10 @@ async def _files(
 ) -> list[str]:
     with repository.scratch_file() as index:
         git = Git(project.root) if project.git_dir else repository.on_folder(project.root, index)
-        paths, new = await asyncio.gather(
-            git.records("ls-files", "-z", "--cached"), git.records("ls-files", "-z", *UNTRACKED)
+        tracked, new = await asyncio.gather(
+            git.records("ls-files", "-z", "--stage"), git.records("ls-files", "-z", *UNTRACKED)
         )
+    paths = [each.partition("\t")[2] + "/" * each.startswith(SUBMODULE) for each in tracked]
     paths += outside_environments(project.root, new)
     if home.path.is_relative_to(project.root):
         own_state = f"{home.path.relative_to(project.root)}/"

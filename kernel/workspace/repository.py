@@ -12,6 +12,7 @@ from .git import Git, as_records
 ABSENT = "000000"
 EXECUTABLE = "100755"
 SYMLINK = "120000"
+SUBMODULE = "160000"
 
 # Files are stored and restored byte for byte, whatever the project's .gitattributes asks.
 RAW_BYTES = "* -text -filter -ident -working-tree-encoding !diff\n"

@@ -37,17 +37,20 @@ def outside_environments(root: Path, untracked: Collection[str]) -> list[str]:
 
 
 async def open_nested(repository: Repository, root: Path, paths: Iterable[str]) -> list[str]:
-    """Git lists a submodule or a nested repository as one path. Put its files in its place."""
+    """Git lists a nested repository as one path, with a final slash. Put its files in its place."""
     opened: list[str] = []
-    for path in (each.removesuffix("/") for each in paths):
-        opened.append(path)
-        folder = root / path
-        if os.path.lexists(folder / ".git") and not folder.is_symlink():
+    for listed in paths:
+        opened.append(path := listed.removesuffix("/"))
+        if path != listed and _is_repository(folder := root / path):
             with repository.scratch_file() as index:
                 git = repository.on_folder(folder, index)
                 inner = await git.records("ls-files", "-z", *UNTRACKED)
             opened += [f"{path}/{each}" for each in await open_nested(repository, folder, inner)]
     return opened
+
+
+def _is_repository(folder: Path) -> bool:
+    return os.path.lexists(folder / ".git") and not folder.is_symlink()
 
 
 def files_under(root: Path, paths: Iterable[str]) -> list[str]:

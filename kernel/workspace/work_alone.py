@@ -21,10 +21,9 @@ from .checkouts import is_covered
 from .git import Git, as_records
 from .merging import merge
 from .project import Project
-from .repository import ABSENT, SYMLINK, Change, Entry, Repository, set_entries
+from .repository import ABSENT, SUBMODULE, SYMLINK, Change, Entry, Repository, set_entries
 from .uncommitted import LFS_MARK, uncommitted_sources
 
-_SUBMODULE = "160000"
 _RULES = (".gitattributes", ".gitignore")
 _SETTINGS = (
     r"^(core\.(autocrlf|eol|filemode|(attributes|excludes)file)|filter\..*\.(clean|process))$"
@@ -44,7 +43,7 @@ async def work_alone(
     committed, changes = await repository.files(head), await repository.changes(*work)
     _refuse_submodules(committed, changes)
     files = await repository.files(work.after)
-    rules = {path: files[path] for path in files if PurePosixPath(path).name in _RULES}
+    rules = {path: files[path] for path in files if path.rpartition("/")[2] in _RULES}
     with tempfile.TemporaryDirectory(prefix="scratch-", dir=repository.path) as scratch:
         adder = await _Adder.open(project, repository, Path(scratch), head, rules)
         new = {path: entry for path, _, entry in changes if entry.mode != ABSENT}
@@ -152,7 +151,7 @@ class _Adder:
 
 
 def _refuse_submodules(committed: Mapping[str, Entry], changes: Sequence[Change]) -> None:
-    submodules = {path for path, entry in committed.items() if entry.mode == _SUBMODULE}
+    submodules = {path for path, entry in committed.items() if entry.mode == SUBMODULE}
     folders = {str(folder) for each in changes for folder in PurePosixPath(each.path).parents}
     if entered := sorted(submodules & folders):
         raise NoBranch(f"it changes files in the submodule {_named(entered)}.")

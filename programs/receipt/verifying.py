@@ -1,7 +1,7 @@
 """Holds a folder to a receipt. It uses no model, and nothing that the run left behind."""
 
-import tempfile
 from collections.abc import Collection, Iterator
+from contextlib import AsyncExitStack
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -12,9 +12,11 @@ from ...kernel.evaluation import CheckResult, Trees
 from ...kernel.evaluation.checks import path_problem
 from ...kernel.evaluation.ports import check_commit
 from ...kernel.files import remove_tree
+from ...kernel.ids import new_id
+from ...kernel.runs import copies_folder, owning, repository_of
 from ...kernel.seed import Check, Seed
 from ...kernel.text import listed
-from ...kernel.workspace import Project, Repository, is_covered, take_snapshot
+from ...kernel.workspace import Project, is_covered, take_snapshot
 from ...kernel.workspace.copies import open_copies
 from ...kernel.workspace.repository import Entry
 from ...kernel.workspace.surroundings import Surroundings
@@ -67,10 +69,11 @@ async def examine(
     recorded = {path: Entry(mode, blob) for path, mode, blob in receipt.files}
     checks = dict.fromkeys(each.check for each in receipt.criteria if each.check)
     surroundings, home = await Surroundings.of(context, context.settings, project), context.home
-    # In the home, where no other check or agent can write.
-    scratch = Path(tempfile.mkdtemp(prefix="receipt-", dir=home.path))
-    try:
-        repository = Repository(scratch / "work.git")
+    id = new_id("eval")
+    async with AsyncExitStack() as stack:
+        stack.callback(remove_tree, home.run_folder(id))
+        await stack.enter_async_context(owning(home, id))
+        repository = repository_of(home, id)
         artifacts = Seed.model_validate(receipt.seed).artifacts
         commit = await take_snapshot(project, repository, home, artifacts)
         present = await repository.files(commit, project.prefix)
@@ -85,7 +88,7 @@ async def examine(
             surroundings,
             repository,
             commit,
-            scratch / "copies",
+            copies_folder(home, id),
             setup=setup,
             build=_build_command(receipt),
         )
@@ -97,8 +100,6 @@ async def examine(
             results=results,
             check_files={check: await trees.check_files(check, commit) for check in checks},
         )
-    finally:
-        remove_tree(scratch)
 
 
 def _build_command(receipt: Predicate) -> str:

@@ -80,7 +80,9 @@ async def _start(context: Context, run_id: str, request: Request, flags: dict[st
         repository = repository_of(context.home, run_id)
         await transactions_of(context).settle_all()
         origin = await origin_of(project)
-        base = await take_snapshot(project, repository, context.home, seed.artifacts)
+        base = await take_snapshot(
+            project, repository, context.home, seed.artifacts, starts_run=True
+        )
         journal = await open_run(context.store, run_id)
         await journal.record(
             "run.started",

@@ -1,17 +1,23 @@
 """The personas have no tools. Where the user has MCP servers, an agent consults those first."""
 
+import tempfile
 from collections.abc import Mapping
 from dataclasses import replace
+from pathlib import Path
 from typing import Any
 
 from ...kernel.context import Context
 from ...kernel.journal import Journal
+from ...kernel.mcp_bridge import Bridge
 from ...kernel.mcp_relay import bridge_for_agents, relays
+from ...kernel.process.confinement import Confinement
 from ...kernel.prompts import render_prompt
-from ...kernel.runtimes import create_agent_runtime
+from ...kernel.runtimes import AgentRuntime, Task, Turn, create_agent_runtime
 from ...kernel.runtimes.factory import chosen_runtime
 from ...kernel.runtimes.headless import question
 from ...kernel.sessions import Consultation, meter_of
+from ...kernel.workspace import find_project
+from ...kernel.workspace.bounds import bounds_around
 
 KEPT_CHARACTERS = 8000
 
@@ -30,12 +36,22 @@ async def investigate(
     runtime, meter = create_agent_runtime(settings), meter_of(context, journal)
     prompt = render_prompt(__file__, "investigate", **values)
     with meter.spending(), question(prompt, settings) as task:
-        async with relays(bridge, context.home) as relayed:
-            task = replace(task, mcp_servers=relayed.commands, model=settings.agent_model)
-            turn = await runtime.work(task)
+        turn = await _consult(context, runtime, bridge, replace(task, model=settings.agent_model))
         await meter.record((), turn.usage)
     if turn.fault:
         turn.fault.raise_if_lasting(runtime.name)
         context.user.tell(f"Your MCP servers were not consulted: {turn.fault.message}")
         return ""
     return turn.text[-KEPT_CHARACTERS:]
+
+
+async def _consult(context: Context, runtime: AgentRuntime, bridge: Bridge, task: Task) -> Turn:
+    home = context.home
+    home.create()
+    bounds = bounds_around(await find_project(context.cwd, home), home, context.settings)
+    confinement = Confinement(await context.work_sandbox(), bounds)
+    async with relays(bridge, home) as relayed:
+        confinement = confinement.widened(readable=[task.folder], writable=relayed.folders)
+        with tempfile.TemporaryDirectory(prefix="agent-", dir=home.path) as private:
+            task = replace(task, confinement=confinement, home=Path(private, "home"))
+            return await runtime.work(replace(task, mcp_servers=relayed.commands))

@@ -3,6 +3,7 @@
 import asyncio
 import os
 import shutil
+import time
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 
@@ -45,6 +46,9 @@ class Copy(Checkout):
         self.search_path: list[str] = []
         self.kit: Kit | None = None
         """What it holds, unless a command has run in it since."""
+        self.seconds_to_make: float | None = None
+        """Its files and its loans. None until it has both."""
+        self._seconds_to_check_out = 0.0
         self._pnpm_store = pnpm_store
         self._placed: dict[str, tuple[Loan, Manifest]] = {}
         self._commit = ""
@@ -64,17 +68,21 @@ class Copy(Checkout):
         await self.check_out_again()
 
     async def check_out_again(self) -> None:
-        self.kit, self.setup_problem = None, ""
+        self.kit, self.setup_problem, begun = None, "", time.monotonic()
         try:
             await self._check_out(self._commit, self._folders)
         except (GitError, OSError):
             remove_tree(self.place)
             self._placed, self._targets = {}, []
             await self._check_out(self._commit, ())
+        self._seconds_to_check_out = time.monotonic() - begun
 
     async def furnish(self, kit: Kit, links: Iterable[str], git: GitState) -> None:
         """`links` are the snapshot's symbolic links."""
+        begun = time.monotonic()
         await asyncio.to_thread(self._place_loans, kit)
+        seconds = self._seconds_to_check_out + time.monotonic() - begun
+        self.seconds_to_make = self.seconds_to_make or seconds
         self._redirect_links([*links, *(c.path for c in self._work if c.new.mode == SYMLINK)])
         index = self.place / "index"
         await lend_git_folder(

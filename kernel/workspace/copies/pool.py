@@ -24,6 +24,7 @@ from .ignored import Ignored
 from .installs import Installs, changed_dependency_files
 from .kits import Kits, Prepared
 from .loans import Loan
+from .slots import Slots
 from .steps import folder_of, folders_above
 
 
@@ -51,7 +52,7 @@ class Copies:
         self._folder = folder
         parents = set(map(folder_of, borrowed.files))
         self._folders = {above for parent in parents for above in folders_above(parent)}
-        self._idle: list[Copy] = []
+        self._slots = Slots(self._new_copy)
         self._imports_are_proven = False
         self._base_builds: bool | None = None
         kits.on_step = self._note_step
@@ -73,7 +74,7 @@ class Copies:
     async def borrow_as(
         self, role: Role, commit: str, liked: Path | None = None, secrets: Collection[str] = ()
     ) -> AsyncGenerator[Copy]:
-        async with self._copy(liked) as copy:
+        async with self._slots.take(liked) as copy:
             installs, prepared = await self._install(copy, commit)
             if not prepared.problem:
                 prepared = await self._build(copy, commit, installs, prepared, role)
@@ -95,7 +96,7 @@ class Copies:
         own = await self._repository.changes(parent, commit)
         if not await changed_dependency_files(self._repository, own):
             return commit
-        async with self._copy(None) as copy:
+        async with self._slots.take(None) as copy:
             _, prepared = await self._install(copy, commit)
         files, prefix = await self._repository.files(commit), self._surroundings.project.prefix
         entries: dict[str, Entry] = {}
@@ -117,19 +118,10 @@ class Copies:
         self._kits.also_serves(await self._installs(refreshed), prepared)
         return refreshed
 
-    @asynccontextmanager
-    async def _copy(self, liked: Path | None) -> AsyncGenerator[Copy]:
-        self._idle.sort(key=lambda each: each.folder == liked)
-        if self._idle:
-            copy = self._idle.pop()
-        else:
-            project, home = self._surroundings.project, self._surroundings.home
-            store = Caches.of(project, home, "check", ()).pnpm_store
-            copy = Copy(self._repository, project, self._folder / os.urandom(4).hex(), store)
-        try:
-            yield copy
-        finally:
-            self._idle.append(copy)
+    def _new_copy(self) -> Copy:
+        project, home = self._surroundings.project, self._surroundings.home
+        store = Caches.of(project, home, "check", ()).pnpm_store
+        return Copy(self._repository, project, self._folder / os.urandom(4).hex(), store)
 
     async def _installs(self, commit: str) -> Installs:
         work = await self._repository.changes(self._base, commit)

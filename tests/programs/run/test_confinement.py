@@ -165,7 +165,7 @@ def test_checks_outside_a_run_are_confined_too(bench, outside, command):
     bench.ooo("receipt", "latest", "--output", receipt)
 
     words = [word.format(seed=bench.seed_file, receipt=receipt) for word in command]
-    bench.ooo(*words, "--yes")
+    bench.ooo(*words)
 
     assert not list(outside.iterdir())
 

@@ -163,7 +163,7 @@ SECRETS = {".env": "DB=local\n", "certs/dev.key": "key\n", "config/.env.local": 
         (None, []),
         (b"/.env\n", [".env"]),
         (b"\xef\xbb\xbf.env*\r\n# Keys\r\n", [".env", "config/.env.local"]),
-        (b"*\n!.env*\n", ["certs/dev.key"]),
+        (b".env*\ncerts/\n!*.local\n", [".env", "certs/dev.key"]),
     ],
 )
 def test_secrets_are_lent_only_as_worktreeinclude_lists_them(bench, listing, lent):
@@ -280,3 +280,15 @@ def test_large_copies_are_removed_after_the_summary(bench):
 
     assert (bench.ooo.home / "trash").exists() and not list(bench.ooo.home.glob("runs/*/copies"))
     wait_until(lambda: not list(bench.ooo.home.glob("trash/*")))
+
+
+def test_a_project_without_git_can_be_renamed_between_its_run_and_the_apply(bench):
+    bench.write({"data": "mine"})
+    bench.seed(*numbered(1))
+    bench.agent(HONEST)
+    run = bench.run("--no-apply")["session_id"]
+    renamed = bench.project.rename(bench.ooo.root / "renamed")
+
+    bench.ooo("apply", run, cwd=renamed)
+
+    assert sorted(path.name for path in renamed.iterdir()) == ["1.txt", "data"]
