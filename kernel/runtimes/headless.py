@@ -116,7 +116,7 @@ def _access(argv: Sequence[str], task: Task) -> AbstractContextManager[Access]:
     if task.access == "read":
         confinement = confinement.without_writing(task.folder)
     assert task.home
-    return private_home(task.home, argv, confinement)
+    return private_home(task.home, argv, confinement, task.variables.get("PATH", ""))
 
 
 def _command_line(argv: Sequence[str], task: Task) -> list[str]:

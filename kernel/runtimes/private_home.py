@@ -5,6 +5,7 @@ that the user's next session would run. Only a refreshed login goes back.
 """
 
 import os
+import shlex
 import shutil
 from collections.abc import Generator, Iterator, Sequence
 from contextlib import contextmanager, suppress
@@ -23,6 +24,13 @@ _ADDITIONS = """
     settings skill skills steering tool tools
 """
 _HISTORY = (".jsonl", ".log", ".lock", "history", ".db", ".sqlite", "-wal", "-shm")
+# The last script that each shell reads at a login, and those of the user's that it stands for.
+_LOGIN_SCRIPTS = {
+    ".bash_profile": (".bash_profile", ".bash_login", ".profile"),
+    ".profile": (".profile",),
+    ".zlogin": (".zlogin",),
+}
+_PATH = "OUROBOROS_COPY_PATH"
 
 
 class Access(NamedTuple):
@@ -31,7 +39,9 @@ class Access(NamedTuple):
 
 
 @contextmanager
-def private_home(home: Path, argv: Sequence[str], confinement: Confinement) -> Generator[Access]:
+def private_home(
+    home: Path, argv: Sequence[str], confinement: Confinement, search_path: str
+) -> Generator[Access]:
     """`home` is filled once, and kept from turn to turn so that a session can be resumed."""
     state = state_of(argv)
     logins = {
@@ -43,7 +53,7 @@ def private_home(home: Path, argv: Sequence[str], confinement: Confinement) -> G
     confinement = confinement.widened(readable=_read_by(state), writable=logins.values())
     if not home.exists():
         _fill(home, state, confinement)
-    variables = {"HOME": str(home)}
+    variables = {"HOME": str(home), _PATH: search_path}
     moved = XDG_FOLDERS | {folder.moved_by: folder.path for folder in state.folders}
     variables |= {name: str(home / path) for name, path in moved.items() if os.environ.get(name)}
     before = {link: login.read_bytes() for link, login in logins.items()}
@@ -65,6 +75,8 @@ def _fill(home: Path, state: AgentState, confinement: Confinement) -> None:
                 shutil.copy(entry, home / folder.path)
     for file in filter(Path.is_file, map(users_own, state.files)):
         shutil.copy(file, home)
+    for name, usual in _LOGIN_SCRIPTS.items():
+        (home / name).write_bytes(os.fsencode(_login_script(usual)))
     # These are folders of its own, so that a tool can add its folder beside the user's.
     for path in (*XDG_FOLDERS.values(), ".local", ".cache", ""):
         (home / path).mkdir(parents=True, exist_ok=True)
@@ -72,6 +84,13 @@ def _fill(home: Path, state: AgentState, confinement: Confinement) -> None:
             link = home / path / entry.name
             if not os.path.lexists(link) and not confinement.hides(Path(os.path.realpath(entry))):
                 link.symlink_to(entry)
+
+
+def _login_script(usual: Sequence[str]) -> str:
+    """Some CLIs start login shells, whose scripts would put the copy's tools off the PATH."""
+    own = next(filter(Path.is_file, map(users_own, usual)), None)
+    first = f". {shlex.quote(str(own))}\n" if own else ""
+    return f'{first}export PATH="${{{_PATH}:+${_PATH}:}}$PATH"\n'
 
 
 def _read_by(state: AgentState) -> Iterator[Path]:

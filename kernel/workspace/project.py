@@ -129,7 +129,7 @@ async def _stage_anew(git: Git, index: Path, kept: Path, files: Collection[str])
     tree = await stage(git, files, gone)
     if index.exists():
         # Git trusts no entry from the index's own second on. One saved as we read is among those.
-        os.utime(index, (begun - _CLOCK_SLACK_SECONDS,) * 2)
+        os.utime(index, (begun, begun - _CLOCK_SLACK_SECONDS))
         index.replace(kept)
     return tree
 

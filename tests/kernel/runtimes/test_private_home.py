@@ -1,3 +1,4 @@
+import subprocess
 from pathlib import Path
 
 import pytest
@@ -24,7 +25,7 @@ def user(tmp_path, monkeypatch):
 
 def home_for(user, *argv):
     confinement = Confinement(bounds=Bounds(hidden=tuple(credential_stores())))
-    return private_home(user.with_name("private"), argv, confinement)
+    return private_home(user.with_name("private"), argv, confinement, "/copy/bin")
 
 
 @pytest.mark.parametrize(
@@ -49,9 +50,20 @@ def test_it_has_its_own_login_and_settings_and_no_other(user):
         (home / ".codex/config.toml").write_text("planted")
 
     own = {".codex", ".codex/auth.json", ".codex/config.toml", ".codex/skills"}
-    assert seen == own | {".gitconfig", ".config", ".local", ".cache"}
+    made = {".config", ".local", ".cache", ".bash_profile", ".profile", ".zlogin"}
+    assert seen == own | made | {".gitconfig"}
     assert set(confinement.bounds.writable) == {home, user / ".codex/auth.json"}
     assert (user / ".codex/config.toml").read_text() == "old"
+
+
+@pytest.mark.parametrize("shell", ["bash", "sh"])
+def test_a_login_shell_reads_the_users_script_and_keeps_the_copys_path(user, shell):
+    (user / ".profile").write_text("export PATH=/users/bin:$PATH")
+
+    with home_for(user, "codex") as (_, variables):
+        said = subprocess.check_output([f"/bin/{shell}", "-lc", "echo $PATH"], env=variables)
+
+    assert b"/copy/bin:/users/bin:" in said
 
 
 def test_a_state_folder_that_the_user_has_moved_is_followed(user, monkeypatch):
