@@ -3,9 +3,10 @@
 from ..context import Context
 from ..errors import Refused
 from ..text import one_line
-from ..workspace import Edit, Repository, merge_with_disk, take_snapshot
+from ..workspace import Edit, Repository, last_commit, merge_with_disk, take_snapshot
 from ..workspace.edit_plan import attributes_around
 from ..workspace.origin import Origin, origin_of
+from ..workspace.own_objects import copy_borrowed_objects
 from .delivery import update_branch, work_of
 from .finding import follow_project, require_folder
 from .folder import TRIES, KeepsChanging, RunEvent, change_folder, changed_paths, holding_folder
@@ -50,6 +51,8 @@ async def apply_run(
 async def applied_event(
     run: Run, repository: Repository, commit: str, edit: Edit, paths: list[str]
 ) -> RunEvent:
+    """With what is needed to undo it."""
+    await copy_borrowed_objects(run.project, repository, edit, await last_commit(run.project))
     touched = (change.path for change in await repository.changes(*edit))
     around = attributes_around(run.project.root, touched)
     attributes = tuple((path, each.mode, each.user, each.group) for path, each in around.items())

@@ -8,6 +8,7 @@ from ..text import listed, one_line
 from ..trash import discard
 from ..workspace import Edit, GitError, Repository, merge, publish_branch, withdraw_branch
 from ..workspace.branches import NoBranch, head_under
+from ..workspace.own_objects import copy_borrowed_objects
 from ..workspace.work_alone import work_alone
 from .records import RunJournal
 from .screening import awaits_screening
@@ -37,10 +38,13 @@ async def put_away(home: Home, journal: RunJournal) -> str | None:
     """Remove the run's copies, and keep its work on a branch. Returns a warning, if any."""
     run = journal.state
     await discard(copies_folder(home, run.id), home)
-    if run.head == run.base:
-        return None
+    repository = repository_of(home, run.id)
     try:
-        await repository_of(home, run.id).git("update-ref", "HEAD", run.head)
+        users_head = await head_under(repository, run.base)
+        await copy_borrowed_objects(run.project, repository, [run.head, run.offered], users_head)
+        if run.head == run.base:
+            return None
+        await repository.git("update-ref", "HEAD", run.head)
     except GitError as error:
         return error.message
     return await update_branch(home, journal)

@@ -11,7 +11,7 @@ from collections.abc import Collection, Iterable
 from pathlib import Path
 
 from ..errors import BadInput
-from ..files import locked
+from ..files import locked, write_atomically
 from ..frozen import Frozen
 from ..home import Home
 from ..text import one_line
@@ -142,8 +142,7 @@ async def last_commit(project: Project, name: str = "HEAD") -> str | None:
 
 
 def _borrow_from(git_dir: Path, repository: Repository) -> None:
-    alternates = repository.path / "objects" / "info" / "alternates"
-    alternates.write_bytes(os.fsencode(git_dir / "objects") + b"\n")
+    _add_lender(repository, git_dir / "objects")
     for name in ("shallow", "info/exclude"):
         if (git_dir / name).is_file():
             shutil.copyfile(git_dir / name, repository.path / name)
@@ -155,8 +154,16 @@ def _shared_objects(project: Project, repository: Repository, home: Home) -> Pat
     with locked(home.snapshots_lock):
         shared.mkdir(parents=True, exist_ok=True)
         # Relative, so that a home can be moved.
-        (own / "info" / "alternates").write_bytes(os.fsencode(os.path.relpath(shared, own)) + b"\n")
+        _add_lender(repository, os.path.relpath(shared, own))
     return shared
+
+
+def _add_lender(repository: Repository, objects: Path | str) -> None:
+    """Earlier ones stay: a project that has been renamed has a new store, and needs the old."""
+    file, line = repository.path / "objects" / "info" / "alternates", os.fsencode(objects) + b"\n"
+    lines = file.read_bytes().splitlines(keepends=True) if file.exists() else []
+    if line not in lines:
+        write_atomically(file, b"".join([*lines, line]))
 
 
 async def _files(

@@ -95,7 +95,7 @@ def test_a_kill_leaves_no_file_of_ours_in_a_project_on_another_disk(bench):
 @pytest.mark.parametrize("elsewhere", ["renamed", "copied to another disk"])
 @pytest.mark.parametrize("in_git", [True, False])
 def test_a_project_that_has_moved_is_applied_to(bench, in_git, elsewhere):
-    (bench.commit if in_git else bench.write)({"a": LINES})
+    (bench.commit if in_git else bench.write)({"a": LINES, "b": "b\n"})
     id = hold_back(bench, "echo more >> a")
     old, bench.ooo.project = bench.project, bench.ooo.root / "new name"
     if elsewhere == "renamed":
@@ -103,13 +103,14 @@ def test_a_project_that_has_moved_is_applied_to(bench, in_git, elsewhere):
     else:
         shutil.copytree(old, bench.project)
         shutil.rmtree(old)
+    bench.write({"a": f"mine\n{LINES}"})
 
     assert "is gone" in bench.ooo("apply", id, cwd=bench.notes, code=1).err
     bench.ooo("apply", "latest" if elsewhere == "renamed" else id)
 
-    assert bench.files() == {"a": f"{LINES}more\n", "1.txt": "1\n"} and not old.exists()
+    assert bench.files() == {"a": f"mine\n{LINES}more\n", "b": "b\n", "1.txt": "1\n"}
     bench.ooo("undo")
-    assert bench.files() == {"a": LINES}
+    assert bench.files() == {"a": f"mine\n{LINES}", "b": "b\n"} and not old.exists()
 
 
 def test_another_project_under_the_old_name_gets_nothing(bench):
@@ -191,3 +192,23 @@ def test_what_is_offered_passes_the_guards(bench, flags, code):
     assert bench.git("show", f"ouroboros/{report['session_id']}:guarded") == "good\n"
     assert "the work on 2, which breaks guard" in bench.ooo("apply").err
     assert bench.files() == {"guarded": "good\n", "1.txt": "1\n", "3.txt": "3\n"}
+
+
+def test_work_outlasts_the_pruning_of_what_it_borrowed(bench):
+    bench.commit({"a": LINES})
+    bench.write({"staged": LINES[::-1]})
+    bench.git("add", "staged")
+    hold_back(bench, "sed -i 1s/.*/agent/ staged")
+
+    def prune():
+        bench.git("reset", "-q")
+        bench.git("gc", "-q", "--prune=now")
+
+    prune()
+    bench.write({"staged": LINES[::-1] + "\nmine\n"})
+    bench.git("add", "staged")
+    bench.ooo("apply")
+    prune()
+    bench.ooo("undo")
+
+    assert bench.files() == {"a": LINES, "staged": LINES[::-1] + "\nmine\n"}
