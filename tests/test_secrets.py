@@ -135,6 +135,7 @@ def test_a_job_keeps_no_secret_and_the_users_example_reaches_the_agent(bench):
     waited = bench.ooo("job", "wait", job)
 
     assert f"Accept {example}, and deploy with [redacted]" in bench.prompt(1)
+    assert any("the Seed's words hold a secret" in text for text in stored(bench.ooo))
     assert leaked(waited.out, waited.err, *stored(bench.ooo)) == []
 
 
