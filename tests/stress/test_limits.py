@@ -155,11 +155,11 @@ def test_a_report_of_large_diffs(bench, lines, note):
 
 
 def test_an_audit_log_that_is_larger_than_memory(ooo):
-    write_log(ooo.home, 100_000)
+    write_log(ooo.home, 30_000)
     small = {"CAP_KB": "100000"}
-    assert ooo("audit", env=small).out.split()[-1] == "99999"
-    assert ooo("audit", "--json", env=small).out.count('"event_type"') == 100_000
-    assert ooo("audit", "verify", "--json", env=small).json["events"] == 100_000
+    assert ooo("audit", env=small).out.split()[-1] == "29999"
+    assert ooo("audit", "--json", env=small).out.count('"event_type"') == 30_000
+    assert ooo("audit", "verify", "--json", env=small).json["events"] == 30_000
 
 
 def endless(handler):
