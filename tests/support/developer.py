@@ -20,6 +20,7 @@ _IDENTITY = {
 _INSTALLED_IN_HOME = (
     ".cache/pypoetry/virtualenvs",
     ".cargo/git/checkouts",
+    ".cargo/registry",
     ".local/bin",
     ".local/lib",
     ".virtualenvs",
@@ -68,7 +69,11 @@ def environment_of(user):
     tops = [user.project / name for name in listed.split("\0") if name]
     tops += [Path(user.env["HOME"], name) for name in _INSTALLED_IN_HOME]
     paths = (path for top in tops for path in (top, *top.rglob("*")))
-    return {str(path): _digest(path) for path in paths if os.path.lexists(path)}
+    # pnpm installs a `file:` folder by hard links, so those files are the project's own.
+    tracked = (user.project / name for name in shell(user, "git ls-files -z").split("\0"))
+    own = {path.lstat().st_ino for path in tracked if path.is_file()}
+    there = (path for path in paths if os.path.lexists(path) and path.lstat().st_ino not in own)
+    return {str(path): _digest(path) for path in there}
 
 
 def changes(before, after):

@@ -2,9 +2,10 @@
 
 import re
 import shlex
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
+from typing import NamedTuple
 
 from ... import process
 from ...text import listed
@@ -12,11 +13,16 @@ from .ignored import Ignored
 from .node_packages import NodePackages
 from .steps import Step, folder_of, is_sample, lies_in
 
-MAKEFILES = ("GNUmakefile", "makefile", "Makefile")
+_MAKEFILES = ("GNUmakefile", "makefile", "Makefile")
 _MAX_TARGETS = 200
 _CLEANING = re.compile(r"(?m)^.*\b(rm|RM|clean)\b.*$|#.*")
 # Sphinx's Makefile has one, and would take any name for something to build.
 _MATCH_ANYTHING = re.compile(r"(?m)^% *:")
+# `make -q` gives 1 for a file that is out of date, and 2 for one that it has no rule for.
+_REMAKE = """for file in FILES; do
+    make -q -- "$file" >/dev/null 2>&1
+    if [ $? = 1 ]; then mkdir -p -- "$(dirname -- "$file")" && make -- "$file" || exit; fi
+done"""
 _CARGO_PROGRAM = re.compile(r"target/(debug|release)/[^./]+$")
 
 
@@ -26,49 +32,65 @@ class Builds:
     replaced: frozenset[str] = frozenset()
     """Ignored files that the steps make again, and that are not lent."""
     targets: frozenset[str] = frozenset()
-    """Ignored files that are lent, for make to bring up to date."""
+    """Ignored files that are lent, for the steps to bring up to date."""
 
 
 def plan_builds(
-    root: Path, ignored: Ignored, packages: NodePackages, marked: Collection[str], declared: str
+    root: Path, ignored: Ignored, packages: NodePackages, tracked: Collection[str], declared: str
 ) -> Builds:
-    """Only what the user has built is built. `marked` holds the Makefiles and `Cargo.toml`s.
+    """Only what the user has built is built. `tracked` are the snapshot's files.
 
     `declared` is the project's own word on how, for output that nothing else accounts for.
     """
     tops = [top for top in ignored.outputs if _holds_any(top, ignored.output_files)]
     others = [*ignored.compiled, *ignored.plain]
-    by_node = packages.builds(tops, others)
-    made = {path for paths in by_node.values() for path in paths}
-    files = [path for path in (*ignored.output_files, *others) if not lies_in(path, made)]
-    steps, targets = _cargo(files, marked), set[str]()
-    for makefile in sorted(path for path in marked if PurePosixPath(path).name in MAKEFILES):
+    by_node = packages.builds(tops, others, tracked)
+    replaced = {path for build in by_node for path in build.replaced}
+    targets = {path for build in by_node for path in build.perhaps_made}
+    files = [path for path in (*ignored.output_files, *others) if not lies_in(path, replaced)]
+    steps = _cargo(files, tracked)
+    for makefile in _makefiles(tracked, packages.prefix) if files else ():
         folder = folder_of(makefile)
-        if not is_sample(folder, packages.prefix) and process.find_executable("make"):
-            inside = [path.removeprefix(folder) for path in files if path.startswith(folder)]
-            if found := _make(root / makefile, folder, inside, ignored):
-                steps.append(found[0])
-                targets |= {folder + path for path in found[1]}
-    steps += by_node
+        inside = [path.removeprefix(folder) for path in files if path.startswith(folder)]
+        if found := _make(root / makefile, folder, inside, ignored):
+            steps.append(found.step)
+            targets |= {folder + path for path in found.targets}
+    steps += [build.step for build in by_node]
     if declared and not steps and (tops or ignored.compiled):
         steps.append(Step(packages.prefix, declared))
-    return Builds(tuple(steps), frozenset(made), frozenset(targets))
+    return Builds(tuple(steps), frozenset(replaced), frozenset(targets))
 
 
-def _cargo(files: Sequence[str], marked: Collection[str]) -> list[Step]:
+def install_prerequisites(tracked: Collection[str], dependency_files: Iterable[str]) -> list[str]:
+    """What a Makefile's rule for `.venv` or `node_modules` compares times with."""
+    makefiles = [path for path in tracked if path.endswith(_MAKEFILES)]
+    # Cargo must see true times, for it keeps its builds from one commit to the next.
+    return makefiles and [*makefiles, *(p for p in dependency_files if "Cargo." not in p)]
+
+
+def _makefiles(tracked: Collection[str], prefix: str) -> list[str]:
+    found = [path for path in tracked if path.rpartition("/")[2] in _MAKEFILES]
+    own = sorted(path for path in found if not is_sample(folder_of(path), prefix))
+    return own if process.find_executable("make") else []
+
+
+def _cargo(files: Sequence[str], tracked: Collection[str]) -> list[Step]:
     """`cargo test` builds by itself, but a check may start a program in `target/` directly."""
     programs = filter(None, map(_CARGO_PROGRAM.search, files))
     built = {(found.string[: found.start()], found[1]) for found in programs}
     return [
         Step(folder, "cargo build" + " --release" * (profile == "release"), is_incremental=True)
         for folder, profile in sorted(built)
-        if f"{folder}Cargo.toml" in marked
+        if f"{folder}Cargo.toml" in tracked
     ]
 
 
-def _make(
-    makefile: Path, folder: str, files: Sequence[str], ignored: Ignored
-) -> tuple[Step, list[str]] | None:
+class _Make(NamedTuple):
+    step: Step
+    targets: list[str]
+
+
+def _make(makefile: Path, folder: str, files: Sequence[str], ignored: Ignored) -> _Make | None:
     """Never the default goal, which may as well deploy. Each copy's sources are the newer files."""
     text = makefile.read_text(errors="replace") if makefile.is_file() else ""
     rules = _CLEANING.sub("", text)
@@ -78,16 +100,16 @@ def _make(
     named = [path for path in named if not path.endswith((".o", ".d"))] or named
     if not named or _MATCH_ANYTHING.search(text):
         return None
-    targets = shlex.join(named[:_MAX_TARGETS])
+    command = _REMAKE.replace("FILES", shlex.join(named[:_MAX_TARGETS]))
+    label = f"make {listed(named, 3)}"
     goal = next((name for name in ("build", "all") if re.search(rf"(?m)^{name} *:", text)), None)
-    # A file that make has no rule for is no error. One that it failed to remake must not stay.
-    script = (
-        f'for f in {targets}; do make -q -- "$f" >/dev/null 2>&1; '
-        '[ $? != 1 ] || make -- "$f" || { rm -f -- "$f"; bad=1; }; done; [ -z "$bad" ]'
-    )
-    is_ruled = all(re.search(rf"(?m)^[^\t].*{re.escape(path)}.*:", rules) for path in named)
-    rest = f" && make {goal}" if goal and not is_ruled else ""
-    return Step(folder, script + rest, label=f"make {listed(named, 3)}{rest}"), named
+    if goal and not all(_has_rule(path, rules) for path in named):
+        command, label = f"make {goal} && {{ {command}; }}", f"make {goal} && {label}"
+    return _Make(Step(folder, command, label=label), named)
+
+
+def _has_rule(path: str, rules: str) -> bool:
+    return bool(re.search(rf"(?m)^(?!\t)[^:=\n]*{re.escape(path)}[^=\n]*:(?!=)", rules))
 
 
 def _is_made(path: str, words: Collection[str], is_plain: bool) -> bool:

@@ -3,17 +3,21 @@
 import json
 import os
 from collections.abc import Iterable, Sequence
-from contextlib import suppress
+from contextlib import nullcontext, suppress
 from pathlib import Path
 
 from ... import process
 from ...process.denials import DENIAL_ADVICE, denial_in
 from ...process.shell import run_shell
 from ...text import one_line
+from ...toolchains import read_toml
 from ..staging import is_venv
 from .copy import OUTSIDE_PYTHON, Copy
+from .python_environments import names_installed_in
 from .pythons import BorrowedPython
 from .steps import Step, cause_in, folders_above
+from .thin_venv import borrowed_sites, sites_of
+from .uv_in_copy import arguments_needing_sync, showing_borrowed, wrapper_script
 
 STEP_TIMEOUT_SECONDS = 1800
 _PROBE_SECONDS = 60
@@ -39,12 +43,24 @@ def variables_for(copy: Copy, pythons: Sequence[BorrowedPython]) -> dict[str, st
     tools += [copy.path_of(OUTSIDE_PYTHON) / "bin"] if outside else []
     variables["PATH"] = os.pathsep.join(dict.fromkeys([*map(str, tools), *copy.search_path]))
     if venv:
-        # uv cannot see borrowed packages, and would install them all before each `uv run`.
+        if uv := process.find_executable("uv", variables["PATH"]):
+            variables["PATH"] = f"{_wrap_uv(uv, venv, copy)}{os.pathsep}{variables['PATH']}"
         variables |= {"VIRTUAL_ENV": str(venv), "UV_NO_SYNC": "1"}
         variables |= {} if venv.name == ".venv" else {"UV_PROJECT_ENVIRONMENT": str(venv)}
     elif outside and "VIRTUAL_ENV" in os.environ:
         variables["VIRTUAL_ENV"] = str(copy.path_of(OUTSIDE_PYTHON))
     return variables
+
+
+def _wrap_uv(uv: str, venv: Path, copy: Copy) -> Path:
+    """Returns the folder that holds the wrapper."""
+    sites = [each for site in sites_of(venv) for each in (site, *borrowed_sites(site))]
+    pyproject, wrapper = copy.folder / "pyproject.toml", copy.place / "commands/uv/uv"
+    needing_sync = arguments_needing_sync(read_toml(pyproject), names_installed_in(sites))
+    wrapper.parent.mkdir(parents=True, exist_ok=True)
+    wrapper.write_bytes(os.fsencode(wrapper_script(uv, pyproject, needing_sync)))
+    wrapper.chmod(0o755)
+    return wrapper.parent
 
 
 def _projects_venv(copy: Copy, pythons: Sequence[BorrowedPython]) -> Path | None:
@@ -67,9 +83,10 @@ async def run_step(step: Step, copy: Copy) -> str:
 
     folder = copy.root / step.folder
     try:
-        finished = await run_shell(
-            step.command, folder, copy.variables, copy.confinement, STEP_TIMEOUT_SECONDS, keep
-        )
+        with showing_borrowed(folder / venv) if (venv := step.uv_installs_into) else nullcontext():
+            finished = await run_shell(
+                step.command, folder, copy.variables, copy.confinement, STEP_TIMEOUT_SECONDS, keep
+            )
     except process.CannotStart as error:
         return error.message.rstrip(".")
     if finished.succeeded:

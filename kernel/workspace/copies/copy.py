@@ -10,7 +10,7 @@ from pathlib import Path
 from ...files import remove_tree
 from ..caches import Role
 from ..checkouts import Checkout
-from ..git import GitError
+from ..git import GitError, as_records
 from ..project import Project
 from ..redirect import Redirect
 from ..repository import ABSENT, SYMLINK, Change, Repository
@@ -89,6 +89,17 @@ class Copy(Checkout):
             self.root, index, self.repository, self.project, git, self._work, self._links
         )
         self.kit, self.kept = kit, frozenset(kit) - {OUTSIDE_PYTHON}
+
+    async def date_as_at_home(self, paths: Collection[str]) -> None:
+        """Unless the work changed them. Were they new, make would install everything again."""
+        dated: list[str] = []
+        for path in paths and {*paths} - {change.path for change in self._work}:
+            file, own = self.root / path, self.project.root / path
+            if own.is_file() and file.is_file() and file.resolve() == file:
+                os.utime(file, ns=(own.stat().st_atime_ns, own.stat().st_mtime_ns))
+                dated.append(path)
+        if dated:
+            await self.git("update-index", "-z", "--stdin", stdin=as_records(dated))
 
     async def what_was_made(self) -> list[str]:
         """Since it was furnished: new ignored paths, and loans that were changed."""

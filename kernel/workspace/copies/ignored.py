@@ -27,7 +27,9 @@ _OUTPUT_FOLDER = re.compile(r"dist|build|_build|builddir|target|out|obj|coverage
 _OUTPUT_FILE = re.compile(r".*\.(o|obj|class|beam)")
 _COMPILED_MAGIC = (b"\x7fELF", b"!<ar", b"\xcf\xfa\xed\xfe", b"\xca\xfe\xba\xbe")
 # What is compiled in these was downloaded, and not built from the project's sources.
-_DOWNLOADED = re.compile(r"(^|/)\.?(vendor|third[_-]?party|external|deps|tools|prebuilt)/")
+_DOWNLOADED = re.compile(
+    r"(^|/)\.?(vendor|third[_-]?party|external|deps|tools|prebuilt|bower_components|yarn)/"
+)
 # Enough of an output folder's files to tell what builds them.
 _SAMPLED_OUTPUTS = 200
 
@@ -104,10 +106,10 @@ def kind_of(root: Path, path: str) -> Kind:
         return "plain"
     if (_OUTPUT_FOLDER if file.is_dir() else _OUTPUT_FILE).fullmatch(file.name):
         return "output"
-    return "compiled" if _is_compiled(file) else "plain"
+    return "compiled" if is_compiled(file) else "plain"
 
 
-def _is_compiled(file: Path) -> bool:
+def is_compiled(file: Path) -> bool:
     try:
         if file.is_symlink() or not file.is_file():
             return False

@@ -2,18 +2,17 @@
 
 import functools
 import re
-import tomllib
 from collections.abc import Collection, Iterable, Sequence
-from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from ...toolchains import NODE_LOCKS
 from ..project import Project
 from ..repository import ABSENT, Change, Entry, Repository
 from .borrowed import Borrowed
 from .node_packages import NodePackages
+from .python_environments import Distribution
 from .python_installs import PythonProject
 from .pythons import BorrowedPython
 from .requirements import (
@@ -26,7 +25,6 @@ from .requirements import (
 from .steps import Step, folder_of, folders_above, is_sample
 
 _NODE_FILES = ("package.json", "pnpm-workspace.yaml", ".npmrc", ".yarnrc.yml", *NODE_LOCKS)
-_BUILDS_EXTENSIONS = ("setup.py", "meson.build", "CMakeLists.txt", "Cargo.toml")
 _PYTHON_EXTENSION = re.compile(r"\.(cpython-[^/]+|abi3|pypy[^/]+)\.so$")
 
 
@@ -96,20 +94,16 @@ class Installs:
 
     def dropped_from(self, python: BorrowedPython, root: Path) -> set[str]:
         """What the work no longer asks for, and nothing else that is installed needs."""
-        own = [each for each in self.changed if self._bears_on(each.path, python.folder, root)]
-        if not own:
-            return set()
         # A lock file is not yet up to date, and would still name it.
+        changed = (each for each in self.changed if not each.path.endswith(".lock"))
+        before = [each.old for each in changed if self._bears_on(each.path, python.folder)]
+        if not before:
+            return set()
         files = (root / path for path in self._files if PYTHON_FILE.search(path))
-        texts = (
-            f.read_text(errors="replace") for f in files if f.suffix != ".lock" and f.is_file()
-        )
-        declared = (each.old for each in own if not each.path.endswith(".lock"))
-        gone = names_in(b" ".join(declared).decode(errors="replace"))
-        gone -= names_in(" ".join(texts)) | {"pip", "setuptools"}
+        now = [file.read_bytes() for file in files if file.suffix != ".lock" and file.is_file()]
         ours = {each.name for each in python.own.distributions}
-        others = (d for d in python.environment.distributions if d.name not in gone | ours)
-        return gone and gone - ours - {name for each in others for name in each.requires()}
+        gone = names_in(before) - names_in(now) - ours - {"pip", "setuptools"}
+        return _needed_by_no_other(gone, ours, python.environment.distributions)
 
     @functools.cached_property
     def _files(self) -> set[str]:
@@ -122,7 +116,7 @@ class Installs:
     def _native_changes(self) -> list[Change]:
         return [change for change in self.work if NATIVE_SOURCE.search(change.path)]
 
-    @property
+    @functools.cached_property
     def _python_folders(self) -> list[str]:
         """A project inside a workspace is installed from the workspace."""
         prefix = self.project.prefix
@@ -137,46 +131,54 @@ class Installs:
         serving = [each for each in self.borrowed.pythons if each.folder == folder]
         outside = [each for each in self.borrowed.pythons if each.path is None]
         python = next(iter(serving or outside), None)
-        changed = [each for each in self.changed if self._bears_on(each.path, folder, root)]
-        own = f"{folder}pyproject.toml"
-        earlier = next((each.old for each in changed if each.path == own), None)
+        files = [path for path in self._files if self._bears_on(path, folder)]
+        changed = [each for each in self.changed if self._bears_on(each.path, folder)]
+        is_python = any(folder_of(path) == folder for path in files)
+        is_in_use = bool(changed) or (is_python and self.project.prefix.startswith(folder))
+        inside = python and python.path
         return PythonProject(
             folder=folder,
             path=root / folder,
-            environment=python and python.environment,
-            venv=python.path.removeprefix(folder)
-            if python and python.path
-            else str(outside_python),
-            is_installed=python is not None
-            and any(d.source == self.project.root / folder for d in python.own.distributions),
+            files=[path.removeprefix(folder) for path in files],
+            changed={each.path.removeprefix(folder): each.old for each in changed},
+            venv=inside.removeprefix(folder) if inside else str(outside_python),
             origin=python.origin if python and serving else "path",
-            earlier=_parsed(_content(root / own) if earlier is None else earlier),
-            changed=[each.path.removeprefix(folder) for each in changed],
+            installed=python.environment.names if python else (),
+            installed_from=self._installed_from(python, folder) if python else (),
             needs_extension=self._needs_extension(folder, python),
-            is_optional=not (self.project.prefix.startswith(folder) or changed),
+            is_optional=not is_in_use,
         )
 
-    def _bears_on(self, path: str, folder: str, root: Path) -> bool:
-        if not PYTHON_FILE.search(path) or not path.startswith(folder):
+    def _installed_from(self, python: BorrowedPython, folder: str) -> set[str]:
+        top = self.project.root / folder
+        sources = (each.source for each in python.own.distributions if each.source)
+        inside = (source.relative_to(top) for source in sources if source.is_relative_to(top))
+        return {"".join(f"{part}/" for part in each.parts) for each in inside}
+
+    def _bears_on(self, path: str, folder: str) -> bool:
+        """Whether it is a dependency file of the Python project in that folder."""
+        if not PYTHON_FILE.search(path):
             return False
         place = folder_of(path)
         owner = next((each for each in folders_above(place) if each in self._python_folders), None)
-        is_member = (root / folder / "uv.lock").exists() and not is_sample(place, folder)
-        return owner == folder and (place in (folder, f"{folder}requirements/") or is_member)
+        is_for_tests = place.removeprefix(folder) in ("test/", "tests/") and path.endswith(".txt")
+        return owner == folder and (is_for_tests or not is_sample(place, folder))
 
     def _may_build_extension(self, folder: str) -> bool:
-        files = self.borrowed.files
-        is_package = any(folder + name in files for name in ("setup.py", "pyproject.toml"))
-        has_built = bool(self._extensions_in(folder))
-        return is_package and (has_built or any(folder + n in files for n in _BUILDS_EXTENSIONS))
+        return any(folder + name in self._files for name in ("setup.py", "pyproject.toml"))
 
     def _needs_extension(self, folder: str, python: BorrowedPython | None) -> bool:
-        if not self._may_build_extension(folder):
-            return False
         if in_place := self._extensions_in(folder):
-            return not set(in_place).isdisjoint(self.stale)
-        # It lies only among the installed files, where nothing tells what it was built from.
-        return python is not None and python.own.has_extension
+            is_stale = not set(in_place).isdisjoint(self.stale)
+        else:
+            # It lies only among the installed files, where nothing tells what it was built from.
+            is_stale = python is not None and bool(python.own.built_files())
+        return is_stale and self._may_build_extension(folder) and self._has_native_source(folder)
+
+    def _has_native_source(self, folder: str) -> bool:
+        paths = {*self.borrowed.files, *(change.path for change in self.work)}
+        paths -= {change.path for change in self.work if change.new.mode == ABSENT}
+        return any(path.startswith(folder) and NATIVE_SOURCE.search(path) for path in paths)
 
     def _extensions_in(self, folder: str) -> list[str]:
         inside = (path for path in self.borrowed.ignored.compiled if path.startswith(folder))
@@ -196,11 +198,12 @@ class Installs:
         return sorted(steps, key=Step.describe)
 
 
-def _content(file: Path) -> bytes:
-    return file.read_bytes() if file.is_file() else b""
-
-
-def _parsed(content: bytes) -> dict[str, Any]:
-    with suppress(ValueError, RecursionError):
-        return tomllib.loads(content.decode("utf-8-sig"))
-    return {}
+def _needed_by_no_other(
+    gone: set[str], ours: set[str], installed: Collection[Distribution]
+) -> set[str]:
+    """The project's own metadata is from before the work, and so has no say."""
+    staying = [each for each in installed if each.name not in gone | ours]
+    while needed := gone and gone & {name for each in staying for name in each.requires()}:
+        gone = gone - needed
+        staying = [each for each in installed if each.name in needed]
+    return gone

@@ -7,7 +7,7 @@ import asyncio
 import os
 import re
 from collections import defaultdict
-from collections.abc import Awaitable, Callable, Collection, Sequence
+from collections.abc import Awaitable, Callable, Collection, Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
@@ -17,17 +17,18 @@ from ..redirect import Redirect
 from ..repository import SYMLINK
 from ..surroundings import Surroundings
 from .borrowed import Borrowed, without_paths
-from .builds import MAKEFILES, Builds, plan_builds
+from .builds import Builds, install_prerequisites, plan_builds
 from .commands import run_step, shown, variables_for
 from .copy import OUTSIDE_PYTHON, Copy, Kit, path_in, root_in
 from .git_folder import GitState
 from .ignored import Ignored, is_downloaded, sort_ignored
 from .installs import Installs
 from .loans import Loan
+from .own_code import OwnCode, own_code
 from .python_environments import distributions_in
 from .pythons import BorrowedPython
 from .steps import Step
-from .thin_venv import ThinVenv, own_code, replace_plain_install
+from .thin_venv import ThinVenv, replace_plain_install, sites_of
 
 _GENERATED_CODE = re.compile(r"\.(pyi?|[cm]?[jt]sx?|css|html|go|rs|c|h|cc|cpp|java|rb|wasm)$")
 
@@ -42,6 +43,11 @@ class Prepared:
     problem: str = ""
     only_for: str | None = None
     """The commit, where a setup command has built from its sources."""
+    only_in: Path | None = None
+    """The copy, where a build folder holds paths that cannot be rewritten."""
+
+    def serves(self, commit: str, copy: Copy) -> bool:
+        return self.only_for in (None, commit) and self.only_in in (None, copy.place)
 
 
 class Kits:
@@ -63,18 +69,23 @@ class Kits:
         self._setup = setup
         self._build = build
         self._links = [path for path, entry in borrowed.files.items() if entry.mode == SYMLINK]
-        self._makefiles = [path for path in borrowed.files if path.endswith(MAKEFILES)]
-        self._done: dict[object, Prepared] = {}
+        self._prerequisites = install_prerequisites(borrowed.files, borrowed.dependency_files)
+        self._installed: defaultdict[object, list[Prepared]] = defaultdict(list)
+        self._built: dict[object, Prepared] = {}
         self._thin_venvs: dict[object, Loan] = {}
         self._locks: defaultdict[object, asyncio.Lock] = defaultdict(asyncio.Lock)
 
     async def furnish(self, copy: Copy, kit: Kit) -> None:
         if copy.kit != kit:
+            await copy.date_as_at_home(self._prerequisites)
             await copy.furnish(kit, self._links, self._git)
 
     async def equip(self, copy: Copy, role: Role) -> None:
         await self._surroundings.equip(copy, role, self.marks)
         copy.variables = variables_for(copy, self._borrowed.pythons) | copy.variables
+        if copy.confinement.sandbox is None:
+            # Nothing else would keep bytecode out of the user's packages.
+            copy.variables["PYTHONDONTWRITEBYTECODE"] = "1"
         python = copy.path_of(OUTSIDE_PYTHON)
         own = [copy.place / "tree", copy.place / "commands", self._store]
         copy.confinement = copy.confinement.widened(
@@ -82,41 +93,42 @@ class Kits:
         )
 
     async def installed(self, copy: Copy, commit: str, installs: Installs) -> Prepared:
-        key = installs.key
-        async with self._locks[key]:
-            known = self._done.get(key)
-            if known and known.only_for not in (None, commit):
-                key = key, commit
-            if key not in self._done:
-                prepared = await self._install(copy, commit, installs)
-                # A registry that was down may be up at the next try.
-                if prepared.problem:
-                    return prepared
-                self._done[key] = prepared
-        return self._done[key]
+        async with self._locks[installs.key]:
+            known = self._installed[installs.key]
+            if fitting := next((each for each in known if each.serves(commit, copy)), None):
+                return fitting
+            prepared = await self._install(copy, commit, installs)
+            # A registry that was down may be up at the next try.
+            if not prepared.problem:
+                known.append(prepared)
+            return prepared
 
     def also_serves(self, installs: Installs, prepared: Prepared) -> None:
         """For the commit that differs from an installed one by its refreshed lock files alone."""
-        self._done.setdefault(installs.key, prepared)
+        self._installed[installs.key].append(prepared)
 
     async def built(
         self, copy: Copy, commit: str, installs: Installs, installed: Prepared, role: Role
     ) -> Prepared:
-        async with self._locks[commit]:
-            if commit in self._done:
-                return self._done[commit]
+        key = commit, installed.only_in
+        async with self._locks[key]:
+            if key in self._built:
+                return self._built[key]
             builds = self.plan_builds(copy.root, installs, installed.made)
             stale = set(installs.stale) - set(installed.made.compiled)
             kit = without_paths(installed.kit, {*builds.replaced, *stale})
-            if any(step.is_incremental for step in builds.steps):
-                return await self._build_in_place(copy, kit, builds.steps, installs, role)
-            built = Prepared(kit)
-            if builds.steps:
+            is_incremental = any(step.is_incremental for step in builds.steps)
+            if is_incremental:
+                built = await self._build_in_place(copy, kit, builds.steps, installs, role)
+            elif builds.steps:
                 built = await self._run(copy, kit, builds.steps, installs)
+            else:
+                built = Prepared(kit)
             if built.problem:
                 # What a failed build leaves is not to be trusted.
                 return replace(built, kit=without_paths(kit, builds.targets))
-            self._done[commit] = built
+            if not is_incremental:
+                self._built[key] = built
             return built
 
     def plan_installs(self, root: Path, outside_python: Path, installs: Installs) -> list[Step]:
@@ -127,11 +139,7 @@ class Kits:
     def plan_builds(self, root: Path, installs: Installs, made: Ignored) -> Builds:
         ignored = self._borrowed.ignored.together_with(made)
         packages = installs.node_packages(root)
-        marked = [
-            *self._makefiles,
-            *(f"{f}Cargo.toml" for f in installs.folders_with("Cargo.toml")),
-        ]
-        builds = plan_builds(root, ignored, packages, marked, self._build)
+        builds = plan_builds(root, ignored, packages, self._borrowed.files, self._build)
         return Builds((), builds.replaced | builds.targets) if self._is_off else builds
 
     @property
@@ -148,6 +156,9 @@ class Kits:
         if not steps:
             return Prepared(kit)
         prepared = await self._run(copy, kit, steps, installs)
+        if any(path.endswith("/meson-private/coredata.dat") for path in prepared.made.output_files):
+            # meson-python imports from its build folder, and brings it up to date by itself.
+            return replace(prepared, made=Ignored(), only_in=copy.place)
         if self._setup is None:
             # An install may build too, as npm's `prepare` does. Builds are made for each commit.
             return replace(prepared, kit=without_paths(prepared.kit, prepared.made.outputs))
@@ -178,9 +189,11 @@ class Kits:
         paths = await copy.what_was_made()
         made = sort_ignored(copy.root, [path for path in paths if path != OUTSIDE_PYTHON])
         venvs = [*made.venvs, *([OUTSIDE_PYTHON] if OUTSIDE_PYTHON in paths else [])]
-        for venv in map(copy.path_of, venvs):
-            _import_project_from_copy(venv, copy, self._borrowed.files)
-        if any(step.builds_extension for step in steps) and not _has_extension(copy, made, venvs):
+        sites = [site for venv in venvs for site in sites_of(copy.path_of(venv))]
+        installed = [_own_code_in(site, copy, self._borrowed.files) for site in sites]
+        for own, site in zip(installed, sites, strict=True):
+            replace_plain_install(own, site)
+        if any(step.builds_extension for step in steps) and not _has_extension(made, installed):
             problem = "the project's compiled extension no longer builds"
         kept = await asyncio.to_thread(copy.keep_in, self._new_folder(), paths)
         await copy.check_out_again()
@@ -222,21 +235,16 @@ def _lock_files(copy: Copy, steps: Sequence[Step]) -> dict[str, bytes]:
     }
 
 
-def _import_project_from_copy(venv: Path, copy: Copy, files: Collection[str]) -> None:
-    """A step may have installed the project as a copy of its files, which later work would miss."""
-    for site in venv.glob("lib/*/site-packages"):
-        if site.resolve() == site:
-            installed = distributions_in([site])
-            own = [d for d in installed if d.source and d.source.is_relative_to(copy.root)]
-            replace_plain_install(own_code(own, copy.root, files), site)
+def _own_code_in(site: Path, copy: Copy, files: Collection[str]) -> OwnCode:
+    installed = distributions_in([site])
+    own = [each for each in installed if each.source and each.source.is_relative_to(copy.root)]
+    return own_code(own, copy.root, files)
 
 
-def _has_extension(copy: Copy, made: Ignored, venvs: Sequence[str]) -> bool:
+def _has_extension(made: Ignored, installed: Iterable[OwnCode]) -> bool:
     """Some projects' builds go on without theirs when the compiler fails, and exit with 0."""
-    installed = (file for venv in venvs for file in copy.path_of(venv).rglob("*.so"))
-    return (
-        bool(made.compiled) or any(installed) or any(f.endswith(".so") for f in made.output_files)
-    )
+    in_place = any(path.endswith(".so") for path in (*made.compiled, *made.output_files))
+    return in_place or any(own.built_files() for own in installed)
 
 
 def _comes_from_sources(made: Ignored) -> bool:

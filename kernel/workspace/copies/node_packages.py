@@ -1,5 +1,6 @@
 """Chooses the commands that install and build a project's Node packages."""
 
+import functools
 import graphlib
 import os
 import re
@@ -9,17 +10,27 @@ from collections.abc import Collection, Iterable
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from ...files import remove_tree
 from ...toolchains import NODE_LOCKS, read_json, table
 from .requirements import NODE_DEPENDENCIES
-from .steps import Step, folder_of, folders_above, is_sample
+from .steps import Step, folder_of, folders_above, is_sample, lies_in
 
-# What a package's build writes, besides the folders that are output in any language.
+# What a package's build may write, besides the folders that are output in any language.
 _BUILT_FILE = re.compile(r"\.([cm]?jsx?|d\.[cm]?ts|map|css|wasm|node)$")
+_BUILT_FOLDERS = ("lib", "es", "esm", "cjs", "umd", "types")
 _NOT_BUILT = re.compile(r"(^|/)(\.[^/]+|coverage|[^/]*\.(local|config)\.\w+)(/|$)")
+_SOURCE = re.compile(r"\.([cm]?[jt]sx?|coffee|vue|svelte|s[ac]ss|less|styl)$")
 _ONLY_INSTALLS_HOOKS = re.compile(r"(npx )?(husky|simple-git-hooks|lefthook)\b[^&;]*")
+
+
+class NodeBuild(NamedTuple):
+    step: Step
+    replaced: list[str]
+    """Ignored paths that it makes."""
+    perhaps_made: list[str]
+    """Ignored files that it may make, or may as well need."""
 
 
 @dataclass(frozen=True)
@@ -45,31 +56,47 @@ class NodePackages:
                 steps.append(self._install(folder, is_optional=not is_own))
         return steps
 
-    def builds(self, outputs: Collection[str], others: Collection[str]) -> dict[Step, list[str]]:
-        """Each with the ignored paths that it makes. `others` are ignored files of any kind."""
-        made: dict[str, list[str]] = {}
-        candidates = [*outputs, *filter(_BUILT_FILE.search, others)]
-        for path in candidates:
-            above = (each for each in folders_above(folder_of(path)) if each in self.folders)
-            builder = next((each for each in above if self._scripts(each)), None)
-            if builder is not None and not _NOT_BUILT.search(path.removeprefix(builder)):
-                made.setdefault(builder, []).append(path)
-        wanted = [folder for folder in made if not is_sample(folder, self.prefix)]
-        return {self._build(folder, made): made[folder] for folder in self._in_order(wanted)}
+    def builds(
+        self, outputs: Collection[str], others: Collection[str], tracked: Collection[str]
+    ) -> list[NodeBuild]:
+        """`others` are the ignored files of any kind outside the `outputs`."""
+        by_builder: dict[str, list[str]] = {}
+        for path in (*outputs, *filter(_BUILT_FILE.search, others)):
+            folder = self._builder_of(folder_of(path))
+            if folder is not None and not _NOT_BUILT.search(path.removeprefix(folder)):
+                by_builder.setdefault(folder, []).append(path)
+        if not by_builder:
+            return []
+        sources = {_without_ending(path) for path in tracked if _SOURCE.search(path)}
+        builds: list[NodeBuild] = []
+        for folder in self._in_order([f for f in by_builder if not is_sample(f, self.prefix)]):
+            paths = by_builder[folder]
+            replaced = {p for p in paths if p in outputs or _has_source(p, folder, sources)}
+            replaced |= _built_folders(folder, paths, tracked)
+            # A module that was generated into the sources is no output of the build.
+            settled = {*replaced, f"{folder}src"}
+            rest = [path for path in paths if not lies_in(path, settled)]
+            if replaced or rest:
+                may_be_done = not rest and any(f in by_builder for f in folders_above(folder)[1:])
+                step = self._build(folder, sorted(replaced), may_be_done)
+                builds.append(NodeBuild(step, sorted(replaced), rest))
+        return builds
 
     def refresh_local_packages(self) -> None:
         """pnpm and Yarn install a `file:` folder as a copy, which the work would leave stale."""
         for folder in self.folders:
             for name, wanted in self._dependencies(folder).items():
-                if not str(wanted).startswith("file:"):
-                    continue
-                source = Path(os.path.realpath(self.root / folder / wanted.removeprefix("file:")))
-                for above in folders_above(folder):
-                    installed = Path(os.path.realpath(self.root / above / "node_modules" / name))
-                    is_inside = all(each.is_relative_to(self.root) for each in (source, installed))
-                    is_copy = "node_modules" in installed.parts[len(self.root.parts) :]
-                    if is_inside and is_copy and source.is_dir() and installed.is_dir():
-                        _replace_files(installed, source)
+                if str(wanted).startswith("file:"):
+                    self._refresh(folder, name, wanted.removeprefix("file:"))
+
+    def _refresh(self, folder: str, name: str, path: str) -> None:
+        source = Path(os.path.realpath(self.root / folder / path))
+        for above in folders_above(folder):
+            installed = Path(os.path.realpath(self.root / above / "node_modules" / name))
+            is_inside = all(each.is_relative_to(self.root) for each in (source, installed))
+            is_copy = "node_modules" in installed.parts[len(self.root.parts) :]
+            if is_inside and is_copy and source.is_dir() and installed.is_dir():
+                _replace_files(installed, source)
 
     def manager(self, folder: str) -> str:
         top = self._installed_from(folder)
@@ -90,13 +117,30 @@ class NodePackages:
         }
         return Step(folder, commands[self.manager(folder)], locks, is_optional)
 
-    def _build(self, folder: str, made: dict[str, list[str]]) -> Step:
+    def _builder_of(self, folder: str) -> str | None:
+        """The nearest package with a script that builds."""
+        return next((each for each in folders_above(folder) if each in self._builders), None)
+
+    @functools.cached_property
+    def _builders(self) -> set[str]:
+        return set(filter(self._scripts, self.folders))
+
+    def _build(self, folder: str, replaced: list[str], may_be_done: bool) -> Step:
+        """`may_be_done`: by the build of a package above it."""
         manager = self.manager(folder)
-        command = " && ".join(f"{manager} run {script}" for script in self._scripts(folder))
-        if any(above in made for above in folders_above(folder)[1:]):
-            # The build of the package above it may have done it.
-            command = f"[ -e {shlex.quote(made[folder][0].removeprefix(folder))} ] || {command}"
-        return Step(folder, command)
+        command = label = " && ".join(f"{manager} run {name}" for name in self._scripts(folder))
+        if may_be_done:
+            command = f"[ -e {shlex.quote(replaced[0].removeprefix(folder))} ] || {{ {command}; }}"
+        # The installer made these executable, and a compiler that writes them anew does not.
+        programs = (path for each in self.folders for path in self._programs(each))
+        built = sorted(path.removeprefix(folder) for path in programs if lies_in(path, replaced))
+        if built:
+            command += f" && {{ chmod -f +x -- {shlex.join(built)} || true; }}"
+        return Step(folder, command, label=label)
+
+    def _programs(self, folder: str) -> list[str]:
+        """From the root."""
+        return [os.path.normpath(folder + path) for path in _programs_in(self._package(folder))]
 
     def _scripts(self, folder: str) -> list[str]:
         scripts = {
@@ -148,9 +192,35 @@ class NodePackages:
         return read_json(self.root / folder / "package.json")
 
 
+def _built_folders(folder: str, ignored: Iterable[str], tracked: Collection[str]) -> set[str]:
+    """A package's `lib/` and the like, where git keeps nothing in them."""
+    tops = {path.removeprefix(folder).partition("/")[0] for path in ignored}
+    found = (folder + name for name in _BUILT_FOLDERS if name in tops)
+    return {top for top in found if not any(path.startswith(f"{top}/") for path in tracked)}
+
+
+def _has_source(path: str, folder: str, sources: Collection[str]) -> bool:
+    """Beside it, or at the same place in `src/`. `sources` lack their endings."""
+    inside = _without_ending(path).removeprefix(folder)
+    twins = (folder + inside, f"{folder}src/{inside}", f"{folder}src/{inside.partition('/')[2]}")
+    return any(twin in sources for twin in twins)
+
+
+def _without_ending(path: str) -> str:
+    return re.sub(r"(\.d|\.min)?\.\w+$", "", path.removesuffix(".map"))
+
+
+def _programs_in(package: dict[str, Any]) -> list[str]:
+    paths = table(package, "bin").values() or [package.get("bin")]
+    return [path for path in paths if isinstance(path, str)]
+
+
 def _replace_files(installed: Path, source: Path) -> None:
     for entry in installed.iterdir():
         if entry.name != "node_modules":
             remove_tree(entry)
     skipped = shutil.ignore_patterns("node_modules", ".git")
     shutil.copytree(source, installed, symlinks=True, ignore=skipped, dirs_exist_ok=True)
+    for program in (installed / path for path in _programs_in(read_json(source / "package.json"))):
+        if program.is_file() and program.resolve().is_relative_to(installed):
+            program.chmod(0o755)

@@ -14,11 +14,12 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from urllib.parse import unquote, urlparse
 
+from packaging.specifiers import InvalidSpecifier, SpecifierSet
 from packaging.utils import canonicalize_name
 
 from ... import process
 from ...process.confinement import Confinement
-from ...toolchains import read_json
+from ...toolchains import read_json, read_toml, table
 from ..staging import is_venv
 
 _PROBE = """
@@ -27,6 +28,7 @@ print(json.dumps([sys.executable, "%d.%d.%d" % sys.version_info[:3],
                   site.getusersitepackages(), site.getsitepackages()]))
 """
 _PROBE_SECONDS = 60
+_NEWEST_MINOR = 20
 _METADATA = re.compile(r"([^-]+)(-.*)?\.(dist|egg)-info")
 
 
@@ -47,6 +49,14 @@ class Distribution:
         """From site-packages. One that was installed as an egg names only its packages."""
         lines = _lines(self.metadata / "RECORD") or _lines(self.metadata / "top_level.txt")
         return [line.rsplit(",", 2)[0].strip('"') for line in lines]
+
+    def programs(self) -> list[Path]:
+        """Its commands, less those that the installer wrote for its entry points."""
+        lines = _lines(self.metadata / "entry_points.txt")
+        entry_points = {line.partition("=")[0].strip() for line in lines}
+        outside = (name for name in self.files() if name.startswith("../"))
+        paths = (Path(os.path.normpath(self.metadata.parent / name)) for name in outside)
+        return [p for p in paths if p.parent.name == "bin" and p.name not in entry_points]
 
     def requires(self) -> set[str]:
         lines = (line for line in _lines(self.metadata / "METADATA") if "extra ==" not in line)
@@ -103,23 +113,44 @@ async def read_venv(prefix: Path, label: str, confinement: Confinement) -> Pytho
 
 
 async def python_on_path(folder: Path, confinement: Confinement) -> PythonEnvironment | None:
-    """Asked in the project's folder, where a version manager's shim may choose another."""
-    wanted = re.match(r"3\.\d+", "".join(_lines(folder / ".python-version")[:1]))
-    pinned = process.find_executable(f"python{wanted[0]}") if wanted else None
+    """The usual one, unless the project asks for another version, and that is on PATH too."""
     usual = process.find_executable("python3") or process.find_executable("python")
-    for found in filter(None, [usual if _prefix_of(usual) else pinned, usual]):
-        if prefix := _prefix_of(found):
-            return await read_venv(prefix, f"the Python environment {prefix}", confinement)
-        if probed := await _probe(found, folder, confinement):
-            executable, version, user_site, system = probed
-            if prefix := _prefix_of(str(executable)):
-                return await read_venv(prefix, f"the Python environment {prefix}", confinement)
-            label = f"the packages of {executable}"
-            scripts = [*(site.parents[2] / "bin" for site in user_site), executable.parent]
-            scripts += [site.parents[2] / "bin" for site in system]
-            sites = (*user_site, *system)
-            return _environment(label, None, executable.resolve(), version, sites, scripts)
-    return None
+    found = await _environment_of(usual, folder, confinement)
+    wanted = _wanted_versions(folder)
+    release = found and re.match(r"\d+(\.\d+)*", found.version)
+    if release and release[0] in wanted:
+        return found
+    for version in wanted.filter(f"3.{minor}.99" for minor in range(_NEWEST_MINOR, 5, -1)):
+        python = process.find_executable(f"python{version.removesuffix('.99')}")
+        if other := await _environment_of(python, folder, confinement):
+            return other
+    return found
+
+
+def _wanted_versions(folder: Path) -> SpecifierSet:
+    pinned = re.match(r"3\.\d+", "".join(_lines(folder / ".python-version")[:1]))
+    required = table(read_toml(folder / "pyproject.toml"), "project").get("requires-python", "")
+    with suppress(InvalidSpecifier):
+        return SpecifierSet(f"=={pinned[0]}.*" if pinned else str(required))
+    return SpecifierSet()
+
+
+async def _environment_of(
+    python: str | None, folder: Path, confinement: Confinement
+) -> PythonEnvironment | None:
+    """Asked in the project's folder, where a version manager's shim may choose another."""
+    if python is None:
+        return None
+    probed = None if _prefix_of(python) else await _probe(python, folder, confinement)
+    if prefix := _prefix_of(str(probed[0]) if probed else python):
+        return await read_venv(prefix, f"the Python environment {prefix}", confinement)
+    if probed is None:
+        return None
+    executable, version, user_site, system = probed
+    scripts = [*(site.parents[2] / "bin" for site in user_site), executable.parent]
+    scripts += [site.parents[2] / "bin" for site in system]
+    label, sites = f"the packages of {executable}", (*user_site, *system)
+    return _environment(label, None, executable.resolve(), version, sites, scripts)
 
 
 def venv_kept_elsewhere(folder: Path) -> Path | None:
@@ -144,6 +175,11 @@ def distributions_in(sites: Iterable[Path]) -> tuple[Distribution, ...]:
             source = Path(*lines[:2]).resolve()
             found.append(Distribution(canonicalize_name(entry.stem), entry, source, True))
     return tuple(found)
+
+
+def names_installed_in(sites: Iterable[Path]) -> set[str]:
+    found = (_METADATA.fullmatch(entry.name) for site in sites for entry in site.iterdir())
+    return {canonicalize_name(each[1]) for each in found if each}
 
 
 def _distribution(name: str, metadata: Path) -> Distribution:

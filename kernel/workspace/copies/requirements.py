@@ -1,10 +1,13 @@
 """Reads what a project's dependency files ask for."""
 
+import ast
+import configparser
 import json
 import re
 import tomllib
-from collections.abc import Iterable, Iterator
-from pathlib import Path, PurePosixPath
+from collections.abc import Iterable
+from contextlib import suppress
+from pathlib import PurePosixPath
 from typing import Any, cast
 
 from packaging.utils import canonicalize_name
@@ -32,7 +35,7 @@ _DESCRIBES_ONLY = {
     *("description", "readme", "license", "license-files", "authors", "maintainers"),
     *("keywords", "classifiers", "urls", "homepage", "repository", "documentation"),
 }
-_INSTALLING_TOOLS = ("uv", "setuptools", "maturin", "scikit-build")
+_INSTALLING_TOOLS = ("uv", "setuptools", "maturin", "scikit-build", "meson-python")
 _NAME = re.compile(r"[A-Za-z0-9][\w.-]*")
 
 
@@ -40,6 +43,11 @@ def is_dependency_file(path: str) -> bool:
     may_be_python = path.endswith((".toml", ".txt", ".lock", "setup.py", "setup.cfg"))
     is_python = may_be_python and bool(PYTHON_FILE.search(path))
     return is_python or path.rpartition("/")[2] in _OTHER_FILES
+
+
+def is_requirements_file(path: str) -> bool:
+    name = PurePosixPath(path).name
+    return name.endswith(".txt") and "constraints" not in name and is_dependency_file(path)
 
 
 def what_installs(path: str, content: bytes) -> str:
@@ -57,7 +65,7 @@ def what_installs(path: str, content: bytes) -> str:
         sections = re.split(r"(?m)^(?=\[)", text)
         return "".join(each for each in sections if each.startswith(("[metadata", "[options")))
     if name.endswith(".txt"):
-        return "\n".join(sorted(_requirement_lines(text)))
+        return "\n".join(sorted(requirement_lines(content)))
     return text
 
 
@@ -80,28 +88,81 @@ def _canonical(document: dict[str, Any]) -> str:
     return json.dumps(document, sort_keys=True, default=str) if document else ""
 
 
-def strings(value: object) -> list[str]:
-    items = cast(list[object], value) if isinstance(value, list) else []
-    return [item for item in items if isinstance(item, str)]
+def parse_toml(content: bytes) -> dict[str, Any]:
+    """Empty if it cannot be read: the project's own tool will say what is wrong with it."""
+    with suppress(ValueError, RecursionError):
+        return tomllib.loads(content.decode("utf-8-sig"))
+    return {}
 
 
-def group_requirements(pyproject: dict[str, Any], names: Iterable[str]) -> list[str]:
-    """Of these dependency groups and those that they include. pip before 25.1 reads none."""
-    groups, waiting = table(pyproject, "dependency-groups"), list(names)
-    for name in waiting:
-        items: Any = groups.get(name)
-        for item in cast(list[Any], items) if isinstance(items, list) else ():
-            match item:
-                case {"include-group": str(included)} if included not in waiting:
-                    waiting.append(included)
-                case _:
-                    pass
-    return [requirement for name in waiting for requirement in strings(groups.get(name))]
+def section(document: dict[str, Any], *keys: str) -> dict[str, Any]:
+    for key in keys:
+        document = table(document, key)
+    return document
 
 
-def requirements_in(file: Path) -> list[str]:
-    text = file.read_text("utf-8-sig", errors="replace") if file.is_file() else ""
-    return list(_requirement_lines(text))
+def dependencies_in(pyproject: dict[str, Any]) -> list[str]:
+    of_poetry = section(pyproject, "tool", "poetry", "dependencies").keys() - {"python"}
+    return _strings(table(pyproject, "project").get("dependencies")) or sorted(of_poetry)
+
+
+def build_requirements_in(pyproject: dict[str, Any]) -> list[str]:
+    return _strings(table(pyproject, "build-system").get("requires"))
+
+
+def extras_in(pyproject: dict[str, Any]) -> dict[str, list[str]]:
+    extras = section(pyproject, "tool", "poetry", "extras")
+    extras = extras | section(pyproject, "project", "optional-dependencies")
+    return {name: _strings(each) for name, each in extras.items()}
+
+
+def groups_in(pyproject: dict[str, Any]) -> dict[str, list[str]]:
+    """Each with those that it includes. pip before 25.1 reads no dependency group."""
+    groups = table(pyproject, "dependency-groups")
+    return {
+        name: [each for part in _with_included(name, groups) for each in _strings(groups.get(part))]
+        for name in groups
+    }
+
+
+def _with_included(group: str, groups: dict[str, Any]) -> list[str]:
+    found = [group]
+    for name in found:
+        for item in _items(groups.get(name)):
+            included = table({"item": item}, "item").get("include-group")
+            if isinstance(included, str) and included not in found:
+                found.append(included)
+    return found
+
+
+def poetry_groups_in(pyproject: dict[str, Any]) -> dict[str, list[str]]:
+    poetry = section(pyproject, "tool", "poetry")
+    own = {name: section(poetry, "group", name, "dependencies") for name in table(poetry, "group")}
+    own["dev"] = table(poetry, "dev-dependencies") | own.get("dev", {})
+    return groups_in(pyproject) | {
+        name: [f"{package} {version}" for package, version in packages.items()]
+        for name, packages in own.items()
+        if packages
+    }
+
+
+def setup_requirements(setup_py: bytes, setup_cfg: bytes) -> list[str]:
+    """Those that are spelled out. `setup.py` is read, and not run."""
+    found: list[str] = []
+    with suppress(configparser.Error, ValueError):
+        settings = configparser.RawConfigParser()
+        settings.read_string(setup_cfg.decode("utf-8-sig"))
+        found += requirement_lines(settings.get("options", "install_requires").encode())
+    with suppress(SyntaxError, ValueError, RecursionError):
+        arguments = (n for n in ast.walk(ast.parse(setup_py)) if isinstance(n, ast.keyword))
+        for argument in (each for each in arguments if each.arg == "install_requires"):
+            found += _strings(ast.literal_eval(argument.value))
+    return found
+
+
+def requirement_lines(content: bytes) -> list[str]:
+    lines = re.sub(r"\\\r?\n", " ", content.decode("utf-8-sig", errors="replace")).splitlines()
+    return list(filter(None, (re.sub(r"(^|\s)#.*", "", line).strip() for line in lines)))
 
 
 def required_names(requirements: Iterable[str]) -> set[str]:
@@ -110,10 +171,15 @@ def required_names(requirements: Iterable[str]) -> set[str]:
     return {canonicalize_name(found[0]) for each in plain if (found := _NAME.match(each))}
 
 
-def names_in(text: str) -> set[str]:
+def names_in(files: Iterable[bytes]) -> set[str]:
     """Every word that could be a distribution's name."""
+    text = b" ".join(files).decode(errors="replace")
     return {canonicalize_name(word) for word in _NAME.findall(text)}
 
 
-def _requirement_lines(text: str) -> Iterator[str]:
-    return filter(None, (re.sub(r"(^|\s)#.*", "", line).strip() for line in text.splitlines()))
+def _strings(value: object) -> list[str]:
+    return [item for item in _items(value) if isinstance(item, str)]
+
+
+def _items(value: object) -> list[object]:
+    return cast(list[object], value) if isinstance(value, list) else []

@@ -34,6 +34,8 @@ class Step:
     """Its tool keeps its own state in each copy, so it is run there every time."""
     label: str = ""
     """What the user is shown in place of a long command."""
+    uv_installs_into: str = ""
+    """A venv, from that folder."""
 
     def describe(self) -> str:
         shown = self.label or self.command

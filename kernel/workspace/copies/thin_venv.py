@@ -7,7 +7,7 @@ import os
 import re
 import shlex
 import shutil
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Iterable
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
@@ -15,6 +15,7 @@ from pathlib import Path, PurePosixPath
 from ... import process
 from ...files import remove_tree
 from ..redirect import Redirect
+from .own_code import OwnCode
 from .python_environments import Distribution, PythonEnvironment
 
 _HOOK = re.compile(r".*\.(pth|egg-link)|.*editable.*\.py")
@@ -26,63 +27,14 @@ _SCRIPT_HEADER = re.compile(
     re.VERBOSE,
 )
 _HEADER_BYTES = 1024
+# Its name sorts first: the other hooks may import what it makes visible.
+_BORROWING_HOOK = "!borrowed.pth"
 # It holds no path, so it works in any copy, whatever that is called.
 _OWN_HEADER = b"""#!/bin/sh\n'''exec' "${0%/*}/python" "$0" "$@"\n' '''\n"""
 _OF_THE_INTERPRETER = ("bin", "lib", "lib64", "pyvenv.cfg", "conda-meta")
+_DATA_FOLDERS = ("share", "include", "etc")
 # How setuptools' hooks for namespace packages ask where they lie.
 _SITE_OF_HOOK = b"sys._getframe(1).f_locals['sitedir']"
-
-
-@dataclass(frozen=True)
-class OwnCode:
-    """What an environment has installed of the project."""
-
-    distributions: Sequence[Distribution]
-    folders: tuple[Path, ...]
-    """In the user's project, to import from in place of the installed files."""
-    modules: tuple[str, ...]
-
-    def installed_copies(self) -> list[Path]:
-        """The files that would be tested in place of the work."""
-        return [
-            each.metadata.parent / entry
-            for each in self.distributions
-            if not each.is_editable
-            for entry in each.top_entries() - {each.metadata.name}
-            if _module_of(entry) in self.modules
-        ]
-
-    @property
-    def has_extension(self) -> bool:
-        """meson-python's loader counts: it imports from a build folder, which is not lent."""
-        files = (path for each in self.distributions for path in each.files())
-        return any(path.endswith((".so", "_editable_loader.py")) for path in files)
-
-
-def own_code(own: Sequence[Distribution], root: Path, files: Collection[str]) -> OwnCode:
-    """`files` are the project's, from `root`."""
-    folders: dict[str, Path] = {}
-    for each in own:
-        declared = each.metadata / "top_level.txt"
-        names = {_module_of(entry) for entry in each.top_entries()}
-        names |= {*declared.read_text().split()} if declared.is_file() else set()
-        for name in filter(str.isidentifier, sorted(names | {each.name.replace("-", "_")})):
-            if folder := _folder_holding(name, each.source or root, root, files):
-                folders[name] = folder
-    return OwnCode(own, tuple(dict.fromkeys(folders.values())), tuple(folders))
-
-
-def _module_of(entry: str) -> str:
-    return entry.partition(".")[0] if entry.endswith((".py", ".so")) else entry
-
-
-def _folder_holding(name: str, source: Path, root: Path, files: Collection[str]) -> Path | None:
-    """The one nearest the top. A namespace package has no `__init__.py`, so any module counts."""
-    start = "".join(f"{part}/" for part in source.relative_to(root).parts)
-    pattern = re.compile(rf"({re.escape(start)}(?:[^/]+/)*?){name}(\.py|/.*\.py)")
-    found = {each[1] for path in files if name in path and (each := pattern.fullmatch(path))}
-    nearest = min(found, key=lambda folder: (folder.count("/"), folder), default=None)
-    return None if nearest is None else root / nearest
 
 
 @dataclass(frozen=True)
@@ -110,8 +62,7 @@ class ThinVenv:
         # The last first, so that of two hooks with one name the one that Python prefers stays.
         for source, linked in reversed(list(zip(environment.sites, borrowed, strict=True))):
             self._borrow_site(source, site, linked)
-        # Its name sorts first: the other hooks may import what it makes visible.
-        write_path_file(site / "!borrowed.pth", [*self._replaced_installs(), *borrowed])
+        write_path_file(site / _BORROWING_HOOK, [*self._replaced_installs(), *borrowed])
         self._make_commands(folder / "bin", short)
         if environment.prefix:
             _link_data(environment.prefix, folder)
@@ -142,10 +93,7 @@ class ThinVenv:
         left_out = {*self.own.installed_copies(), *self._dropped_files(), source / "__pycache__"}
         for entry in set(source.iterdir()) - left_out:
             if entry in own and entry.is_dir():
-                shutil.copytree(entry, site / entry.name, symlinks=True, dirs_exist_ok=True)
-                origin = site / entry.name / "direct_url.json"
-                if origin.is_file() and not origin.is_symlink():
-                    origin.write_bytes(self.redirect.content(origin.read_bytes()))
+                self._copy_metadata(entry, site / entry.name)
             elif _HOOK.fullmatch(entry.name) and entry.is_file() and not entry.is_symlink():
                 (site / entry.name).write_bytes(self._hook(entry, linked))
             elif entry.is_symlink() and self._is_in_project(entry.resolve()):
@@ -154,6 +102,15 @@ class ThinVenv:
                 (site / entry.name).symlink_to(self.redirect.path(str(entry.resolve())))
             else:
                 (linked / entry.name).symlink_to(entry)
+
+    def _copy_metadata(self, source: Path, target: Path) -> None:
+        shutil.copytree(source, target, symlinks=True, dirs_exist_ok=True)
+        origin, record = target / "direct_url.json", target / "RECORD"
+        if origin.is_file() and not origin.is_symlink():
+            origin.write_bytes(self.redirect.content(origin.read_bytes()))
+        if record.is_file() and not record.is_symlink():
+            # Poetry lists whole paths, so a new install would delete the user's files.
+            record.write_bytes(_with_relative_paths(record.read_bytes(), source.parent))
 
     def _is_in_project(self, path: Path) -> bool:
         prefix = self.environment.prefix
@@ -191,31 +148,53 @@ class ThinVenv:
         for source in filter(Path.is_dir, self.environment.script_folders):
             is_own = bool(prefix) and source.parent == prefix
             for file in source.iterdir():
-                if not os.path.lexists(folder / file.name) and not _INTERPRETER.fullmatch(
-                    file.name
-                ):
-                    self._make_command(file, folder / file.name, is_own)
+                command = folder / file.name
+                if not os.path.lexists(command) and not _INTERPRETER.fullmatch(file.name):
+                    self._make_command(file, command, is_own)
 
     def _make_command(self, file: Path, command: Path, is_own: bool) -> None:
         """`is_own`: it lies in the environment itself, and not among the system's programs."""
         header = _script_header(file)
-        if header and (is_own or self._is_in_use(file, header)):
+        if file.name in self.own.scripts:
+            source = shlex.quote(self.redirect.path(str(self.own.scripts[file.name])))
+            _write_launcher(command, f'"${{0%/*}}/python" {source}' if header else source)
+        elif header and (is_own or self._is_in_use(file, header)):
             script = self.redirect.content(file.read_bytes()[header.end() :])
             command.write_bytes(_OWN_HEADER + script)
             command.chmod(0o755)
         elif is_own and file.name.lower().startswith("activate") and not file.is_symlink():
             command.write_bytes(_activation(file, self.place))
+        elif is_own and file.is_file() and os.access(file, os.X_OK):
+            # Through a link, an installer that upgrades it would write to the user's file.
+            _write_launcher(command, self._program(file))
         elif is_own:
             command.symlink_to(file)
 
+    def _program(self, file: Path) -> str:
+        is_own_code = self._is_in_project(file.resolve())
+        return shlex.quote(self.redirect.path(str(file.resolve())) if is_own_code else str(file))
+
     def _is_in_use(self, script: Path, header: re.Match[bytes]) -> bool:
         """It runs on this Python, and the thin venv's would hide no other of its name."""
-        named = os.fsdecode(header["plain"] or header["long"]).strip("\"'")
-        if Path(named).resolve() != self.environment.interpreter:
+        named = Path(os.fsdecode(header["plain"] or header["long"]).strip("\"'"))
+        # What pipx installs has a venv of its own, on the same interpreter.
+        is_of_a_venv = (named.parent.parent / "pyvenv.cfg").is_file()
+        if is_of_a_venv or named.resolve() != self.environment.interpreter:
             return False
         found, python = map(process.find_executable, (script.name, "python3"))
         shims = Path(python).parent if python else None
         return found is None or Path(found).samefile(script) or Path(found).parent == shims
+
+
+def sites_of(venv: Path) -> list[Path]:
+    """Of a copy's venv. Not one that a link leads to, which may lie outside the copy."""
+    return [site for site in venv.glob("lib/*/site-packages") if site.resolve() == site]
+
+
+def borrowed_sites(site: Path) -> list[Path]:
+    hook = site / _BORROWING_HOOK
+    lines = os.fsdecode(hook.read_bytes()).splitlines() if hook.is_file() else []
+    return [path for path in map(Path, lines) if path.name == "site-packages" and path.is_dir()]
 
 
 def write_path_file(file: Path, folders: Iterable[Path]) -> None:
@@ -229,6 +208,19 @@ def replace_plain_install(own: OwnCode, site: Path) -> None:
             remove_tree(path)
         remove_tree(site / "!own.pth")
         write_path_file(site / "!own.pth", own.folders)
+
+
+def _with_relative_paths(record: bytes, site: Path) -> bytes:
+    def relative(found: re.Match[bytes]) -> bytes:
+        folder = os.path.realpath(found[2])
+        return found[1] + os.path.relpath(folder, os.fsencode(site)) + b"/"
+
+    return re.sub(rb'(?m)^("?)(/.*)/', relative, record)
+
+
+def _write_launcher(command: Path, words: str) -> None:
+    command.write_bytes(os.fsencode(f'#!/bin/sh\nexec {words} "$@"\n'))
+    command.chmod(0o755)
 
 
 def _script_header(file: Path) -> re.Match[bytes] | None:
@@ -255,11 +247,24 @@ def _is_strict(hook: Path) -> bool:
 
 
 def _link_data(prefix: Path, folder: Path) -> None:
-    """Packages look for their data beside `sys.prefix`, and install into these two folders."""
+    """Packages look for their data beside `sys.prefix`, and install it there."""
+    # A conda environment has tens of thousands of files there.
+    depth = 1 if (prefix / "conda-meta").is_dir() else 3
     for entry in prefix.iterdir():
-        if entry.name in ("share", "include") and entry.is_dir():
-            (folder / entry.name).mkdir()
-            for child in entry.iterdir():
-                (folder / entry.name / child.name).symlink_to(child)
-        elif entry.is_dir() and entry.name not in _OF_THE_INTERPRETER:
-            (folder / entry.name).symlink_to(entry)
+        if entry.name in _OF_THE_INTERPRETER or os.path.lexists(folder / entry.name):
+            continue
+        if entry.is_dir():
+            _link_below(entry, folder / entry.name, depth * (entry.name in _DATA_FOLDERS))
+        elif entry.is_file() and not entry.is_symlink() and not entry.stat().st_size:
+            # A Makefile's mark that the environment is up to date.
+            shutil.copy2(entry, folder)
+
+
+def _link_below(source: Path, target: Path, depth: int) -> None:
+    """Down to that depth the folders are the copy's own, so that a package can add to them."""
+    if depth and source.is_dir():
+        target.mkdir()
+        for child in source.iterdir():
+            _link_below(child, target / child.name, depth - 1)
+    elif source.name not in ("man", "doc"):
+        target.symlink_to(source)

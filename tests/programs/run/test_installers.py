@@ -1,103 +1,15 @@
-"""Small projects, set up with the real package managers and compilers.
+"""Each package manager: its environment is borrowed, brought up to date, or made."""
 
-Each has a price of 1 that the work must raise to 2, so a check that reaches the user's code
-fails good work. Broken work raises the price too, and damages something else that the check
-needs, so a check that reaches a stale file passes it.
-"""
-
-import json
-import shutil
-import zipfile
+import re
 from dataclasses import dataclass
 
 import pytest
 
-from support.command import BIN
-from support.developer import activate, changes, environment_of, equip, shell
-from support.runs import statuses
+from support.developer import shell
+from support.small_projects import changed, node_project, python_project, run, set_up
 from support.toolchains import INSTALLED
 
 pytestmark = pytest.mark.tools
-
-IGNORED = ".venv\nnode_modules\n__pycache__\n*.egg-info\n*.so\nbuild\ndist\ntarget\n"
-
-
-def set_up(bench, files, setup, *tools):
-    equip(bench.ooo, *tools)
-    bench.write({".gitignore": IGNORED} | files)
-    shell(bench.ooo, f"git init -qb main\n{setup}\ngit add -A; git commit -qm Start")
-
-
-def run(bench, check, good, broken=None):
-    """The good work must pass, after the broken work has failed. Returns the run's environment."""
-    installed = environment_of(bench.ooo)
-    attempts = [broken, good] if broken else [good]
-    bench.seed({"description": "It costs 2", "verify_command": check})
-    bench.agent(
-        f'exec >> "$NOTES/log" 2>&1; set -ex\nif [ $TRY = {len(attempts)} ]; then\n{good}\n'
-        f'else\n{broken or ":"}\nfi\necho $TRY >> "$NOTES/finished"'
-    )
-
-    done = bench.ooo("run", bench.seed_file, "--json", "--retries", len(attempts) - 1, code=None)
-
-    log, finished = bench.notes / "log", bench.notes / "finished"
-    said = f"{done.out}\n{done.err}\n{log.read_text() if log.exists() else ''}"
-    assert (done.code, bench.calls) == (0, ["1"] * len(attempts)), said
-    assert statuses(done.json) == ["passed"], said
-    assert len(finished.read_text().split()) == len(attempts), said
-    assert not changes(installed, environment_of(bench.ooo))
-    return done.json["environment"]
-
-
-def changed(bench):
-    return {line[3:] for line in bench.git("status", "--short").splitlines()}
-
-
-BACKENDS = {
-    "setuptools": "setuptools.build_meta",
-    "hatchling": "hatchling.build",
-    "flit_core": "flit_core.buildapi",
-    "poetry-core": "poetry.core.masonry.api",
-}
-
-
-def python_project(backend, package="src/shop", dependencies=(), more=""):
-    return {
-        "pyproject.toml": f"""\
-[build-system]
-requires = ["{backend}"]
-build-backend = "{BACKENDS[backend]}"
-
-[project]
-name = "shop"
-version = "1.0"
-description = "A shop"
-requires-python = ">=3.11"
-dependencies = {json.dumps(dependencies)}
-scripts = {{ shop = "shop.cli:main" }}
-
-{more}""",
-        f"{package}/__init__.py": "PRICE = 1\n",
-        f"{package}/tax.py": "RATE = 0\n",
-        f"{package}/cli.py": "from shop import PRICE, tax\n\ndef main():\n    print(PRICE)\n",
-    }
-
-
-def python_work(package="src/shop"):
-    raised = f"echo 'PRICE = 2' > {package}/__init__.py"
-    return {
-        "good": f"{raised}; echo 'RATE = 0' > {package}/tax.py",
-        "broken": f"{raised}; rm {package}/tax.py",
-    }
-
-
-def node_project(**manifest):
-    plain = {"name": "shop", "version": "1.0.0", "scripts": {"verify": "node verify.js"}}
-    return {
-        "package.json": json.dumps(plain | manifest, indent=2),
-        "index.js": "exports.price = 1\n",
-        "verify.js": "require('is-number'); require('assert').equal(require('.').price, 2)\n",
-    }
 
 
 @dataclass(frozen=True)
@@ -113,14 +25,15 @@ class Language:
 
 PYTHON = Language(
     python_project(
-        "poetry-core", dependencies=["six"], more='[dependency-groups]\ndev = ["iniconfig"]\n'
+        "poetry-core", dependencies=["six==1.16.0"], more='[dependency-groups]\ndev = ["first"]\n'
     )
-    | {"verify.py": "import iniconfig, shop, six\n\nassert shop.PRICE == 2\n"},
+    | {"verify.py": "import first, shop, six\n\nassert shop.PRICE == 2\n"},
     manifest="pyproject.toml",
     source="src/shop/__init__.py",
     raise_price="echo 'PRICE = 2' > src/shop/__init__.py",
-    declare="""sed -i 's/"six"/"six", "mdurl"/' pyproject.toml""",
-    use="echo 'import mdurl; PRICE = 2' > src/shop/__init__.py",
+    declare="""sed -i 's/"six==1.16.0"/"six==1.17.0", "mdurl"/' pyproject.toml""",
+    use="""echo 'import mdurl, six; PRICE = 1 + (six.__version__ == "1.17.0")' \\
+        > src/shop/__init__.py""",
     new_dependency="mdurl",
 )
 NODE = Language(
@@ -216,7 +129,7 @@ def test_without_an_environment_the_projects_own_tool_makes_one(bench, tool):
     installer, language = set_up_with(bench, tool)
     shell(bench.ooo, "git clean -qfdX; rm -rf ~/.cache/pypoetry/virtualenvs")
 
-    environment = run(bench, installer.check, language.raise_price)
+    environment = run(bench, installer.check.removeprefix(".venv/bin/"), language.raise_price)
 
     assert any(tool in command for command in environment["ran"])
     assert changed(bench) == {language.source}
@@ -225,8 +138,16 @@ def test_without_an_environment_the_projects_own_tool_makes_one(bench, tool):
 @pytest.mark.parametrize(
     ("tool", "undeclared", "declared"),
     [
-        ("uv", "uv run shop; uv pip install mdurl", "uv add mdurl; uv run shop"),
-        ("pip", ".venv/bin/pip install mdurl", f"{PYTHON.declare}; .venv/bin/pip install -e ."),
+        (
+            "uv",
+            "uv run shop; uv pip install mdurl six==1.17.0",
+            "uv add mdurl six==1.17.0; uv run shop",
+        ),
+        (
+            "pip",
+            ".venv/bin/pip install mdurl six==1.17.0",
+            f"{PYTHON.declare}; .venv/bin/pip install -e .",
+        ),
         ("npm", "npm install --no-save left-pad", "npm install left-pad"),
         (
             "pnpm",
@@ -261,197 +182,44 @@ def test_an_agent_and_a_check_can_run_pytest_with_xdist(bench):
     assert run(bench, check, f"{PYTHON.raise_price}; {check}")["ran"] == []
 
 
-# The installer is not on the user's PATH: these are about what it leaves in the environment.
-INSTALL = f"python -m venv --without-pip .venv; {BIN}/uv pip install"
-
-
-@pytest.mark.parametrize(
-    ("backend", "package", "arguments", "trace"),
-    [
-        ("setuptools", "src/shop", "-e .", "__editable__.shop-1.0.pth"),
-        ("setuptools", "shop", "-e .", "__editable___shop_1_0_finder.py"),
-        ("setuptools", "src/shop", "-e . -C editable_mode=strict", "../../../../build/__edit*"),
-        ("hatchling", "src/shop", "-e .", "_*shop.pth"),
-        ("flit_core", "shop", "-e .", "shop.pth"),
-        ("setuptools", "src/shop", ".", "shop/tax.py"),
-    ],
-    ids=["pth", "finder", "strict", "hatchling", "flit", "not editable"],
-)
-def test_a_console_script_runs_the_work_however_the_project_is_installed(
-    bench, backend, package, arguments, trace
-):
-    set_up(bench, python_project(backend, package), f"{INSTALL} {arguments}")
-    shell(bench.ooo, f"ls -d .venv/lib/*/site-packages/{trace}")
-    activate(bench.ooo, bench.project / ".venv")
-
-    run(bench, "shop | grep -x 2", **python_work(package))
-
-
-def test_an_editable_install_in_the_user_site(bench):
-    pip = f"{INSTALLED}/.venv/bin/pip --python {bench.ooo.tools}/python"
-    set_up(bench, python_project("flit_core"), f"{pip} install --user --break-system-packages -e .")
-    bench.ooo.env["PATH"] += f":{bench.ooo.user_home}/.local/bin"
-
-    run(bench, "shop | grep -x 2", **python_work())
-
-
-def test_an_active_conda_environment(bench):
-    create = (
-        "micromamba create --quiet --yes --prefix ~/conda --channel conda-forge python=3.12 pip"
+def test_a_lock_file_names_a_neighbouring_folder_as_at_home(bench):
+    python = python_project("flit_core", more='[tool.uv.sources]\ntax.path = "../tax"\n')
+    tax = bench.ooo.root / "tax"
+    tax.mkdir()
+    (tax / "package.json").write_text('{"name": "tax", "version": "1.0.0"}')
+    (tax / "index.js").touch()
+    (tax / "tax.py").write_text('"""Tax."""\n')
+    (tax / "pyproject.toml").write_text(
+        python["pyproject.toml"].partition("scripts =")[0].replace('"shop"', '"tax"')
     )
-    files = python_project("flit_core")
-    set_up(bench, files, f"{create}; ~/conda/bin/pip install -e . six", "micromamba")
-    conda = bench.ooo.user_home / "conda"
-    bench.ooo.env |= {"CONDA_PREFIX": str(conda), "PATH": f"{conda}/bin:{bench.ooo.env['PATH']}"}
-    work = python_work()
-    check = "shop | grep -x 2 && python -c 'import six' && python -V | grep -F 3.12"
+    set_up(bench, python | node_project(), "uv sync; npm install", "uv", "npm")
+    declare = """sed -i 's/^dependencies = ./&"tax"/' pyproject.toml
+        npm pkg set dependencies.tax=file:../tax"""
 
-    environment = run(bench, check, f"pip install mdurl; {work['good']}", work["broken"])
+    run(bench, """python -c 'import tax' && node -e 'require("tax")'""", declare)
 
-    assert environment["ran"] == []
-
-
-EXTENSION = """\
-#include <Python.h>
-
-static struct PyModuleDef definition = {PyModuleDef_HEAD_INIT, "fast"};
-
-PyMODINIT_FUNC PyInit_fast(void) {
-    PyObject *module = PyModule_Create(&definition);
-    PyModule_AddIntConstant(module, "PRICE", 1);
-    return module;
-}
-"""
+    delivered = bench.git("diff")
+    shell(bench.ooo, "uv lock; npm install")
+    assert bench.git("diff") == delivered
 
 
-def set_up_extension(bench):
-    module = '[tool.setuptools]\next-modules = [{ name = "shop.fast", sources = ["fast.c"] }]\n'
-    files = python_project("setuptools", more=module) | {"fast.c": EXTENSION}
-    set_up(bench, files, f"{INSTALL} -e .")
+@pytest.mark.parametrize("tool", INSTALLERS)
+def test_an_install_that_fails_names_its_cause(bench, tool):
+    installer, language = INSTALLERS[tool], INSTALLERS[tool].language
+    files = language.files.copy()
+    files[language.manifest] = re.sub(r"1\.16\.0|7\.0\.0", "99.1.0", files[language.manifest])
+    if tool in ("uv", "poetry"):
+        files[language.manifest] += f"[tool.{tool}]\n"
+    elif tool == "pip":
+        files[language.manifest] = files[language.manifest].replace('"six', '"first", "six')
+    elif tool != "npm":
+        files[installer.lock] = ""
+    set_up(bench, files, "", *{tool} - {"pip"})
+    bench.seed({"description": "It costs 2", "verify_command": installer.check})
+    bench.agent(language.raise_price)
 
+    done = bench.ooo("run", bench.seed_file, code=3)
 
-def test_an_extension_follows_its_source(bench):
-    set_up_extension(bench)
-    check = ".venv/bin/python -c 'import shop.fast; assert shop.fast.PRICE == 2'"
-
-    assert run(bench, check, """sed -i 's/"PRICE", 1/"PRICE", 2/' fast.c""")["ran"]
-
-
-def test_an_extension_that_no_longer_compiles_fails(bench):
-    set_up_extension(bench)
-    check = ".venv/bin/python -c 'import shop.fast; assert shop.PRICE == 2'"
-
-    run(
-        bench,
-        check,
-        good=f"{PYTHON.raise_price}; sed -i /#error/d fast.c",
-        broken=f"{PYTHON.raise_price}; echo '#error unfinished' >> fast.c",
-    )
-
-    assert "unfinished" in bench.prompt("1", 2)
-
-
-PRICES = {
-    "packages/prices/package.json": '{"name": "prices", "version": "1.0.0", "bin": "cli.js"}',
-    "packages/prices/index.js": "require('./tax'); exports.price = 1\n",
-    "packages/prices/tax.js": "\n",
-    "packages/prices/cli.js": "#!/usr/bin/env node\nconsole.log(require('./index').price)\n",
-}
-RAISE_PRICES = "sed -i 's/= 1/= 2/' packages/prices/index.js"
-PRICES_WORK = {
-    "good": f"{RAISE_PRICES}; echo > packages/prices/tax.js",
-    "broken": f"{RAISE_PRICES}; rm packages/prices/tax.js",
-}
-VERIFY_PRICES = {"verify": "prices | grep -x 2 && node -p 'require(\"prices\").price' | grep -x 2"}
-
-
-@pytest.mark.parametrize("tool", ["npm", "pnpm", "yarn", "bun"])
-def test_a_workspace_package_sees_the_work_in_another(bench, tool):
-    wanted = "workspace:*" if tool in ("pnpm", "bun") else "1.0.0"
-    shop = node_project(scripts=VERIFY_PRICES, dependencies={"prices": wanted, "is-number": "7"})
-    files = PRICES | {
-        "package.json": '{"private": true, "workspaces": ["packages/*"]}',
-        "packages/shop/package.json": shop["package.json"],
-    }
-    if tool == "pnpm":
-        files["pnpm-workspace.yaml"] = "packages:\n  - packages/*\n"
-    set_up(bench, files, f"{tool} install", tool)
-
-    assert run(bench, f"cd packages/shop && {tool} run verify", **PRICES_WORK)["ran"] == []
-
-
-@pytest.mark.parametrize("tool", ["npm", "pnpm", "yarn"])
-def test_a_file_dependency_follows_its_folder(bench, tool):
-    """npm links the folder. pnpm and yarn put its files into node_modules."""
-    shop = node_project(scripts=VERIFY_PRICES, dependencies={"prices": "file:packages/prices"})
-    set_up(bench, PRICES | shop, f"{tool} install", tool)
-
-    run(bench, f"{tool} run verify", **PRICES_WORK)
-
-
-def test_a_uv_workspace_member_sees_the_work_in_another(bench):
-    root = (
-        '[project]\nname = "mall"\nversion = "1"\nrequires-python = ">=3.11"\n'
-        'dependencies = ["shop"]\n[tool.uv]\nworkspace.members = ["shop"]\n'
-        "sources.shop.workspace = true\n"
-    )
-    member = {f"shop/{name}": text for name, text in python_project("flit_core").items()}
-    set_up(bench, member | {"pyproject.toml": root}, "uv sync", "uv")
-
-    assert run(bench, "uv run shop | grep -x 2", **python_work("shop/src/shop"))["ran"] == []
-
-
-def spoil(pattern):
-    """An agent's edit of a cached dependency, which may be refused but must not reach the user."""
-    return f'for file in {pattern}; do echo "// edited" >> "$file" || true; done'
-
-
-def test_go_finds_a_module_that_is_only_in_the_users_cache(bench, tmp_path):
-    versions = tmp_path / "proxy/example.test/tax/@v"
-    versions.mkdir(parents=True)
-    (versions / "v1.0.0.info").write_text('{"Version": "v1.0.0"}')
-    (versions / "v1.0.0.mod").write_text("module example.test/tax\n")
-    with zipfile.ZipFile(versions / "v1.0.0.zip", "w") as archive:
-        archive.writestr("example.test/tax@v1.0.0/go.mod", "module example.test/tax\n")
-        archive.writestr("example.test/tax@v1.0.0/tax.go", "package tax\n\nconst Rate = 0\n")
-    files = {
-        "go.mod": "module shop\n\ngo 1.19\n\nrequire example.test/tax v1.0.0\n",
-        "shop.go": 'package shop\n\nimport "example.test/tax"\n\nconst Price = 1 + tax.Rate\n',
-        "shop_test.go": 'package shop\n\nimport "testing"\n\n'
-        "func TestPrice(t *testing.T) {\n\tif Price != 2 {\n\t\tt.Fail()\n\t}\n}\n",
-    }
-    setup = f"go env -w GOPROXY=off GOSUMDB=off; GOPROXY=file://{tmp_path}/proxy go mod tidy"
-    set_up(bench, files, f"{setup}; go build ./...", "go")
-    shutil.rmtree(tmp_path / "proxy")
-    raised = "sed -i 's/= 1/= 2/' shop.go"
-
-    run(
-        bench,
-        "go test ./...",
-        good=f"{raised}; rm -f bad.go; go test ./...",
-        broken=f"{raised}; echo unfinished > bad.go; {spoil('~/go/pkg/mod/*/tax@*/tax.go')}",
-    )
-
-
-def test_cargo_finds_a_crate_that_is_only_in_the_users_cache(bench, tmp_path):
-    crate = tmp_path / "tax"
-    (crate / "src").mkdir(parents=True)
-    (crate / "Cargo.toml").write_text('[package]\nname = "tax"\nversion = "1.0.0"\n')
-    (crate / "src/lib.rs").write_text("pub const RATE: u8 = 0;\n")
-    files = {
-        "Cargo.toml": '[package]\nname = "shop"\nversion = "1.0.0"\nedition = "2021"\n\n'
-        f'[dependencies]\ntax = {{ git = "file://{crate}" }}\n',
-        "src/main.rs": 'fn main() {\n    println!("{}", 1 + tax::RATE);\n}\n',
-    }
-    publish = f"(cd {crate}; git init -q; git add -A; git commit -qm Start)"
-    set_up(bench, files, f"{publish}; cargo build", "cargo")
-    shutil.rmtree(crate)
-    raised = "sed -i 's/1 +/2 +/' src/main.rs"
-    cached = "~/.cargo/git/checkouts/*/*/src/lib.rs"
-
-    run(
-        bench,
-        "cargo run --quiet | grep -x 2",
-        good=f"{raised}; sed -i /unfinished/d src/main.rs; cargo build",
-        broken=f"{raised}; cargo build; echo unfinished >> src/main.rs; {spoil(cached)}",
-    )
+    cause = " ".join((done.out + done.err).split()).partition("exited with")[2]
+    assert "99.1" in cause
+    assert bench.calls == []
