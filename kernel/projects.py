@@ -1,5 +1,6 @@
 """Which of the store's runs and sessions belong to the project that the user stands in."""
 
+from collections import defaultdict
 from collections.abc import AsyncIterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
@@ -28,11 +29,16 @@ class Here:
             return self.folders[self.identities.index(identity)]
         return root
 
-    def is_in(self, root: Path, prefix: str) -> bool:
-        """In the project, or above it in its repository. Its siblings are other projects."""
+    def distance_to(self, root: Path, prefix: str) -> int | None:
+        """0 for this folder, more for those above it, and most for those below in its repository.
+
+        Its siblings are other projects.
+        """
         folder = root / prefix
-        is_above = root in self.folders and folder.is_relative_to(self.folders[0])
-        return folder in self.folders or is_above
+        if folder in self.folders:
+            return self.folders.index(folder)
+        is_below = root in self.folders and folder.is_relative_to(self.folders[0])
+        return len(self.folders) if is_below else None
 
     def shares_project(self, folder: Path) -> bool:
         """For what knows only the folder that it was started in."""
@@ -42,17 +48,16 @@ class Here:
 
 
 async def ids_in_project(store: EventStore, kind: str, folder: Path) -> AsyncIterator[str]:
-    """Newest first. If it has none, those whose folder is gone and may have become this one."""
-    here, is_any_here, homeless = Here.at(folder), False, list[str]()
+    """Those of the nearest project that has any, newest first."""
+    here, by_distance = Here.at(folder), defaultdict[int, list[str]](list)
     async for id, started in _beginnings(store, kind):
-        belongs = _belongs(here, started)
-        if belongs:
-            is_any_here = True
+        if (distance := _distance(here, started)) is not None:
+            by_distance[distance].append(id)
+        if distance == 0:
             yield id
-        elif belongs is None:
-            homeless.append(id)
-    for id in () if is_any_here else homeless:
-        yield id
+    if by_distance and (nearest := min(by_distance)):
+        for id in by_distance[nearest]:
+            yield id
 
 
 async def folder_of(store: EventStore, kind: str, id: str) -> Path:
@@ -80,11 +85,12 @@ async def _beginnings(store: EventStore, kind: str) -> AsyncIterator[tuple[str, 
             yield event.aggregate_id, {**event.payload, **moved.get(event.aggregate_id, {})}
 
 
-def _belongs(here: Here, started: Mapping[str, Any]) -> bool | None:
+def _distance(here: Here, started: Mapping[str, Any]) -> int | None:
+    """Last come sessions of no project, then those whose folder is gone and may be this one now."""
     if not (project := started.get("project")):
-        return True
+        return len(here.folders) + 1
     identity = started["origin"]["identity"] if started.get("origin") else ""
     root = here.root_of(Path(project["root"]), identity)
-    if here.is_in(root, project["prefix"]):
-        return True
-    return False if identity or root.exists() else None
+    if (distance := here.distance_to(root, project["prefix"])) is not None:
+        return distance
+    return None if identity or root.exists() else len(here.folders) + 2

@@ -31,8 +31,9 @@ def test_no_command_takes_another_projects_run_or_job(bench):
 def test_folders_of_one_repository_are_projects_of_their_own(bench):
     bench.commit({"one/a": "a\n", "two/a": "a\n"})
     root = bench.project
-    for name in ("one", "two"):
-        bench.ooo.project = root / name
+    folders = {"one": root / "one", "top": root, "two": root / "two"}
+    for name, bench.ooo.project in folders.items():
         hold_back(bench, "", "--session-id", name)
 
-    assert bench.ooo("apply", "--json", cwd=root / "one").json["session_id"] == "one"
+    for name, folder in folders.items():
+        assert bench.ooo("apply", "--json", cwd=folder).json["session_id"] == name
