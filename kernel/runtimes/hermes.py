@@ -7,14 +7,21 @@ from typing import Any
 
 from acp.schema import ToolCallUpdate
 
+from ..process import find_executable
 from ..settings import Settings
 from ..usage import UNMETERED_CALL, Usage
 from .acp_turn import take_turn, within_access
 from .contract import Fault, Task, Turn
 from .headless import NO_RESULT, question, run_agent, with_schema
 
-# Linux takes no longer argument, and only an argument can bring it a one-shot prompt.
-MAX_QUESTION_BYTES = 128 * 1024 - 16
+# Linux takes no longer argument.
+MAX_ARGUMENT_BYTES = 128 * 1024 - 16
+# It takes a one-shot prompt only as an argument, which `ps` would show to every user.
+_WITH_PROMPT_FROM_STDIN = """\
+import runpy, sys
+sys.argv = [*sys.argv[1:], "--oneshot=" + sys.stdin.buffer.read().decode()]
+runpy.run_path(sys.argv[0], run_name="__main__")
+"""
 # There is no flag for no tools, but this set is empty.
 _NO_TOOLS = ["-t", "context_engine", "--ignore-rules"]
 
@@ -35,16 +42,25 @@ class Hermes:
         return turn
 
     async def answer(self, prompt: str, schema: Mapping[str, Any]) -> Turn:
-        prompt = with_schema(prompt, schema).replace("\0", "")
-        if len(prompt.encode()) > MAX_QUESTION_BYTES:
-            return Turn(fault=Fault("crashed", "Hermes takes no question of more than 128 KiB"))
         lines: list[str] = []
-        with question("", self._settings) as task:
+        with question(with_schema(prompt, schema).replace("\0", ""), self._settings) as task:
+            start = _one_shot(task.prompt)
+            if len(start[-1].encode()) > MAX_ARGUMENT_BYTES:
+                return Turn(fault=Fault("crashed", "this Hermes takes no question past 128 KiB"))
             report = task.folder / "usage.json"
             model = ["-m", task.model] if task.model else []
-            argv = ["hermes", "-z", prompt, *_NO_TOOLS, *model, "--usage-file", str(report)]
+            argv = [*start, *_NO_TOOLS, *model, "--usage-file", str(report)]
             fault = await run_agent(argv, task, lines.append)
             return _one_shot_turn("\n".join(lines), report, fault)
+
+
+def _one_shot(prompt: str) -> list[str]:
+    """pipx, uv and pip put its Python beside it. Behind a wrapper script, that is out of reach."""
+    script = Path(find_executable("hermes") or "hermes").resolve()
+    python = script.with_name("python")
+    if python.exists():
+        return [str(python), "-I", "-c", _WITH_PROMPT_FROM_STDIN, str(script)]
+    return ["hermes", f"--oneshot={prompt}"]
 
 
 def _may(task: Task, call: ToolCallUpdate) -> bool:

@@ -306,3 +306,20 @@ def test_copilot_gets_a_models_name_as_it_spells_it(agent, bench, model_server):
     model_server.shell = lambda prompt: "echo 1 > 1.txt"
     bench.run(env={"OUROBOROS_EXECUTION_MODEL": "claude-opus-4-8"})
     assert works(model_server)[0]["model"] == "claude-opus-4.8"
+
+
+@only("hermes")
+def test_a_question_is_on_no_command_line(agent, bench, model_server):
+    seen = []
+
+    def advise(prompt):
+        for each in psutil.Process().children(recursive=True):
+            with suppress(psutil.Error):
+                seen.extend(each.cmdline())
+        return dict.fromkeys(("diagnosis", "approach", "first_step"), "So") | {"questions": []}
+
+    model_server.answers["Advice"] = advise
+
+    bench.ooo("unstuck", "It hangs", "-p", "hacker")
+
+    assert [word for word in seen if "It hangs" in word] == ["It hangs"]

@@ -74,7 +74,7 @@ def test_a_failed_run_is_reported_as_failed(tmp_path, monkeypatch):
 
 
 def test_a_run_pauses_when_its_plugin_exits_and_no_other_can_follow_it(ooo, tmp_path, monkeypatch):
-    pids = tmp_path / "pids"
+    pids = tmp_path / "notes/pids"
     project = use_agent(f"sh -c 'echo $$ > {pids}; sleep 120'", tmp_path, monkeypatch)
     with invocation("runtime:execute", cwd=project, assume_yes=True) as plugin:
         session_id = plugin.kernel.runtime.start(CHECKED_SEED)

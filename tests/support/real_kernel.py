@@ -88,5 +88,7 @@ def use_agent(command, root, monkeypatch):
     monkeypatch.setenv("HOME", str(root / "home"))
     monkeypatch.setenv("OUROBOROS_RUNTIME", "command")
     monkeypatch.setenv("OUROBOROS_AGENT_COMMAND", command)
+    (notes := root / "notes").mkdir(exist_ok=True)
+    monkeypatch.setenv("OUROBOROS_ALLOW_WRITE", str(notes))
     (root / "project").mkdir(exist_ok=True)
     return root / "project"
