@@ -73,6 +73,19 @@ def test_a_full_disk_is_named_and_the_run_goes_on_once_there_is_room(bench, smal
     assert bench.files() == {"1.txt": "1\n", "2.txt": "2\n"}
 
 
+def test_an_apply_that_fills_the_projects_disk_changes_nothing(bench, request):
+    subprocess.run(["mount", "-t", "tmpfs", "-o", "size=256k", "small", bench.project], check=True)
+    request.addfinalizer(lambda: subprocess.run(["umount", bench.project], check=True))
+    before = {"a": "first\n", "b": "second\n", "c": "third\n"}
+    bench.write(before)
+    bench.agent(f'{HONEST}; [ "$ID" = 1 ] || exit 0; rm c; seq 30000 | tee -a a >> b')
+
+    stopped = bench.ooo("run", bench.seed_file, code=1)
+
+    assert "Nothing was changed: b: No space left" in stopped.err
+    assert bench.files() == before
+
+
 def test_a_full_disk_leaves_the_installed_plugins_as_they_were(ooo, small_disk):
     install(ooo, files={"main.py": "print('old')"})
     (ooo.root / "sources/probe/main.py").write_text("print('new')" + " " * 500_000)
