@@ -75,10 +75,10 @@ async def _run_command(
     check: Check, checkout: Checkout, confinement: Confinement, timeout: int
 ) -> CheckResult:
     assert check.command
-    output = _Output(check.assertion or "")
+    command, output = checkout.redirect.text(check.command), _Output(check.assertion or "")
     try:
         finished = await run_shell(
-            check.command, checkout.folder, checkout.variables, confinement, timeout, output.take
+            command, checkout.folder, checkout.variables, confinement, timeout, output.take
         )
     except process.CannotStart as error:
         return CheckResult(outcome="undecided", problem=error.message.rstrip("."))

@@ -22,10 +22,10 @@ async def check_commit(
     wanted: set[int] = set()
     for _ in range(_TRIES_BESIDE_OTHERS):
         async with checkouts.borrow(commit) as checkout:
-            result, refused = await _run_holding(wanted, check, checkout, timeout)
+            result, met = await _run_holding(wanted, check, checkout, timeout)
         if result:
             return result
-        wanted |= refused
+        wanted |= met
     async with checkouts.borrow(commit) as checkout:
         result, _ = await _run_holding(None, check, checkout, timeout)
     assert result
@@ -35,7 +35,7 @@ async def check_commit(
 async def _run_holding(
     wanted: Collection[int] | None, check: Check, checkout: Checkout, timeout: int
 ) -> tuple[CheckResult | None, set[int]]:
-    """With no `wanted`, it holds every port. There is no result if it was refused one."""
+    """With no `wanted`, it holds every port. There is no result if it met another command."""
     confinement = checkout.confinement
     assert confinement.ports_lock
     is_watched = confinement.sandbox is not None and confinement.sandbox.watches_ports
@@ -50,8 +50,13 @@ async def _run_holding(
             run_check(check, checkout, replace(confinement, ports=ports), timeout)
         )
         clash = asyncio.create_task(ports.clashed.wait())
+        watching = asyncio.create_task(ports.watch_for_agents())
         try:
             await asyncio.wait([running, clash], return_when=asyncio.FIRST_COMPLETED)
         finally:
-            await end_tasks([running, clash])
-        return None if ports.refused else running.result(), ports.refused
+            await end_tasks([running, clash, watching])
+        if ports.refused:
+            return None, ports.refused
+        result = running.result()
+        is_doubtful = result.outcome != "held" and ports.shared and wanted is not None
+        return None if is_doubtful else result, ports.shared

@@ -2,6 +2,9 @@
 
 Port N is byte N of one lock file. A check claims a port for itself, and agents share theirs. The
 sandbox refuses a port that cannot be claimed, so its holder never notices the other command.
+
+No agent is refused a connection, which may be to its model. It marks byte PORTS + N instead, so
+that a check which failed while they shared a service can be run again.
 """
 
 import asyncio
@@ -28,7 +31,10 @@ class Ports(ExitStack):
         self._file = self.enter_context(lock_file.open("a+"))
         self._is_check = is_check
         self._loop = asyncio.get_running_loop()
+        self._services: set[int] = set()
         self.refused: set[int] = set()
+        self.shared: set[int] = set()
+        """The services that an agent was seen to use too."""
         self.clashed = asyncio.Event()
 
     def may_bind(self, port: int) -> bool:
@@ -37,20 +43,32 @@ class Ports(ExitStack):
 
     def may_connect(self, port: int) -> bool:
         """A check also claims a service that it uses, since two suites can clash in a database."""
-        if not self._is_check or port == _DNS:
+        if port == _DNS:
             return True
+        if not self._is_check:
+            return self._claim(PORTS + port, 1)
+        self._services.add(port)
+        self.shared.update(self._used_by_agents([port]))
         is_free = self._claim(port, 1) if port < _FIRST_EPHEMERAL else self._is_unclaimed(port)
         return is_free or self._refuse(port)
 
     async def wait_for(self, ports: Collection[int]) -> None:
         """Claims all or none, so that two who wait cannot hold each other up."""
-        while not all(self._claim(port, 1) for port in ports):
+        while self._used_by_agents(ports) or not all(self._claim(port, 1) for port in ports):
             self._lock(fcntl.F_UNLCK, 0, PORTS)
             await asyncio.sleep(_POLL_SECONDS)
 
     async def wait_for_all(self) -> None:
         while not self._claim(0, PORTS):
             await asyncio.sleep(_POLL_SECONDS)
+
+    async def watch_for_agents(self) -> None:
+        while True:
+            self.shared.update(self._used_by_agents(self._services.copy()))
+            await asyncio.sleep(_POLL_SECONDS)
+
+    def _used_by_agents(self, ports: Collection[int]) -> set[int]:
+        return {port for port in ports if not self._is_unclaimed(PORTS + port)}
 
     def _refuse(self, port: int) -> bool:
         self.refused.add(port)

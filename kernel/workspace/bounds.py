@@ -6,6 +6,7 @@ from pathlib import Path
 
 from ..home import Home
 from ..process.confinement import Bounds
+from ..secret_files import has_secret_name
 from ..settings import Settings
 from .project import Project
 
@@ -56,10 +57,23 @@ def bounds_around(
     bounds = Bounds(
         writable=tuple(_real(_paths(settings.allow_write))),
         readable=tuple(_real(_paths(settings.allow_read))),
-        hidden=(*folders, home.path, *credential_stores(), *_real(hidden)),
+        hidden=(*folders, home.path, *credential_stores(), *_real(hidden), *_beside(project)),
         shared_temp=tuple(_real(map(Path, _SHARED_TEMP))),
     )
     return guarding(bounds, [*folders, home.path, Path.home().resolve()])
+
+
+def _beside(project: Project | None) -> list[Path]:
+    """The secrets at the top of the main checkout, where the project is a linked worktree."""
+    git_dir = project.git_dir if project else None
+    if (
+        project is None
+        or git_dir is None
+        or git_dir.name != ".git"
+        or git_dir.parent == project.root
+    ):
+        return []
+    return _real(path for path in git_dir.parent.iterdir() if has_secret_name(path.name))
 
 
 def guarding(bounds: Bounds, paths: Iterable[Path]) -> Bounds:

@@ -50,6 +50,7 @@ class Checkout:
         """Untracked paths that are no part of the work, such as installed dependencies."""
         self.variables: dict[str, str] = {}
         """For whatever runs here."""
+        self.writable = root
         self.confinement = Confinement()
         self.redirect = Redirect(project.root, root)
         self.agent_home = repository.path.with_name("copies") / "home"

@@ -35,6 +35,8 @@ class InPlace(Checkout):
     ) -> None:
         project = surroundings.project
         super().__init__(repository, project, project.root, repository.path / "in-place.index")
+        # What changed in the rest of the repository would be neither seen nor taken back.
+        self.writable = self.folder
         self.for_checks = _ForChecks(self)
         self._surroundings = surroundings
         self._artifacts = artifacts
@@ -116,7 +118,7 @@ class InPlace(Checkout):
         await self._surroundings.equip(self, role, [each.name for each in self.folder.iterdir()])
         # A linked worktree keeps its repository elsewhere.
         git_dir = self._surroundings.project.git_dir
-        self.confinement = self.confinement.widened(readable=filter(None, [git_dir]))
+        self.confinement = self.confinement.widened(readable=filter(None, [self.root, git_dir]))
 
     async def _bring_to(self, commit: str) -> None:
         for _ in range(_TRIES):

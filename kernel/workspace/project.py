@@ -17,7 +17,14 @@ from ..home import Home
 from ..text import one_line
 from .git import Git
 from .repository import SUBMODULE, Repository
-from .staging import UNTRACKED, files_under, open_nested, outside_environments, sizes_on_disk, stage
+from .staging import (
+    UNTRACKED,
+    files_under,
+    open_nested,
+    outside_environments,
+    sizes_on_disk,
+    stage_known,
+)
 
 MAX_FILES = 500_000
 MAX_BYTES = 4 * 1024**3
@@ -126,7 +133,7 @@ async def _stage_anew(git: Git, index: Path, kept: Path, files: Collection[str])
     if kept.exists():
         shutil.copy2(kept, index)
         gone = set(await git.records("ls-files", "-z")).difference(files)
-    tree = await stage(git, files, gone)
+    tree = await stage_known(git, files, gone)
     if index.exists():
         # Git trusts no entry from the index's own second on. One saved as we read is among those.
         os.utime(index, (begun, begun - _CLOCK_SLACK_SECONDS))
@@ -175,11 +182,14 @@ async def _files(
             git.records("ls-files", "-z", "--stage"), git.records("ls-files", "-z", *UNTRACKED)
         )
     paths = [each.partition("\t")[2] + "/" * each.startswith(SUBMODULE) for each in tracked]
+    if any(path.endswith("/") for path in paths):
+        # What a submodule tracks though it ignores it.
+        paths += await git.records("ls-files", "-z", "--cached", "--recurse-submodules")
     paths += outside_environments(project.root, new)
     if home.path.is_relative_to(project.root):
         own_state = f"{home.path.relative_to(project.root)}/"
         paths = [path for path in paths if not path.startswith(own_state)]
-    paths = await open_nested(repository, project.root, paths)
+    paths = list(dict.fromkeys(await open_nested(repository, project.root, paths)))
     paths += files_under(project.root, (project.prefix + path for path in forced))
     sizes = sizes_on_disk(project.root, paths[: MAX_FILES + 1])
     if len(paths) > MAX_FILES or sum(sizes.values()) > MAX_BYTES:

@@ -25,7 +25,7 @@ class Redirect:
         return path
 
     def content(self, content: bytes) -> bytes:
-        return self._pattern.sub(lambda _: os.fsencode(self.new), content)
+        return self._pattern.sub(self._replacement, content)
 
     def text(self, text: str) -> str:
         return os.fsdecode(self.content(os.fsencode(text)))
@@ -46,4 +46,16 @@ class Redirect:
     @functools.cached_property
     def _pattern(self) -> re.Pattern[bytes]:
         """The whole name only: neither `/work/app2` nor `/other/work/app` is `/work/app`."""
-        return re.compile(rb"(?<![\w.-])" + re.escape(os.fsencode(self.old)) + rb"(?![\w-]|\.\w)")
+        # The user's shell may have reached the folder through a link, and tools then write that.
+        here = Path(os.environ.get("PWD") or "/")
+        aliases = (each for each in (here, *here.parents) if each.resolve() == self.old)
+        names = b"|".join(re.escape(os.fsencode(each)) for each in {self.old, *aliases})
+        start = rb"(?:(?<![\w.@~-])|(?<=-[IL]))"
+        return re.compile(start + rb"(?:" + names + rb")(?![\w-]|\.\w)(?=(?:/([\w.-]+))?)")
+
+    def _replacement(self, found: re.Match[bytes]) -> bytes:
+        """In a project at `/app`, `/app/login` is a route unless it has a file of that name."""
+        is_doubtful = found[0].count(b"/") == 1 and found[1]
+        if is_doubtful and not os.path.lexists(self.old / os.fsdecode(found[1])):
+            return found[0]
+        return os.fsencode(self.new)

@@ -1,5 +1,6 @@
 """A run's own repository: commits, and what differs between them."""
 
+import functools
 import os
 from collections.abc import Generator, Iterable, Mapping
 from contextlib import contextmanager
@@ -94,12 +95,8 @@ class Repository:
 
     async def files(self, commit: str, prefix: str = "") -> dict[str, Entry]:
         """The files under `prefix`, by their path from there."""
-        files: dict[str, Entry] = {}
-        for record in await self.git.records("ls-tree", "-r", "-z", commit, "--", prefix or "."):
-            header, path = record.split("\t", 1)
-            mode, _, blob = header.split()
-            files[path.removeprefix(prefix)] = Entry(mode, blob)
-        return files
+        listing = await self.git("ls-tree", "-r", "-z", commit, "--", prefix or ".")
+        return dict(_files_in(listing, prefix))
 
     async def read(self, blob: str) -> bytes:
         return await self.git("cat-file", "blob", blob)
@@ -112,6 +109,17 @@ class Repository:
         options += (f"--relative={prefix}",) if prefix else ()
         finished = await self.git.attempt("diff-tree", *options, old, new, output_limit=limit)
         return finished.stdout.decode(errors="replace") if finished.succeeded else None
+
+
+# Several parts of a run ask for the snapshot's, which takes a while in a large project.
+@functools.lru_cache(maxsize=1)
+def _files_in(listing: bytes, prefix: str) -> dict[str, Entry]:
+    files: dict[str, Entry] = {}
+    for record in os.fsdecode(listing).split("\0")[:-1]:
+        header, path = record.split("\t", 1)
+        mode, _, blob = header.split()
+        files[path.removeprefix(prefix)] = Entry(mode, blob)
+    return files
 
 
 def _lenders(objects: Path) -> list[Path]:

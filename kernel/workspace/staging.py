@@ -25,7 +25,7 @@ UNTRACKED = ("--others", *LEFT_OUT)
 
 def is_venv(folder: Path) -> bool:
     """A conda environment counts too."""
-    return (folder / "pyvenv.cfg").is_file() or (folder / "conda-meta").is_dir()
+    return any(os.path.lexists(folder / mark) for mark in ("pyvenv.cfg", "conda-meta"))
 
 
 def outside_environments(root: Path, untracked: Collection[str]) -> list[str]:
@@ -114,9 +114,14 @@ async def stage(git: Git, paths: Iterable[str], gone: Collection[str] = ()) -> s
     """Make the index match the disk at these paths, and return the index as a tree."""
     wanted = set(paths).difference(gone)
     present = sizes_on_disk(git.cwd, wanted).keys()
-    if gone := wanted.union(gone) - present:
+    return await stage_known(git, present, wanted.union(gone) - present)
+
+
+async def stage_known(git: Git, present: Collection[str], gone: Collection[str]) -> str:
+    """As `stage`, for a caller that has just looked at the disk."""
+    if gone:
         await git("update-index", "-z", "--force-remove", "--stdin", stdin=as_records(gone))
     if present:
         adding = as_records(sorted(present))
-        await git("update-index", "-z", "--add", "--replace", "--stdin", stdin=adding)
+        await git("update-index", "-z", "--add", "--remove", "--replace", "--stdin", stdin=adding)
     return await git.line("write-tree")

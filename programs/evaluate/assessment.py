@@ -19,6 +19,7 @@ from ...kernel.evaluation import (
     Verdict,
     create_judges,
 )
+from ...kernel.evaluation.left_out import require_nothing_missing
 from ...kernel.files import remove_tree
 from ...kernel.ids import new_id
 from ...kernel.runs import copies_folder, owning, repository_of
@@ -83,6 +84,10 @@ async def assess(
             standalone=True,
         )
         subjects = [await _subject(evaluator, each) for each in seed.acceptance_criteria]
+        own_code = evaluator.base if base else commit
+        for check in filter(None, (each.check for each in mechanical.subjects())):
+            if (await evaluator.check(check, own_code)).outcome != "held":
+                await require_nothing_missing(copies, check, own_code, settings.check_timeout)
         fallback = None if base else empty
         subjects = [
             subject.but(baseline=await _baseline(evaluator, subject, commit, fallback))
@@ -126,7 +131,9 @@ async def _baseline(
     if subject.check is None:
         return Baseline(outcome="no_check")
     if subject.source == "project":
-        return Baseline(outcome="held") if empty else await evaluator.baseline(subject)
+        # A failure that the sandbox may have caused excuses nothing.
+        is_held = empty or (await evaluator.check(subject.check, evaluator.base)).denial
+        return Baseline(outcome="held") if is_held else await evaluator.baseline(subject)
     if proof := await evaluator.memory.proof(subject, commit):
         return Baseline(outcome="held", proof=proof)
     before = await evaluator.check(subject.check, evaluator.base)

@@ -9,6 +9,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from ...text import counted, listed
+from ..git import as_records
 from ..project import Project
 from ..repository import Entry, Repository
 from ..staging import UNTRACKED
@@ -21,9 +22,10 @@ from .requirements import NATIVE_SOURCE, is_dependency_file
 from .steps import folder_of, folders_above, lies_in
 
 INCLUDE_FILE = ".worktreeinclude"
-# An ignored file or folder past one of these is linked, and can only be read.
-MAX_CLONED_BYTES = 256 * 1024 * 1024
+# An ignored folder with more files is linked. In one with more bytes, the large files are.
 MAX_CLONED_FILES = 20_000
+MAX_CLONED_BYTES = 256 * 1024 * 1024
+LARGE_FILE_BYTES = 256 * 1024
 
 
 @dataclass(frozen=True)
@@ -36,6 +38,10 @@ class Borrowed:
     """By path from the root. Python environments are made anew, and are not among them."""
     pythons: list[BorrowedPython]
     withheld: list[str]
+    """The secrets that are not lent."""
+    not_lent: list[str]
+    """Those, and the output and caches that a test may take for its input."""
+    empty_folders: list[str]
     outdated: list[str]
     """Compiled files that are older than a source file, in the user's folder already."""
 
@@ -51,7 +57,7 @@ class Borrowed:
         environments = [each.environment for each in self.pythons]
         paths = [path for each in environments for path in (each.prefix, *each.sites) if path]
         paths += [each.interpreter.parents[1] for each in environments] + [Path(sys.prefix)]
-        paths += [loan.source for loan in self.loans.values() if loan.as_link]
+        paths += [loan.source for loan in self.loans.values() if loan.as_link or loan.links_above]
         own = [project.root, *([project.git_dir.resolve()] if project.git_dir else [])]
         real = (Path(os.path.realpath(path)) for path in paths)
         return [path for path in real if path not in own and any(map(path.is_relative_to, own))]
@@ -72,16 +78,22 @@ async def take_stock(
     )
     if home.path.is_relative_to(project.root):
         new.add(str(home.path.relative_to(project.root)))
-    ignored = await asyncio.to_thread(sort_ignored, project.root, tops, new)
-    included = await _included(project, repository, ignored.secrets)
-    lent = {above[:-1] for path in included for above in folders_above(path)}
-    withheld = [path for path in ignored.secrets if path not in lent]
+    data = await _ignored_as_a_whole(project, repository, tops)
+    ignored = await asyncio.to_thread(sort_ignored, project.root, tops, new, data)
+    caches = [path for path in ignored.caches if path.rpartition("/")[2] == ".cache"]
+    included = await _included(project, repository, [*ignored.secrets, *ignored.outputs, *caches])
+    lent = _holders(included) | included
+    withheld = _without_included(project.root, ignored.secrets, included, lent)
+    # Cargo's is too large to try, and is built by every command that needs it.
+    others = [path for path in (*ignored.outputs, *caches) if not _is_cargos(project.root / path)]
+    ignored.caches = [path for path in ignored.caches if path not in lent]
     if has_setup:
         ignored.caches += [*ignored.venvs, *ignored.node_modules]
         ignored.venvs, ignored.node_modules = [], []
     dependency_files = list(filter(is_dependency_file, files))
-    loans = _loans(project.root, ignored, included, {*new, *withheld}, tops)
+    loans = _loans(project.root, ignored, included, {*new, *withheld, *caches}, tops)
     hidden = surroundings.confinement.bounds.hidden
+    folders = [*ignored.folders, *(path for path in others if (project.root / path).is_dir())]
     return Borrowed(
         files=files,
         dependency_files=dependency_files,
@@ -89,6 +101,8 @@ async def take_stock(
         loans={path: loan for path, loan in loans.items() if _may_follow(loan, project, hidden)},
         pythons=await find_pythons(surroundings, ignored.venvs, dependency_files, files),
         withheld=withheld,
+        not_lent=[*withheld, *(path for path in others if path not in lent)],
+        empty_folders=sorted(set(folders) - _holders(ignored.plain)),
         outdated=_outdated(project.root, ignored.compiled, files),
     )
 
@@ -109,12 +123,46 @@ async def _left_out(
     return [path.rstrip("/") for path in tops], {path.rstrip("/") for path in new}
 
 
-async def _included(project: Project, repository: Repository, secrets: list[str]) -> set[str]:
-    """The files among the secrets that `.worktreeinclude` lists. Git matches its syntax."""
+async def _ignored_as_a_whole(
+    project: Project, repository: Repository, tops: list[str]
+) -> set[str]:
+    """Git also lists a folder that merely holds nothing else, as `static` may its `dist`."""
+    with repository.scratch_file() as index:
+        git = repository.on_folder(project.root, index).using(GIT_LITERAL_PATHSPECS="0")
+        asked = as_records(f"./{path}" for path in tops)
+        found = await git.attempt("check-ignore", "-z", "--stdin", "--no-index", stdin=asked)
+    return {path.removeprefix("./") for path in os.fsdecode(found.stdout).split("\0") if path}
+
+
+def _holders(paths: Iterable[str]) -> set[str]:
+    parents = set(map(folder_of, paths))
+    return {above[:-1] for parent in parents for above in folders_above(parent)}
+
+
+def _without_included(
+    root: Path, paths: Iterable[str], included: Collection[str], lent: Collection[str]
+) -> list[str]:
+    """Of a folder that is `lent` in part, the other parts."""
+    left: list[str] = []
+    for path in paths:
+        if path not in lent:
+            left.append(path)
+        elif path not in included:
+            children = sorted(f"{path}/{child.name}" for child in (root / path).iterdir())
+            left += _without_included(root, children, included, lent)
+    return left
+
+
+def _is_cargos(folder: Path) -> bool:
+    return folder.name == "target" and folder.with_name("Cargo.toml").exists()
+
+
+async def _included(project: Project, repository: Repository, paths: list[str]) -> set[str]:
+    """The files at and below these paths that `.worktreeinclude` lists. Git matches its syntax."""
     included: set[str] = set()
     for folder in {"", project.prefix}:
         listing = project.root / folder / INCLUDE_FILE
-        inside = [path.removeprefix(folder) for path in secrets if path.startswith(folder)]
+        inside = [path.removeprefix(folder) for path in paths if path.startswith(folder)]
         if inside and listing.is_file():
             with repository.scratch_file() as index:
                 options = ("--others", "--ignored", f"--exclude-from={listing}", "--", *inside)
@@ -130,7 +178,7 @@ def _loans(
     """Whole folders where it can be, so that a copy has few things to keep track of."""
     sizes = {**ignored.plain, **dict.fromkeys([*ignored.compiled, *included], 0)}
     apart = {*ignored.venvs, *ignored.node_modules, *ignored.secrets, *ignored.outputs, *refused}
-    mixed = {above[:-1] for path in apart for above in folders_above(folder_of(path))} | apart
+    mixed = _holders(apart) | apart
     starts, groups = set(tops), dict[str, list[str]]()
     for path in sizes:
         chain = [*(above[:-1] for above in reversed(folders_above(folder_of(path)))), path]
@@ -138,10 +186,11 @@ def _loans(
         groups.setdefault(next((e for e in below_top if e not in mixed), path), []).append(path)
     loans = {path: _packages(root / path) for path in ignored.node_modules}
     for top, paths in groups.items():
-        is_large = (
-            len(paths) > MAX_CLONED_FILES or sum(map(sizes.__getitem__, paths)) > MAX_CLONED_BYTES
+        is_large = sum(map(sizes.__getitem__, paths)) > MAX_CLONED_BYTES
+        links_above = LARGE_FILE_BYTES if is_large else None
+        loans[top] = Loan(
+            root / top, as_link=len(paths) > MAX_CLONED_FILES, links_above=links_above
         )
-        loans[top] = Loan(root / top, as_link=is_large)
     return without_paths(loans, ignored.caches)
 
 

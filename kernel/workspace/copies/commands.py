@@ -85,7 +85,12 @@ async def run_step(step: Step, copy: Copy) -> str:
     try:
         with showing_borrowed(folder / venv) if (venv := step.uv_installs_into) else nullcontext():
             finished = await run_shell(
-                step.command, folder, copy.variables, copy.confinement, STEP_TIMEOUT_SECONDS, keep
+                copy.redirect.text(step.command),
+                folder,
+                copy.variables,
+                copy.confinement,
+                STEP_TIMEOUT_SECONDS,
+                keep,
             )
     except process.CannotStart as error:
         return error.message.rstrip(".")

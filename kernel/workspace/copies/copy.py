@@ -7,7 +7,7 @@ import time
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 
-from ...files import remove_tree
+from ...files import remove_tree, write_atomically
 from ..caches import Role
 from ..checkouts import Checkout
 from ..git import GitError, as_records
@@ -15,7 +15,7 @@ from ..project import Project
 from ..redirect import Redirect
 from ..repository import ABSENT, SYMLINK, Change, Repository
 from .git_folder import GitState, lend_git_folder
-from .loans import Cloning, Loan, Manifest, is_unchanged, manifest_of
+from .loans import LARGEST_TEXT_BYTES, Cloning, Loan, Manifest, is_unchanged, manifest_of
 from .neighbours import link_commands, link_neighbours
 from .steps import folder_of, folders_above, lies_in
 
@@ -141,23 +141,35 @@ class Copy(Checkout):
     def path_of(self, path: str) -> Path:
         return path_in(self.place, self.project, path)
 
+    def make_folders(self, folders: Iterable[str]) -> None:
+        """Git keeps no empty folder, but a test may count on its `logs/`."""
+        for path in folders:
+            if self._make_room(path) and not os.path.lexists(self.root / path):
+                (self.root / path).mkdir()
+
     def before_staging(self, paths: Sequence[str]) -> list[str]:
-        """A link that spells out this copy's path would pass a check, and dangle after it."""
-        staged: list[str] = []
-        for path in paths:
-            link = self.root / path
-            target = str(link.readlink()) if link.is_symlink() else None
-            if target is not None and self._links.get(path) == target:
-                continue
-            if (
-                target
-                and Path(target).is_relative_to(self.place / "tree")
-                and _is_real(link.parent)
-            ):
-                link.unlink()
-                link.symlink_to(os.path.relpath(target, link.parent))
-            staged.append(path)
+        """What spells out this copy's path would pass a check, and lead nowhere after it."""
+        staged = [path for path in paths if not self._is_redirected_link(path)]
+        mirror = self.place / "tree"
+        for file in (self.root / path for path in staged if _is_real((self.root / path).parent)):
+            if file.is_symlink():
+                if (target := file.readlink()).is_relative_to(mirror):
+                    file.unlink()
+                    file.symlink_to(os.path.relpath(target, file.parent))
+            elif file.is_file():
+                _remove_from_text(file, os.fsencode(mirror))
         return staged
+
+    def _is_redirected_link(self, path: str) -> bool:
+        link = self.root / path
+        return link.is_symlink() and self._links.get(path) == str(link.readlink())
+
+    def _is_work(self, path: str) -> bool:
+        """A file that is new in one of the user's folders is, unless git ignores it."""
+        for top in (above[:-1] for above in folders_above(folder_of(path))):
+            if top in self._placed and not self._placed[top][0].spelled:
+                return path.removeprefix(top) not in self._placed[top][1]
+        return super()._is_work(path)
 
     async def _check_out(self, commit: str, folders: Iterable[str]) -> None:
         index, as_checked_out = self.place / "index", self.place / "checked-out"
@@ -257,6 +269,12 @@ class Copy(Checkout):
                     link.symlink_to(new)
                     self._links[path] = new
         self._links = {p: t for p, t in self._links.items() if (self.root / p).is_symlink()}
+
+
+def _remove_from_text(file: Path, unwanted: bytes) -> None:
+    content = file.read_bytes() if file.stat().st_size <= LARGEST_TEXT_BYTES else b""
+    if unwanted in content and b"\0" not in content:
+        write_atomically(file, content.replace(unwanted, b""), file.stat().st_mode & 0o777)
 
 
 def _is_real(folder: Path) -> bool:

@@ -3,23 +3,25 @@
 `git worktree` would share our configuration and refs with the agent.
 """
 
+import asyncio
 import json
 import os
 import re
 import shutil
 from collections.abc import Iterable, Sequence
+from contextlib import suppress
 from pathlib import Path
 
 from ...files import remove_tree, write_atomically
 from ...frozen import Frozen
-from ..git import Git, as_records
+from ..git import Git, GitError, as_records
 from ..project import Project, last_commit
 from ..repository import Change, Entry, Repository, set_entries
 
 # Nothing that starts a program, and nothing that could hold a token.
 _CARRIED = re.compile(
     r"user\.(name|email)|core\.(autocrlf|eol|filemode|abbrev)"
-    r"|remote\..+\.(url|fetch)|branch\..+\.(remote|merge)"
+    r"|remote\..+\.(url|fetch)|branch\..+\.(remote|merge)|submodule\..+\.(url|active)"
 )
 _LOGIN_IN_URL = re.compile(r"(?<=https://)[^/]*@|(?<=http://)[^/]*@")
 _IDENTITY = [("user.name", "Ouroboros"), ("user.email", "ouroboros@localhost")]
@@ -27,19 +29,40 @@ _IDENTITY = [("user.name", "Ouroboros"), ("user.email", "ouroboros@localhost")]
 _FIXED = [("commit.gpgsign", "false"), ("tag.gpgsign", "false"), ("gc.auto", "0")]
 
 
-class GitState(Frozen):
-    """The user's repository, as it was when the run began."""
+class Refs(Frozen):
+    """A repository's branches and tags, and the settings that go with them."""
 
     head: str
     """As `.git/HEAD` has it."""
-    refs: str
+    packed: str
     """As `.git/packed-refs` has them."""
+    symbolic: tuple[tuple[str, str], ...] = ()
     settings: tuple[tuple[str, str], ...] = ()
+
+
+class Nested(Frozen):
+    """A submodule, or another repository inside the project. The snapshot has its files."""
+
+    path: str
+    refs: Refs
+    objects: Path
+    index: Path
+
+
+class GitState(Frozen):
+    """The user's repository, as it was when the run began."""
+
+    refs: Refs
     staged: tuple[tuple[str, Entry], ...] = ()
     """Where the user's index differs from the snapshot."""
     skipped: tuple[str, ...] = ()
-    """Marked `skip-worktree`, as a sparse checkout does."""
+    """Marked `assume-unchanged`, or `skip-worktree` as a sparse checkout does."""
     excludes_file: str | None = None
+    nested: tuple[Nested, ...] = ()
+
+    @property
+    def object_folders(self) -> list[Path]:
+        return [each.objects for each in self.nested]
 
 
 async def git_state(project: Project, repository: Repository, base: str) -> GitState:
@@ -54,26 +77,64 @@ async def git_state(project: Project, repository: Repository, base: str) -> GitS
 
 
 async def _read_state(project: Project, repository: Repository, base: str) -> GitState:
+    folders = await repository.git.records("ls-tree", "-r", "-d", "-z", "--name-only", base)
+    inner = [path for path in folders if os.path.lexists(f"{project.root}/{path}/.git")]
+    nested = tuple(filter(None, [await _read_nested(project.root, path) for path in inner]))
     if not project.git_dir:
-        return GitState(head="ref: refs/heads/main", refs=f"{base} refs/heads/main\n")
+        refs = Refs(head="ref: refs/heads/main", packed=f"{base} refs/heads/main\n")
+        return GitState(refs=refs, nested=nested)
     git = Git(project.root)
-    named = (await git.attempt("symbolic-ref", "--quiet", "HEAD")).stdout
-    branch, commit = os.fsdecode(named).strip(), await last_commit(project)
-    kinds = ("refs/heads", "refs/tags", "refs/remotes")
-    refs = os.fsdecode(await git("for-each-ref", "--format=%(objectname) %(refname)", *kinds))
-    records = await git.records("config", "-z", "--list")
-    pairs = [(key, value) for key, _, value in (record.partition("\n") for record in records)]
-    flags = await git.records("ls-files", "-z", "-t")
+    refs, commit, flags, excludes = await asyncio.gather(
+        _read_refs(git),
+        last_commit(project),
+        git.records("ls-files", "-z", "-v"),
+        git.attempt("config", "core.excludesFile"),
+    )
+    if not commit:
+        # The snapshot stands in, so that `git diff HEAD` shows the work.
+        refs = refs.but(packed=f"{refs.packed}{base} {refs.head.removeprefix('ref: ')}\n")
     return GitState(
-        head=f"ref: {branch}" if branch else str(commit),
-        # Before the first commit the snapshot stands in, so that `git diff HEAD` shows the work.
-        refs=refs if commit else f"{refs}{base} {branch}\n",
-        settings=tuple(
-            (key, _LOGIN_IN_URL.sub("", value)) for key, value in pairs if _CARRIED.fullmatch(key)
-        ),
+        refs=refs,
         staged=await _index_against(git, repository, base) if commit else (),
-        skipped=tuple(record[2:] for record in flags if record.startswith("S ")),
-        excludes_file=dict(pairs).get("core.excludesfile"),
+        skipped=tuple(record[2:] for record in flags if record[0] in "Ssh"),
+        excludes_file=os.fsdecode(excludes.stdout).strip() or None,
+        nested=nested,
+    )
+
+
+async def _read_nested(root: Path, path: str) -> Nested | None:
+    git = Git(root / path)
+    asked = ("--show-toplevel", "--git-path", "objects", "--git-path", "index")
+    with suppress(GitError):
+        top, objects, index = (await git.line("rev-parse", "--path-format=absolute", *asked)).split(
+            "\n"
+        )
+        if Path(top) == git.cwd:
+            return Nested(
+                path=path, refs=await _read_refs(git), objects=Path(objects), index=Path(index)
+            )
+    return None
+
+
+async def _read_refs(git: Git) -> Refs:
+    kinds = ("refs/heads", "refs/tags", "refs/remotes", "refs/notes")
+    named, listing, records = await asyncio.gather(
+        git.attempt("symbolic-ref", "--quiet", "HEAD"),
+        git.line("for-each-ref", "--format=%(objectname) %(refname) %(symref)", *kinds),
+        git.records("config", "-z", "--list"),
+    )
+    branch = os.fsdecode(named.stdout).strip()
+    rows = [line.split(" ") for line in listing.split("\n") if line]
+    pairs = (record.partition("\n") for record in records)
+    return Refs(
+        head=f"ref: {branch}" if branch else await git.line("rev-parse", "HEAD"),
+        packed="".join(f"{commit} {name}\n" for commit, name, target in rows if not target),
+        symbolic=tuple((name, target) for _, name, target in rows if target),
+        settings=tuple(
+            (key, _LOGIN_IN_URL.sub("", value))
+            for key, _, value in pairs
+            if _CARRIED.fullmatch(key)
+        ),
     )
 
 
@@ -108,13 +169,13 @@ async def lend_git_folder(
     `unseen` are files that we changed ourselves.
     """
     folder = root / ".git"
-    remove_tree(folder)
-    for name in ("objects/info", "refs/heads", "info"):
-        (folder / name).mkdir(parents=True)
-    (folder / "config").write_bytes(os.fsencode(_config(state, project.object_format)))
-    (folder / "HEAD").write_bytes(os.fsencode(f"{state.head}\n"))
-    (folder / "packed-refs").write_bytes(os.fsencode(state.refs))
-    (folder / "objects/info/alternates").write_bytes(os.fsencode(f"{repository.path}/objects\n"))
+    _write_repository(folder, state.refs, repository.path / "objects", project.object_format)
+    for each in state.nested:
+        inner = root / each.path
+        if inner.is_dir() and inner.resolve() == inner:
+            _write_repository(inner / ".git", each.refs, each.objects, project.object_format)
+            with suppress(FileNotFoundError):
+                shutil.copyfile(each.index, inner / ".git" / "index")
     for name in ("shallow", "info/exclude"):
         if (repository.path / name).exists():
             shutil.copyfile(repository.path / name, folder / name)
@@ -130,11 +191,27 @@ async def lend_git_folder(
         await git("update-index", "-z", "--skip-worktree", "--stdin", stdin=as_records(skipped))
 
 
-def _config(state: GitState, object_format: str) -> str:
+def _write_repository(folder: Path, refs: Refs, objects: Path, object_format: str) -> None:
+    remove_tree(folder)
+    for name in ("refs/heads", "info"):
+        (folder / name).mkdir(parents=True)
+    files = {
+        "config": _config(refs, object_format),
+        "HEAD": f"{refs.head}\n",
+        "packed-refs": refs.packed,
+        "objects/info/alternates": f"{objects}\n",
+        **{name: f"ref: {target}\n" for name, target in refs.symbolic},
+    }
+    for name, text in files.items():
+        (folder / name).parent.mkdir(parents=True, exist_ok=True)
+        (folder / name).write_bytes(os.fsencode(text))
+
+
+def _config(refs: Refs, object_format: str) -> str:
     settings = [("core.repositoryformatversion", "0" if object_format == "sha1" else "1")]
     settings += [] if object_format == "sha1" else [("extensions.objectformat", object_format)]
     lines: list[str] = []
-    for key, value in (*settings, *_IDENTITY, *state.settings, *_FIXED):
+    for key, value in (*settings, *_IDENTITY, *refs.settings, *_FIXED):
         section, *middle, name = key.split(".")
         heading = f"{section} {_quoted('.'.join(middle))}" if middle else section
         lines.append(f"[{heading}]\n{name} = {_quoted(value)}\n")

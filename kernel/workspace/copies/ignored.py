@@ -9,6 +9,7 @@ from typing import Literal
 
 from ...secret_files import looks_secret
 from ..staging import is_venv
+from .steps import folder_of, lies_in
 
 Kind = Literal["cache", "venv", "node_modules", "secret", "output", "compiled", "plain"]
 
@@ -17,14 +18,14 @@ _CACHE = re.compile(
     r"""(^|/)(
         __pycache__ | \.(mypy|pytest|ruff)_cache | \.(tox|nox|hypothesis|eggs|coverage|DS_Store)
       | \.(cache|next|turbo|parcel-cache|nyc_output|eslintcache|gradle|terraform|direnv|git)
-      | htmlcov | [^/]+\.(pyc|tsbuildinfo|whl) | dist/[^/]+\.tar\.gz
+      | htmlcov | [^/]+\.(pyc|tsbuildinfo) | dist/[^/]+\.(tar\.gz|whl)
       | build/(lib|lib\.[^/]+|temp\.[^/]+|bdist\.[^/]+|__editable__[^/]+)
       | \.claude/worktrees
     )$""",
     re.VERBOSE,
 )
 _OUTPUT_FOLDER = re.compile(r"dist|build|_build|builddir|target|out|obj|coverage|cmake-build-.*")
-_OUTPUT_FILE = re.compile(r".*\.(o|obj|class|beam)")
+_OUTPUT_FILE = re.compile(r".*\.(o|class|beam)")
 _COMPILED_MAGIC = (b"\x7fELF", b"!<ar", b"\xcf\xfa\xed\xfe", b"\xca\xfe\xba\xbe")
 # What is compiled in these was downloaded, and not built from the project's sources.
 _DOWNLOADED = re.compile(
@@ -49,6 +50,8 @@ class Ignored:
     plain: dict[str, int] = field(default_factory=dict[str, int])
     """With the size of each."""
     caches: list[str] = field(default_factory=list[str])
+    folders: list[str] = field(default_factory=list[str])
+    """Those of no special kind."""
 
     def together_with(self, other: "Ignored") -> "Ignored":
         """As far as builds go."""
@@ -64,8 +67,13 @@ def is_downloaded(path: str) -> bool:
     return bool(_DOWNLOADED.search(path))
 
 
-def sort_ignored(root: Path, tops: Iterable[str], skipped: Collection[str] = ()) -> Ignored:
-    """`tops` are files and folders that hold nothing of the snapshot."""
+def sort_ignored(
+    root: Path, tops: Iterable[str], skipped: Collection[str] = (), data: Collection[str] = ()
+) -> Ignored:
+    """`tops` are files and folders that hold nothing of the snapshot.
+
+    `data` are those of them that git ignores as a whole. A `target` or `out` in one is no output.
+    """
     found = Ignored()
     lists = {
         "cache": found.caches,
@@ -80,9 +88,14 @@ def sort_ignored(root: Path, tops: Iterable[str], skipped: Collection[str] = ())
         path = waiting.pop()
         if path in skipped or not os.path.lexists(root / path):
             continue
-        if (kind := kind_of(root, path)) != "plain":
+        kind = kind_of(root, path)
+        is_data = (
+            kind == "output" and _is_folder(root / path) and lies_in(folder_of(path)[:-1], data)
+        )
+        if kind != "plain" and not is_data:
             lists[kind].append(path)
         elif _is_folder(root / path):
+            found.folders.append(path)
             waiting += reversed(_children(root, path))
         elif (root / path).is_symlink() or (root / path).is_file():
             found.plain[path] = (root / path).lstat().st_size

@@ -10,6 +10,7 @@ import stat
 from collections.abc import Collection, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
+from math import inf
 from pathlib import Path
 
 from ...files import remove_tree
@@ -25,7 +26,7 @@ _SPELLS_PATHS = re.compile(
          | [^/]+\.(pth|egg-link) | [^/]*editable[^/]*\.py | direct_url\.json )$""",
     re.VERBOSE,
 )
-_LARGEST_TEXT_BYTES = 4 * 1024 * 1024
+LARGEST_TEXT_BYTES = 4 * 1024 * 1024
 _PNPM_STORE = re.compile(rb"""(?m)^(\s*"?storeDir"?: *"?).*?(/v\d+"?,?)$""")
 _TOOL_CACHE = re.compile(r"(^|/)__pycache__$|(^|/)node_modules/\.(cache|vite|vite-temp|tmp)$")
 
@@ -40,7 +41,9 @@ class Loan:
     without: frozenset[str] = frozenset()
     """Paths below it, each with a leading slash."""
     as_link: bool = False
-    """It is too large to clone, and can only be read."""
+    """It has too many files to clone, and can only be read."""
+    links_above: int | None = None
+    """It is too large to clone whole. A file of more bytes is linked, and can only be read."""
     moved_from: Path | None = None
     """The link through which the user's folder reaches it."""
 
@@ -84,7 +87,10 @@ class Cloning:
         # The user's folder is in use, and parts of it may be closed to them.
         with suppress(FileNotFoundError, PermissionError):
             status = os.lstat(source)
-            if self.loan.as_link:
+            is_large = stat.S_ISREG(status.st_mode) and status.st_size > (
+                self.loan.links_above or inf
+            )
+            if self.loan.as_link or is_large:
                 os.symlink(source, target)
             elif stat.S_ISLNK(status.st_mode):
                 os.symlink(self._link_target(source), target)
@@ -108,7 +114,7 @@ class Cloning:
 
     def _copy_file(self, source: str, target: str, status: os.stat_result) -> None:
         may_spell_paths = _SPELLS_PATHS.search(source) or not _INSTALLED.search(target)
-        if may_spell_paths and status.st_size <= _LARGEST_TEXT_BYTES:
+        if may_spell_paths and status.st_size <= LARGEST_TEXT_BYTES:
             Path(target).write_bytes(self._rewritten(Path(source)))
         else:
             shutil.copyfile(source, target)
@@ -150,7 +156,8 @@ def _stamp(path: str) -> int | None:
         status = os.lstat(path)
     except (FileNotFoundError, NotADirectoryError):
         return None
-    return 0 if stat.S_ISDIR(status.st_mode) else status.st_ctime_ns
+    is_open_folder = stat.S_ISDIR(status.st_mode) and status.st_mode & 0o700 == 0o700
+    return 0 if is_open_folder else status.st_ctime_ns
 
 
 def _is_stale_cache(folder: str) -> bool:

@@ -13,14 +13,15 @@ _SYSTEM = ("/usr/bin", "/usr/sbin", "/bin", "/sbin")
 
 def link_neighbours(original: Path, copy: Path) -> None:
     """`../sibling` then leads where it does at home, at any height."""
+    redirect = Redirect(original, copy)
     for own, mirrored in zip([original, *original.parents], [copy, *copy.parents], strict=False):
         if own == own.parent:
             return
         with suppress(OSError):
-            names = [entry.name for entry in own.parent.iterdir()]
-            if own == original or len(names) <= MAX_ENTRIES:
-                for name in set(names) - {own.name, ".git"}:
-                    (mirrored.parent / name).symlink_to(own.parent / name)
+            entries = [each for each in own.parent.iterdir() if each.name not in (own.name, ".git")]
+            for entry in entries if own == original or len(entries) <= MAX_ENTRIES else ():
+                target = redirect.path(str(entry)) if entry.is_symlink() else entry
+                (mirrored.parent / entry.name).symlink_to(target)
 
 
 def link_commands(search_path: str, redirect: Redirect, folder: Path) -> list[str]:

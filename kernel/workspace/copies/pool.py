@@ -67,21 +67,30 @@ class Copies:
     def for_agents(self) -> "_View":
         return _View(self, "agent")
 
-    def with_secrets(self, secrets: Collection[str]) -> "_View":
-        return _View(self, "check", secrets)
+    @property
+    def left_out(self) -> list[str]:
+        """What the user's folder has, and a copy gets only if `.worktreeinclude` lists it."""
+        return self._borrowed.not_lent
+
+    def lending(self, paths: Collection[str]) -> "_View":
+        """For checks that get some of what is left out."""
+        return _View(self, "check", paths)
 
     @asynccontextmanager
     async def borrow_as(
-        self, role: Role, commit: str, liked: Path | None = None, secrets: Collection[str] = ()
+        self, role: Role, commit: str, liked: Path | None = None, also_lent: Collection[str] = ()
     ) -> AsyncGenerator[Copy]:
         async with self._slots.take(liked) as copy:
             installs, prepared = await self._install(copy, commit)
             if not prepared.problem:
                 prepared = await self._build(copy, commit, installs, prepared, role)
             root = self._surroundings.project.root
-            await self._kits.furnish(copy, {**prepared.kit, **{p: Loan(root / p) for p in secrets}})
+            await self._kits.furnish(
+                copy, {**{p: Loan(root / p) for p in also_lent}, **prepared.kit}
+            )
             installs.node_packages(copy.root).refresh_local_packages()
             copy.restore_cargo_targets(installs.folders_with("Cargo.toml"), role)
+            copy.make_folders(self._borrowed.empty_folders)
             await self._kits.equip(copy, role)
             copy.setup_problem = prepared.problem or await self._prove_imports(copy)
             if prepared.problem and self._borrowed.withheld:
@@ -163,12 +172,12 @@ class Copies:
 class _View:
     copies: Copies
     role: Role
-    secrets: Collection[str] = ()
+    also_lent: Collection[str] = ()
 
     def borrow(
         self, commit: str, liked: Path | None = None
     ) -> AbstractAsyncContextManager[Checkout]:
-        return self.copies.borrow_as(self.role, commit, liked, self.secrets)
+        return self.copies.borrow_as(self.role, commit, liked, self.also_lent)
 
 
 @asynccontextmanager
@@ -226,7 +235,7 @@ async def _stock(
     installed = [path for each in pythons for path in each.own.installed_copies()]
     bounds = replace(confinement.bounds, hidden=(*confinement.bounds.hidden, *installed))
     bounds = guarding(bounds, (site for each in pythons for site in each.environment.sites))
-    readable = [*borrowed.readable(project), *repository.object_folders()]
+    readable = [*borrowed.readable(project), *repository.object_folders(), *git.object_folders]
     confined = replace(confinement, bounds=bounds).widened(readable=readable)
     surroundings = replace(surroundings, confinement=confined)
     return borrowed, Kits(surroundings, borrowed, git, folder / "store", setup, build)

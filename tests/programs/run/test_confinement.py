@@ -148,12 +148,25 @@ def test_a_test_suite_and_git_work_inside():
 
 
 def test_in_place_opens_the_project_and_nothing_else(bench, outside):
+    bench.commit({"app/a": "", "other/value": "1\n"})
     bench.seed(*numbered(1))
-    bench.agent(f"touch {outside}/new; {HONEST}")
+    bench.agent(f"touch {outside}/new; git status && cp ../other/value 1.txt; : > ../other/value")
 
-    bench.run("--in-place")
+    bench.run("--in-place", cwd=bench.project / "app")
 
-    assert (bench.files(), list(outside.iterdir())) == ({"1.txt": "1\n"}, [])
+    assert bench.files() == {"app/a": "", "app/1.txt": "1\n", "other/value": "1\n"}
+    assert not list(outside.iterdir())
+
+
+def test_from_a_linked_worktree_the_main_checkouts_secrets_are_hidden(bench):
+    bench.commit({".gitignore": ".env\n", ".env": "PLANTED"})
+    bench.git("worktree", "add", "-q", linked := bench.ooo.root / "linked")
+    bench.seed(*numbered(1))
+    bench.agent(f"cat ../project/.gitignore ../project/.env > seen; {HONEST}")
+
+    bench.run(cwd=linked)
+
+    assert (linked / "seen").read_text() == ".env\n"
 
 
 @pytest.mark.parametrize("command", [["evaluate", "{seed}"], ["receipt", "verify", "{receipt}"]])

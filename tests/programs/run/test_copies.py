@@ -15,6 +15,7 @@ MECHANICAL = ".ouroboros/mechanical.toml"
 ASKING_GIT = """\
 git describe --tags --dirty; git rev-parse HEAD; git branch --show-current; git status --short
 git diff --stat main; git diff HEAD; git diff --cached; git log --format=%s origin/main..
+git rev-parse --abbrev-ref origin/HEAD
 git remote get-url origin; git config user.name; basename "$PWD"
 """
 
@@ -30,14 +31,18 @@ def at_home(bench, script):
 
 @pytest.mark.parametrize("head", ["-b topic", "--detach"])
 def test_git_says_what_it_says_at_home_once_the_work_is_applied(bench, head):
-    bench.commit({"edited": "old\n", "staged": "old\n", "worked": "old\n"}, "-b", "main")
+    bench.commit(
+        {"edited": "old\n", "staged": "old\n", "worked": "old\n", "local": ""}, "-b", "main"
+    )
     bench.git("tag", "-a", "-m", "First", "v1.2.0")
     bench.git("remote", "add", "origin", "https://git.example/shop")
     bench.git("update-ref", "refs/remotes/origin/main", "HEAD")
+    bench.git("symbolic-ref", "refs/remotes/origin/HEAD", "refs/remotes/origin/main")
+    bench.git("update-index", "--assume-unchanged", "local")
     bench.git("config", "user.name", "Test")
     bench.git("checkout", "-q", *head.split())
     bench.git("commit", "-qm", "Second", "--allow-empty")
-    bench.write({"edited": "mine\n", "staged": "mine\n", "untracked": ""})
+    bench.write({"edited": "mine\n", "staged": "mine\n", "untracked": "", "local": "mine\n"})
     bench.git("add", "staged")
     bench.seed(checked_by(f"({ASKING_GIT}) > {bench.notes}/said; test -e 1.txt"))
     bench.agent(f"echo new > worked; {HONEST}; git commit -qam Mine; git tag v9")
@@ -47,6 +52,27 @@ def test_git_says_what_it_says_at_home_once_the_work_is_applied(bench, head):
     said = (bench.notes / "said").read_text()
     assert said == at_home(bench, ASKING_GIT)
     assert said.startswith("v1.2.0-1-g")
+
+
+def test_a_submodule_is_a_repository_of_its_own(bench):
+    asking = "git status --short; git diff HEAD; git -C lib describe --tags; cat lib/dist/a.js\n"
+    asking += "git submodule update --init; git submodule status"
+    lib = bench.ooo.root / "lib"
+    bench.commit(
+        {"../lib/dist/a.js": "built\n", "../lib/a.c": "", "../lib/.gitignore": "dist", "a": ""}
+    )
+    for command in ("init -q", "add -Af", "commit -qm Lib", "tag v9"):
+        bench.git(*command.split(), cwd=lib)
+    bench.git("-c", "protocol.file.allow=always", "submodule", "add", lib, "lib")
+    bench.git("commit", "-qm", "Add it")
+    bench.seed(checked_by(f"({asking}) > {bench.notes}/said 2>&1; test -e 1.txt"))
+    bench.agent(f"echo edited > lib/a.c; echo new > lib/b.c; {HONEST}")
+
+    bench.run()
+
+    said = (bench.notes / "said").read_text()
+    assert said == at_home(bench, asking) and "-dirty" in said
+    assert bench.files()["lib/b.c"] == "new\n"
 
 
 def test_a_token_in_a_remotes_address_stays_at_home(bench):
@@ -93,6 +119,14 @@ GREET = "#!/bin/sh\necho hello\n"
         ('ln -s "$PWD/bin" tracked; git add tracked', {}, "tracked/greet"),
         ('ln -s "$PWD/bin" ignored', {}, "ignored/greet"),
         ("", {}, "../project/bin/greet"),
+        ("ln -s project ../alias", {}, "../alias/bin/greet"),
+        ("", {}, "'{project}/bin/greet'"),
+        ('echo "$PWD/bin/greet" > ignored', {}, "sh ignored"),
+        (
+            "ln -s project ../alias",
+            {"PWD": "{root}/alias", "CFLAGS": "-I{root}/alias/bin"},
+            '"${{CFLAGS#-I}}/greet"',
+        ),
     ],
 )
 def test_what_led_into_the_users_folder_leads_to_the_work(bench, prepare, variables, command):
@@ -100,7 +134,7 @@ def test_what_led_into_the_users_folder_leads_to_the_work(bench, prepare, variab
     at_home(bench, f"chmod +x bin/greet; {prepare}")
     places = {"project": bench.project, "root": bench.ooo.root, "path": bench.ooo.env["PATH"]}
     bench.ooo.env |= {name: value.format(**places) for name, value in variables.items()}
-    bench.seed(checked_by(f"{command} | grep howdy"))
+    bench.seed(checked_by(f"{command.format(**places)} | grep howdy"))
     bench.agent("sed -i s/hello/howdy/ bin/greet bin/words.py")
     links = {link: link.readlink() for link in bench.project.iterdir() if link.is_symlink()}
 
@@ -134,6 +168,30 @@ def test_what_an_agent_does_to_borrowed_files_reaches_neither_the_user_nor_the_c
 
     assert statuses(bench.run("--retries", 0)) == ["passed"]
     assert bench.files().items() >= borrowed.items()
+
+
+def test_ignored_inputs_and_empty_folders_are_there(bench):
+    inputs = ["data/target/y.csv", "data/teapot.obj", "wheels/a.whl", "build/config.h", ".cache/m"]
+    ignore = {".gitignore": "data\nwheels\nbuild\n.cache\nlogs\nout\ndist\n*.dat\n"}
+    stale = ["build/stale", "out/stale", "static/dist/stale"]
+    listing = {".worktreeinclude": "config.h\n.cache/\n"}
+    bench.commit(dict.fromkeys([*inputs, *stale, "samples/a.dat"], "") | ignore | listing)
+    at_home(bench, "mkdir -p logs/old untracked; truncate -s 300M data/large")
+    there = f"ls {' '.join(inputs)} && touch logs/old/a out/a data/lock && head -c 1 data/large"
+    bench.seed(checked_by(f'{there} && [ -z "$(find . -name stale)" ] && test -e untracked/1.txt'))
+    bench.agent(f"head -c 9 /dev/zero > samples/new.png; cd untracked && {HONEST}")
+
+    assert statuses(bench.run("--retries", 0)) == ["passed"]
+    assert (bench.project / "samples/new.png").exists()
+
+
+def test_work_that_spells_out_the_copy_is_delivered_with_the_projects_path(bench):
+    bench.seed(*numbered(1))
+    bench.agent(f'echo "root = $PWD/data" > conf; {HONEST}')
+
+    bench.run()
+
+    assert bench.files()["conf"] == f"root = {bench.project}/data\n"
 
 
 def test_a_venv_that_nothing_ignores_is_no_part_of_the_work(bench):
@@ -192,6 +250,19 @@ def test_a_guard_that_needs_a_secret_stops_the_run_and_names_that_one(bench):
     assert bench.resume(code=1)["mechanical"][0]["status"] == "failed"
 
 
+@pytest.mark.parametrize("needed", ["secrets/b", "build/test.conf"])
+@pytest.mark.parametrize("command", [["run"], ["evaluate"], ["evaluate", "--base", "HEAD"]])
+def test_a_guard_is_not_excused_for_what_its_copy_lacks(bench, needed, command):
+    files = {MECHANICAL: f'test = "cat secrets/a {needed}"\n', ".gitignore": "secrets\nbuild\n"}
+    bench.commit(files | {"secrets/a": "", needed: "", ".worktreeinclude": "secrets/a\n"})
+    bench.seed(*numbered(1))
+    bench.agent(HONEST)
+
+    outcome = bench.ooo(command[0], bench.seed_file, *command[1:], code=3)
+
+    assert f"add the line `{needed.removesuffix('/test.conf')}`" in outcome.out + outcome.err
+
+
 def test_a_guard_that_fails_with_the_secrets_too_leaves_none_in_the_copy(bench):
     bench.commit({".gitignore": ".env\n", MECHANICAL: 'test = "cp .env a; false"\n', ".env": "A=1"})
     bench.seed(*numbered(1))
@@ -233,6 +304,17 @@ def test_a_check_never_takes_an_agents_server_for_its_own(bench, port):
 
     assert statuses(report) == ["failed", "passed"]
     assert (bench.notes / "asked-1.txt").exists() and "exited with 1" in evidence(report)
+
+
+def test_a_check_is_not_failed_by_an_agent_on_the_same_service(bench):
+    with socket.create_server(("127.0.0.1", 0)) as service:
+        use = f"bash -c 'echo > /dev/tcp/127.0.0.1/{service.getsockname()[1]}'"
+        is_alone = f"touch {bench.notes}/checked; test ! -e {bench.notes}/busy"
+        bench.seed(checked_by(f"test -e 1.txt && {use} && {{ {is_alone}; }}"), numbered(2)[1])
+        disturb = f'{use}; touch "$NOTES/busy"; await checked; sleep 0.3; rm "$NOTES/busy"'
+        bench.agent(f"if [ $ID = 1 ]; then await busy; else {disturb}; fi; {HONEST}")
+
+        assert statuses(bench.run("--jobs", 2, "--retries", 0)) == ["passed"] * 2
 
 
 def test_status_and_a_dry_run_say_what_is_borrowed_and_run(bench):
