@@ -9,7 +9,7 @@ import re
 from collections.abc import Collection, Iterable
 from pathlib import PurePosixPath
 
-from ..workspace.project import MAX_FILES
+from ..workspace.snapshots import MAX_FILES
 
 _RUNNERS = frozenset(
     """pytest py.test unittest tox nox coverage ruff flake8 pylint mypy pyright black

@@ -15,11 +15,10 @@ from .project import (
     Project,
     find_project,
     last_commit,
-    list_project_files,
     locate_project,
-    take_snapshot,
 )
 from .repository import Change, Repository
+from .snapshots import list_project_files, take_snapshot
 
 __all__ = [
     "ApplyConflict",

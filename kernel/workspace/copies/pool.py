@@ -13,8 +13,8 @@ from ..bounds import guarding
 from ..caches import Caches, Role
 from ..checkouts import Checkout, is_covered
 from ..environment import NO_SETUP, Environment
-from ..project import take_snapshot
 from ..repository import Entry, Repository, set_entries
+from ..snapshots import take_snapshot
 from ..surroundings import Surroundings
 from .borrowed import INCLUDE_FILE, Borrowed, take_stock
 from .commands import modules_from_elsewhere, shown
