@@ -18,6 +18,9 @@ from .project import Project
 
 Role = Literal["agent", "check"]
 
+UV_PYTHONS = "uv-pythons"
+"""In the cache folder that commands get."""
+
 _FOLDERS = {
     "XDG_CACHE_HOME": "xdg",
     "UV_CACHE_DIR": "uv",
@@ -67,6 +70,12 @@ class Caches:
     @property
     def writable(self) -> tuple[Path, ...]:
         return self.own, self.pnpm_store
+
+    @property
+    def installed(self) -> list[Path]:
+        """Where an install, which runs as a check does, leaves what agents need too."""
+        places = (self.folder / "check" / name for name in ("yarn-global", f"xdg/{UV_PYTHONS}"))
+        return [place for place in places if place.is_dir() and place.resolve() == place]
 
     def variables(self) -> dict[str, str]:
         variables = {name: str(self.own / folder) for name, folder in _FOLDERS.items()}

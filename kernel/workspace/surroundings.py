@@ -51,5 +51,5 @@ class Surroundings:
             self._variables[role] = caches.variables() | npm
         checkout.variables = dict(self._variables[role])
         checkout.confinement = self.confinement.widened(
-            readable=[npmrc], writable=[checkout.writable, *caches.writable]
+            readable=[npmrc, *caches.installed], writable=[checkout.writable, *caches.writable]
         )

@@ -2,22 +2,20 @@
 
 import json
 import os
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from contextlib import nullcontext, suppress
 from pathlib import Path
+from typing import NamedTuple
 
 from ... import process
 from ...process.denials import DENIAL_ADVICE, denial_in
 from ...process.shell import run_shell
 from ...text import one_line
-from ...toolchains import read_toml
 from ..staging import is_venv
 from .copy import OUTSIDE_PYTHON, Copy
-from .python_environments import names_installed_in
 from .pythons import BorrowedPython
 from .steps import Step, cause_in, folders_above
-from .thin_venv import borrowed_sites, sites_of
-from .uv_in_copy import arguments_needing_sync, showing_borrowed, wrapper_script
+from .uv_in_copy import showing_borrowed, write_wrapper
 
 STEP_TIMEOUT_SECONDS = 1800
 _PROBE_SECONDS = 60
@@ -43,24 +41,25 @@ def variables_for(copy: Copy, pythons: Sequence[BorrowedPython]) -> dict[str, st
     tools += [copy.path_of(OUTSIDE_PYTHON) / "bin"] if outside else []
     variables["PATH"] = os.pathsep.join(dict.fromkeys([*map(str, tools), *copy.search_path]))
     if venv:
-        if uv := process.find_executable("uv", variables["PATH"]):
-            variables["PATH"] = f"{_wrap_uv(uv, venv, copy)}{os.pathsep}{variables['PATH']}"
-        variables |= {"VIRTUAL_ENV": str(venv), "UV_NO_SYNC": "1"}
+        variables["VIRTUAL_ENV"] = str(venv)
         variables |= {} if venv.name == ".venv" else {"UV_PROJECT_ENVIRONMENT": str(venv)}
     elif outside and "VIRTUAL_ENV" in os.environ:
         variables["VIRTUAL_ENV"] = str(copy.path_of(OUTSIDE_PYTHON))
+    below = (each for each in reversed(pythons) if not copy.prefix.startswith(each.folder))
+    venvs = {copy.root / each.folder: copy.path_of(each.path) for each in below if each.path}
+    if venv or venvs:
+        variables |= _for_uv(copy, {copy.folder: venv, **venvs}, variables["PATH"])
     return variables
 
 
-def _wrap_uv(uv: str, venv: Path, copy: Copy) -> Path:
-    """Returns the folder that holds the wrapper."""
-    sites = [each for site in sites_of(venv) for each in (site, *borrowed_sites(site))]
-    pyproject, wrapper = copy.folder / "pyproject.toml", copy.place / "commands/uv/uv"
-    needing_sync = arguments_needing_sync(read_toml(pyproject), names_installed_in(sites))
-    wrapper.parent.mkdir(parents=True, exist_ok=True)
-    wrapper.write_bytes(os.fsencode(wrapper_script(uv, pyproject, needing_sync)))
-    wrapper.chmod(0o755)
-    return wrapper.parent
+def _for_uv(copy: Copy, venvs: Mapping[Path, Path | None], search_path: str) -> dict[str, str]:
+    """`venvs` go by the folders of their projects."""
+    variables = {"UV_NO_SYNC": "1"}
+    if uv := process.find_executable("uv", search_path):
+        wrapper = copy.place / "commands/uv/uv"
+        write_wrapper(wrapper, uv, venvs)
+        variables["PATH"] = f"{wrapper.parent}{os.pathsep}{search_path}"
+    return variables
 
 
 def _projects_venv(copy: Copy, pythons: Sequence[BorrowedPython]) -> Path | None:
@@ -72,8 +71,14 @@ def _projects_venv(copy: Copy, pythons: Sequence[BorrowedPython]) -> Path | None
     return next(filter(is_venv, paths), None)
 
 
-async def run_step(step: Step, copy: Copy) -> str:
-    """Returns what went wrong, or nothing."""
+class Outcome(NamedTuple):
+    problem: str = ""
+    """What went wrong, if the step failed."""
+    cause: str = ""
+    """What its output tells of trouble, even if it did not."""
+
+
+async def run_step(step: Step, copy: Copy) -> Outcome:
     output = bytearray()
 
     def keep(data: bytes) -> None:
@@ -93,14 +98,14 @@ async def run_step(step: Step, copy: Copy) -> str:
                 keep,
             )
     except process.CannotStart as error:
-        return error.message.rstrip(".")
-    if finished.succeeded:
-        return ""
-    ending = f"exited with {finished.exit_code}" if finished.ending == "exited" else "was stopped"
+        return Outcome(error.message.rstrip("."))
     cause = cause_in(output.decode(errors="replace").replace(f"{copy.root}/", ""))
+    if finished.succeeded:
+        return Outcome(cause=cause)
+    ending = f"exited with {finished.exit_code}" if finished.ending == "exited" else "was stopped"
     advice = DENIAL_ADVICE if copy.confinement.sandbox and denial_in(bytes(output)) else ""
     told = (f"the setup command `{one_line(shown(step, copy.place), 120)}` {ending}", cause, advice)
-    return ". ".join(part.rstrip(".") for part in told if part)
+    return Outcome(". ".join(part.rstrip(".") for part in told if part), cause)
 
 
 def shown(step: Step, place: Path) -> str:

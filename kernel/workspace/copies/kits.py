@@ -18,7 +18,7 @@ from ..repository import SYMLINK
 from ..surroundings import Surroundings
 from .borrowed import Borrowed, without_paths
 from .builds import Builds, install_prerequisites, plan_builds
-from .commands import run_step, shown, variables_for
+from .commands import Outcome, run_step, shown, variables_for
 from .copy import OUTSIDE_PYTHON, Copy, Kit, path_in, root_in
 from .git_folder import GitState
 from .ignored import Ignored, is_downloaded, sort_ignored
@@ -182,7 +182,8 @@ class Kits:
         self, copy: Copy, kit: Kit, steps: Sequence[Step], installs: Installs
     ) -> Prepared:
         await self.furnish(copy, kit)
-        if problem := await self._run_steps(copy, steps, installs):
+        problem, cause = await self._run_steps(copy, steps, installs)
+        if problem:
             await copy.check_out_again()
             return Prepared(kit, problem=problem)
         lock_files = _lock_files(copy, steps)
@@ -194,7 +195,7 @@ class Kits:
         for own, site in zip(installed, sites, strict=True):
             replace_plain_install(own, site)
         if any(step.builds_extension for step in steps) and not _has_extension(made, installed):
-            problem = "the project's compiled extension no longer builds"
+            problem = f"the project's compiled extension no longer builds. {cause}".rstrip(". ")
         kept = await asyncio.to_thread(copy.keep_in, self._new_folder(), paths)
         await copy.check_out_again()
         return Prepared(without_paths(kept, made.caches), made, lock_files, problem)
@@ -205,20 +206,26 @@ class Kits:
         """What is built stays in this copy. An agent runs its builds itself."""
         await self.furnish(copy, kit)
         copy.restore_cargo_targets(installs.folders_with("Cargo.toml"), role)
-        problem = await self._run_steps(copy, steps, installs) if role == "check" else ""
+        outcome = await self._run_steps(copy, steps if role == "check" else (), installs)
         copy.kit = kit
-        return Prepared(kit, problem=problem)
+        return Prepared(kit, problem=outcome.problem)
 
-    async def _run_steps(self, copy: Copy, steps: Sequence[Step], installs: Installs) -> str:
-        copy.kit = None
+    async def _run_steps(self, copy: Copy, steps: Sequence[Step], installs: Installs) -> Outcome:
+        copy.kit, outcome = None, Outcome()
         for step in steps:
             await self.equip(copy, "check")
             installs.node_packages(copy.root).refresh_local_packages()
-            if self.on_step:
-                await self.on_step(shown(step, copy.place))
-            if (problem := await run_step(step, copy)) and not step.is_optional:
-                return problem
-        return ""
+            await self._note(shown(step, copy.place))
+            outcome = await run_step(step, copy)
+            if outcome.problem and not step.is_optional:
+                return outcome
+            if outcome.problem:
+                await self._note(outcome.problem)
+        return Outcome(cause=outcome.cause)
+
+    async def _note(self, text: str) -> None:
+        if self.on_step:
+            await self.on_step(text)
 
     def _new_folder(self) -> Path:
         return self._store / os.urandom(4).hex()

@@ -6,7 +6,7 @@ import os
 import re
 import shlex
 import shutil
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -20,17 +20,27 @@ from .steps import Step, folder_of, folders_above, is_sample, lies_in
 # What a package's build may write, besides the folders that are output in any language.
 _BUILT_FILE = re.compile(r"\.([cm]?jsx?|d\.[cm]?ts|map|css|wasm|node)$")
 _BUILT_FOLDERS = ("lib", "es", "esm", "cjs", "umd", "types")
-_NOT_BUILT = re.compile(r"(^|/)(\.[^/]+|coverage|[^/]*\.(local|config)\.\w+)(/|$)")
+_NOT_BUILT = re.compile(
+    r"""(^|/)( \.[^/]+ | coverage | [^/]+-(report|results) | storybook-static
+             | ([^/]*\.)?(local|config|env|settings)\.\w+ )(/|$)""",
+    re.VERBOSE,
+)
 _SOURCE = re.compile(r"\.([cm]?[jt]sx?|coffee|vue|svelte|s[ac]ss|less|styl)$")
+_OTHER_BUILD_SCRIPTS = ("compile", "prepack", "install", "postinstall")
 _ONLY_INSTALLS_HOOKS = re.compile(r"(npx )?(husky|simple-git-hooks|lefthook)\b[^&;]*")
+
+
+class _Output(NamedTuple):
+    replaced: list[str]
+    """Ignored paths that a package's build makes."""
+    perhaps_made: list[str]
+    """Ignored files that it may make, or may as well need."""
 
 
 class NodeBuild(NamedTuple):
     step: Step
     replaced: list[str]
-    """Ignored paths that it makes."""
     perhaps_made: list[str]
-    """Ignored files that it may make, or may as well need."""
 
 
 @dataclass(frozen=True)
@@ -68,28 +78,29 @@ class NodePackages:
         if not by_builder:
             return []
         sources = {_without_ending(path) for path in tracked if _SOURCE.search(path)}
-        builds: list[NodeBuild] = []
-        for folder in self._in_order([f for f in by_builder if not is_sample(f, self.prefix)]):
-            paths = by_builder[folder]
+        built: dict[str, _Output] = {}
+        for folder, paths in by_builder.items():
             replaced = {p for p in paths if p in outputs or _has_source(p, folder, sources)}
             replaced |= _built_folders(folder, paths, tracked)
-            # A module that was generated into the sources is no output of the build.
-            settled = {*replaced, f"{folder}src"}
-            rest = [path for path in paths if not lies_in(path, settled)]
+            rest = [p for p in paths if not lies_in(p, replaced) and _may_be_bundle(p, folder)]
             if replaced or rest:
-                may_be_done = not rest and any(f in by_builder for f in folders_above(folder)[1:])
-                step = self._build(folder, sorted(replaced), may_be_done)
-                builds.append(NodeBuild(step, sorted(replaced), rest))
-        return builds
+                built[folder] = _Output(sorted(replaced), rest)
+        # A package that the work adds is built as its neighbours are, for they may import it.
+        new = (folder for folder in self._builders if f"{folder}package.json" not in tracked)
+        built = dict.fromkeys(new if built else (), _Output([], [])) | built
+        wanted = [folder for folder in built if not is_sample(folder, self.prefix)]
+        return [NodeBuild(self._build(f, built), *built[f]) for f in self._in_order(wanted)]
 
     def refresh_local_packages(self) -> None:
-        """pnpm and Yarn install a `file:` folder as a copy, which the work would leave stale."""
+        """Make what is installed of the project's own packages follow the work."""
         for folder in self.folders:
+            self._link_commands(folder)
             for name, wanted in self._dependencies(folder).items():
                 if str(wanted).startswith("file:"):
                     self._refresh(folder, name, wanted.removeprefix("file:"))
 
     def _refresh(self, folder: str, name: str, path: str) -> None:
+        """pnpm and Yarn install a `file:` folder as a copy, which the work would leave stale."""
         source = Path(os.path.realpath(self.root / folder / path))
         for above in folders_above(folder):
             installed = Path(os.path.realpath(self.root / above / "node_modules" / name))
@@ -97,6 +108,19 @@ class NodePackages:
             is_copy = "node_modules" in installed.parts[len(self.root.parts) :]
             if is_inside and is_copy and source.is_dir() and installed.is_dir():
                 _replace_files(installed, source)
+
+    def _link_commands(self, folder: str) -> None:
+        """An installer links no command whose file is yet to be built."""
+        package, own = self._package(folder), self.root / folder
+        commands, name = _commands_in(package), str(package.get("name"))
+        for modules in (self.root / each / "node_modules" for each in self.folders if commands):
+            links = modules / ".bin"
+            is_linked = (modules / name).is_symlink() and (modules / name).resolve() == own
+            if is_linked and links.resolve() == links and not links.is_file():
+                links.mkdir(exist_ok=True)
+                for command, path in commands.items():
+                    if not os.path.lexists(links / command):
+                        (links / command).symlink_to(os.path.relpath(own / path, links))
 
     def manager(self, folder: str) -> str:
         top = self._installed_from(folder)
@@ -125,22 +149,24 @@ class NodePackages:
     def _builders(self) -> set[str]:
         return set(filter(self._scripts, self.folders))
 
-    def _build(self, folder: str, replaced: list[str], may_be_done: bool) -> Step:
-        """`may_be_done`: by the build of a package above it."""
+    def _build(self, folder: str, built: Mapping[str, _Output]) -> Step:
+        replaced, perhaps_made = built[folder]
         manager = self.manager(folder)
         command = label = " && ".join(f"{manager} run {name}" for name in self._scripts(folder))
-        if may_be_done:
+        if replaced and not perhaps_made and any(f in built for f in folders_above(folder)[1:]):
+            # The build of a package above it may have done it.
             command = f"[ -e {shlex.quote(replaced[0].removeprefix(folder))} ] || {{ {command}; }}"
         # The installer made these executable, and a compiler that writes them anew does not.
         programs = (path for each in self.folders for path in self._programs(each))
-        built = sorted(path.removeprefix(folder) for path in programs if lies_in(path, replaced))
-        if built:
-            command += f" && {{ chmod -f +x -- {shlex.join(built)} || true; }}"
+        remade = sorted(path.removeprefix(folder) for path in programs if lies_in(path, replaced))
+        if remade:
+            command += f" && {{ chmod -f +x -- {shlex.join(remade)} || true; }}"
         return Step(folder, command, label=label)
 
     def _programs(self, folder: str) -> list[str]:
         """From the root."""
-        return [os.path.normpath(folder + path) for path in _programs_in(self._package(folder))]
+        paths = _commands_in(self._package(folder)).values()
+        return [os.path.normpath(folder + path) for path in paths]
 
     def _scripts(self, folder: str) -> list[str]:
         scripts = {
@@ -150,7 +176,7 @@ class NodePackages:
         chosen = ["prepare"] if prepare and not _ONLY_INSTALLS_HOOKS.fullmatch(prepare) else []
         if "build" in scripts and not re.search(r"(run|pnpm|yarn) build($| )", prepare):
             chosen.append("build")
-        others = [name for name in ("compile", "prepack", "postinstall") if name in scripts]
+        others = [name for name in _OTHER_BUILD_SCRIPTS if name in scripts]
         return chosen or others[:1]
 
     def _in_order(self, folders: Collection[str]) -> list[str]:
@@ -206,13 +232,20 @@ def _has_source(path: str, folder: str, sources: Collection[str]) -> bool:
     return any(twin in sources for twin in twins)
 
 
+def _may_be_bundle(path: str, folder: str) -> bool:
+    """Not a module that was generated into the sources, nor the types that frameworks write."""
+    return not path.startswith(f"{folder}src/") and not path.endswith(".d.ts")
+
+
 def _without_ending(path: str) -> str:
     return re.sub(r"(\.d|\.min)?\.\w+$", "", path.removesuffix(".map"))
 
 
-def _programs_in(package: dict[str, Any]) -> list[str]:
-    paths = table(package, "bin").values() or [package.get("bin")]
-    return [path for path in paths if isinstance(path, str)]
+def _commands_in(package: dict[str, Any]) -> dict[str, str]:
+    """The file of each, by its name."""
+    declared = table(package, "bin") or {str(package.get("name")): package.get("bin")}
+    named = {name.rpartition("/")[2]: path for name, path in declared.items()}
+    return {name: path for name, path in named.items() if name.strip(".") and isinstance(path, str)}
 
 
 def _replace_files(installed: Path, source: Path) -> None:
@@ -221,6 +254,7 @@ def _replace_files(installed: Path, source: Path) -> None:
             remove_tree(entry)
     skipped = shutil.ignore_patterns("node_modules", ".git")
     shutil.copytree(source, installed, symlinks=True, ignore=skipped, dirs_exist_ok=True)
-    for program in (installed / path for path in _programs_in(read_json(source / "package.json"))):
+    for path in _commands_in(read_json(source / "package.json")).values():
+        program = installed / path
         if program.is_file() and program.resolve().is_relative_to(installed):
             program.chmod(0o755)

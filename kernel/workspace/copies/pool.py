@@ -149,6 +149,8 @@ class Copies:
         built = await self._kits.built(copy, commit, installs, installed, role)
         if commit == self._base and role == "check":
             self._base_builds = not built.problem
+            if built.problem:
+                await self._note_step(built.problem)
         if built.problem and self._base_builds is None and role == "check":
             async with self.borrow(self._base):
                 pass

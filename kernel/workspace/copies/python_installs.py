@@ -1,6 +1,7 @@
 """Chooses the command that brings a Python environment up to date: uv's, Poetry's or pip's."""
 
 import functools
+import os
 import shlex
 from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass, replace
@@ -8,6 +9,7 @@ from pathlib import Path
 from typing import Any, Literal
 
 from ... import process
+from ..caches import UV_PYTHONS
 from .python_needs import Lists, Needs, is_for_tests, libraries_among
 from .pythons import Origin
 from .requirements import (
@@ -24,6 +26,9 @@ from .requirements import (
     setup_requirements,
 )
 from .steps import Step, folder_of
+
+# Where the user lacks the project's interpreter, uv fetches it, but not into their folder.
+_OWN_PYTHONS = f'export UV_PYTHON_INSTALL_DIR="$XDG_CACHE_HOME/{UV_PYTHONS}"'
 
 
 @dataclass(frozen=True)
@@ -101,6 +106,8 @@ class PythonProject:
             words.append(f"--reinstall-package={name}")
         venv = self.venv if self._is_set_up else ".venv"
         command = f"UV_PROJECT_ENVIRONMENT={shlex.quote(venv)} {_uv()} {shlex.join(words)}"
+        if not self._is_set_up:
+            command = f"{_uv()} python find >/dev/null 2>&1 || {_OWN_PYTHONS}; {command}"
         return replace(self._step(command, label, "uv.lock"), uv_installs_into=venv)
 
     def _with_poetry(self) -> Step:
@@ -175,8 +182,8 @@ class PythonProject:
     def _only_itself(self) -> Step | None:
         """The Python on PATH has all that it needs, but could not import it or run its scripts."""
         has_scripts = bool(section(self._pyproject, "project", "scripts"))
-        is_needed = self._is_package and (has_scripts or (self.path / "src").is_dir())
-        if not is_needed or self._is_set_up:
+        is_hidden = (self.path / "src").is_dir() and not self._has_own_search_path
+        if self._is_set_up or not self._is_package or not (has_scripts or is_hidden):
             return None
         return replace(self._pip_install(["--no-deps", "-e", "."]), is_optional=True)
 
@@ -206,6 +213,13 @@ class PythonProject:
         """The user works on it in this environment. uv pays no heed to one that is just active."""
         is_active = self.origin == "active" and not (self.path / "uv.lock").exists()
         return is_active or self.origin == "project" or bool(self.installed_from)
+
+    @property
+    def _has_own_search_path(self) -> bool:
+        pytest = section(self._pyproject, "tool", "pytest")
+        entries = os.environ.get("PYTHONPATH", "").split(os.pathsep)
+        is_exported = any(Path(entry).name == "src" for entry in entries)
+        return is_exported or "pythonpath" in pytest | section(pytest, "ini_options")
 
     @property
     def _has_build_tools(self) -> bool:

@@ -2,12 +2,14 @@
 
 import os
 import shlex
-from collections.abc import Collection, Generator
+from collections.abc import Collection, Generator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
 from ...files import remove_tree
+from ...toolchains import read_toml
+from .python_environments import names_installed_in
 from .requirements import dependencies_in, extras_in, groups_in, required_names
 from .thin_venv import borrowed_sites, sites_of
 
@@ -45,18 +47,27 @@ def _stand_in(metadata: Path, site: Path) -> Path:
     return folder
 
 
-def wrapper_script(uv: str, pyproject: Path, needing_sync: Collection[str]) -> str:
+def write_wrapper(file: Path, uv: str, venvs: Mapping[Path, Path | None]) -> None:
     """UV_NO_SYNC keeps `uv run` from installing everything anew. This lifts it where it must."""
-    patterns = "|".join(f"*{shlex.quote(f' {words} ')}*" for words in needing_sync)
-    return f"""\
-#!/bin/sh
-case " $* " in " add "*|" remove "*{patterns and "|"}{patterns}) unset UV_NO_SYNC;; esac
-if [ {shlex.quote(str(pyproject))} -nt "$0" ]; then unset UV_NO_SYNC; fi
-exec {shlex.quote(uv)} "$@"
-"""
+    needing_sync, lines = ["add", "remove"], ["#!/bin/sh"]
+    for folder, venv in venvs.items():
+        pyproject = folder / "pyproject.toml"
+        if venv:
+            sites = [each for site in sites_of(venv) for each in (site, *borrowed_sites(site))]
+            needing_sync += _arguments_needing_sync(read_toml(pyproject), names_installed_in(sites))
+        elif "project" in read_toml(pyproject):
+            needing_sync.append("run")
+        lines.append(f'[ {shlex.quote(str(pyproject))} -nt "$0" ] && unset UV_NO_SYNC')
+    # An option may stand anywhere, but `add` may as well be a word of the command that is run.
+    patterns = ("*" * w.startswith("-") + shlex.quote(f" {w} ") + "*" for w in needing_sync)
+    lines.append(f'case " $* " in {"|".join(patterns)}) unset UV_NO_SYNC;; esac')
+    lines.append(f'exec {shlex.quote(uv)} "$@"\n')
+    file.parent.mkdir(parents=True, exist_ok=True)
+    file.write_bytes(os.fsencode("\n".join(lines)))
+    file.chmod(0o755)
 
 
-def arguments_needing_sync(pyproject: dict[str, Any], installed: Collection[str]) -> list[str]:
+def _arguments_needing_sync(pyproject: dict[str, Any], installed: Collection[str]) -> list[str]:
     """Those with which `uv run` would install something at home too."""
 
     def lacks(requirements: list[str]) -> bool:

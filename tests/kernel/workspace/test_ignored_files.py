@@ -71,7 +71,14 @@ BUILD = ["npm run build"]
         (NODE, {"src/a.js": "", "src/a.d.ts": ""}, BUILD, ["src/a.d.ts", "src/a.js"]),
         (NODE, {"src/generated/b.js": "", "app.config.js": ""}, [], []),
         (NODE, {"public/bundle.js": ""}, BUILD, []),
-        (NODE, {"coverage/a.js": ""}, [], []),
+        (NODE, {"coverage/a.js": "", "playwright-report/b.js": ""}, [], []),
+        (NODE, {"next-env.d.ts": "", "config.js": ""}, [], []),
+        (
+            {"package.json": package(install="node-gyp rebuild")},
+            {"build/Release/a.node": ELF},
+            ["npm run install"],
+            ["build"],
+        ),
         ({"package.json": package(prepare="husky")}, {"dist/a.js": ""}, [], []),
         (
             {

@@ -9,12 +9,13 @@ from ouroboros.kernel.workspace.caches import npm_settings_without_logins
 from ouroboros.kernel.workspace.copies.node_packages import NodePackages
 from ouroboros.kernel.workspace.copies.python_installs import PythonProject
 from ouroboros.kernel.workspace.copies.steps import cause_in, folder_of
-from ouroboros.kernel.workspace.copies.uv_in_copy import arguments_needing_sync, wrapper_script
+from ouroboros.kernel.workspace.copies.uv_in_copy import write_wrapper
 
 APPLICATION = "[project]\nname = 'shop'\ndependencies = ['six']\n"
 PACKAGE = f"build-system.requires = ['flit_core']\n{APPLICATION}"
 TESTED = f"{PACKAGE}[dependency-groups]\ndev = ['pytest']\ndocs = ['sphinx']\n"
 OWN = {"origin": "project", "installed": {"pip", "six"}, "installed_from": {""}}
+HAS_ALL = {"installed": {"pip", "six"}}
 CHANGED = {"changed": {"pyproject.toml": PACKAGE.encode()}}
 
 
@@ -41,6 +42,12 @@ def write(root, files):
             {"pyproject.toml": TESTED, "poetry.lock": ""},
             OWN | CHANGED,
             "poetry lock && poetry install --only=main,dev",
+        ),
+        ({"pyproject.toml": PACKAGE, "src/a.py": ""}, HAS_ALL, "pip install --no-deps -e ."),
+        (
+            {"pyproject.toml": f"{PACKAGE}[tool.pytest]\npythonpath = ['src']", "src/a.py": ""},
+            HAS_ALL,
+            None,
         ),
         ({"api/requirements.txt": "six"}, {}, "pip install -r api/requirements.txt"),
         ({"pyproject.toml": "", "scripts/requirements.txt": "six"}, {}, None),
@@ -98,20 +105,21 @@ def test_node(tmp_path, files, installed, changed, expected):
         ("run --all-extras pytest", "a b", True),
         ("run --group=dev pytest", "a b", False),
         ("add d", "a b c", True),
+        ("run todo add milk", "a b c", False),
     ],
 )
 def test_uv_syncs_only_where_it_would_install_something(tmp_path, arguments, installed, syncs):
-    project = {"dependencies": ["a"], "optional-dependencies": {"cli": ["c"]}}
-    pyproject = {"project": project, "dependency-groups": {"dev": ["b"]}}
-    needing_sync = arguments_needing_sync(pyproject, installed.split())
-    uv = tmp_path / "real uv"
-    wrapper = wrapper_script(str(uv), tmp_path / "pyproject.toml", needing_sync)
-    write(tmp_path, {uv.name: '#!/bin/sh\nprintf "$UV_NO_SYNC"', "uv": wrapper})
+    pyproject = """
+        project = { dependencies = ["a"], optional-dependencies.cli = ["c"] }
+        dependency-groups.dev = ["b"]
+    """
+    uv, site = tmp_path / "real uv", "venv/lib/python3/site-packages"
+    write(tmp_path, {f"{site}/{name}-1.dist-info/METADATA": "" for name in installed.split()})
+    write(tmp_path, {uv.name: '#!/bin/sh\nprintf "$UV_NO_SYNC"', "pyproject.toml": pyproject})
     uv.chmod(0o755)
+    write_wrapper(tmp_path / "uv", str(uv), {tmp_path: tmp_path / "venv"})
 
-    said = subprocess.check_output(
-        ["/bin/sh", tmp_path / "uv", *arguments.split()], env={"UV_NO_SYNC": "1"}
-    )
+    said = subprocess.check_output([tmp_path / "uv", *arguments.split()], env={"UV_NO_SYNC": "1"})
 
     assert said == (b"" if syncs else b"1")
 

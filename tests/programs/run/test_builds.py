@@ -76,6 +76,24 @@ def test_an_extension_that_no_longer_compiles_fails(bench):
     assert "unfinished" in bench.prompt("1", 2)
 
 
+def test_an_optional_extension_that_no_longer_compiles_fails_too(bench):
+    """Its build exits with 0, and the project's tests would skip it."""
+    setup = """from setuptools import Extension, setup
+fast = Extension("shop.fast", ["fast.c"], optional=True)
+setup(name="shop", package_dir={"": "src"}, ext_modules=[fast])"""
+    files = {"setup.py": setup, "fast.c": EXTENSION, "src/shop/__init__.py": "PRICE = 1\n"}
+    set_up(bench, files, f"{INSTALL} setuptools -e .")
+
+    run(
+        bench,
+        ".venv/bin/python -c 'import shop; assert shop.PRICE == 2'",
+        good=f"{RAISE_PRICE}; sed -i /#error/d fast.c",
+        broken=f"{RAISE_PRICE}; echo '#error unfinished' >> fast.c",
+    )
+
+    assert "unfinished" in bench.prompt("1", 2)
+
+
 @pytest.mark.parametrize("how", ["plain install", "uv sync", "meson"])
 def test_an_extension_follows_its_source_however_it_was_built(bench, how):
     files = python_project("setuptools", more=SETUPTOOLS_EXTENSION) | {"fast.c": EXTENSION}
@@ -117,6 +135,12 @@ def test_a_typescript_workspace_is_built_in_order(bench):
 
     assert "TS2322" in bench.prompt("1", 2)
 
+    add_package = """cd packages; mkdir tax; cp -r prices/src prices/*.json tax
+        sed -i s/prices/tax/ tax/package.json cli/package.json cli/src/index.ts
+        sed -i s/2/3/ tax/src/index.ts"""
+
+    run(bench, "npx --no-install shop | grep -x 3", add_package)
+
 
 def test_a_generated_module_is_there_for_the_build(bench):
     files = node_project(scripts={"build": "cp -r src lib"}) | {
@@ -127,6 +151,15 @@ def test_a_generated_module_is_there_for_the_build(bench):
     set_up(bench, files, "npm run build", "npm")
 
     run(bench, """node -p 'require("./lib").price' | grep -x 2""", "sed -i s/1/2/ src/index.js")
+
+
+def test_a_build_that_fails_before_the_work_stops_no_check_and_shows_its_cause(bench):
+    files = node_project(scripts={"build": "echo 'error: no compiler'; exit 1"})
+    set_up(bench, files | {"dist/index.js": ""}, "", "npm")
+
+    environment = run(bench, "test -e more && test ! -e dist/index.js", "touch more")
+
+    assert "error: no compiler" in environment["ran"][-1]
 
 
 MAKEFILES = {

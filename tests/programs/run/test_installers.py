@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import pytest
 
 from support.developer import shell
+from support.runs import statuses
 from support.small_projects import changed, node_project, python_project, run, set_up
 from support.toolchains import INSTALLED
 
@@ -111,17 +112,38 @@ def test_the_environment_is_borrowed_while_dependency_files_are_unchanged(bench,
 
 
 @each_installer
-def test_a_new_dependency_is_installed_once_and_its_lock_file_delivered(bench, tool):
+def test_a_new_dependency_is_installed_and_its_lock_file_delivered(bench, tool):
     installer, language = set_up_with(bench, tool)
 
     environment = run(bench, installer.check, f"{language.declare}; {language.use}")
 
     assert any(tool in command for command in environment["ran"])
-    assert len(environment["ran"]) == len(set(environment["ran"]))
     assert changed(bench) == {language.source, language.manifest, installer.lock} - {None}
     if installer.lock:
         assert language.new_dependency in (bench.project / installer.lock).read_text()
         shell(bench.ooo, installer.check_lock)
+
+
+@pytest.mark.parametrize(("tool", "verb"), [("uv", "sync"), ("npm", "install")])
+def test_one_install_serves_every_check_with_the_same_dependency_files(bench, tool, verb):
+    installer, language = set_up_with(bench, tool)
+    command, log = bench.ooo.tools / tool, bench.notes / "commands"
+    real = command.readlink()
+    command.unlink()
+    command.write_text(f'#!/bin/sh\necho "$1" >> {log}\nexec {real} "$@"\n')
+    command.chmod(0o755)
+    bench.seed(
+        *(
+            {"description": f"File {n}", "verify_command": f"{installer.check} && test -e {n}"}
+            for n in "123"
+        )
+    )
+    is_declared = f"grep -q {language.new_dependency} {language.manifest}"
+    bench.agent(f"{is_declared} || {language.declare}\n{language.use}; touch $ID")
+
+    assert statuses(bench.run()) == ["passed"] * 3
+
+    assert log.read_text().split().count(verb) == 1
 
 
 @each_installer

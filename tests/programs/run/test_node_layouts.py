@@ -67,7 +67,9 @@ def test_yarn_4(bench, linker):
     )
 
     assert changed(bench) == {"package.json", "yarn.lock"}
-    shell(bench.ooo, "yarn install --immutable")
+    shell(bench.ooo, "yarn install --immutable; git clean -qfdX")
+
+    assert run(bench, "yarn verify && test -e more", "yarn verify; touch more")["ran"]
 
 
 def test_a_package_in_a_subfolder_gets_a_new_dependency(bench):

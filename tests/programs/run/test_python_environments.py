@@ -107,6 +107,14 @@ def test_a_uv_workspace_member_sees_the_work_in_another(bench):
     assert run(bench, "uv run shop | grep -x 2", **python_work("shop/src/shop"))["ran"] == []
 
 
+def test_uv_run_installs_nothing_for_a_project_in_a_subfolder(bench):
+    files = {f"backend/{name}": text for name, text in python_project("flit_core").items()}
+    set_up(bench, files, "(cd backend; uv sync)", "uv")
+    bench.ooo.env["UV_OFFLINE"] = "1"
+
+    run(bench, "cd backend && uv run shop | grep -x 2", f"cd backend; {RAISE_PRICE}")
+
+
 def test_the_users_own_versions_stay_when_a_dependency_is_added(bench):
     """Neither of these is in a registry, so a second install of the first would fail."""
     wheels = bench.ooo.root / "wheels"
