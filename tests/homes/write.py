@@ -10,7 +10,7 @@ import tarfile
 from pathlib import Path
 
 from support.advice import EVOLVING
-from support.command import Ooo
+from support.command import BIN, Ooo
 from support.model_server import ModelServer
 from support.plugins import install, permission
 from support.runs import HONEST, PLAIN_ANSWERS, Bench, numbered
@@ -22,7 +22,8 @@ ROOT = Path("/tmp/ouroboros-stored")
 def use_everything(bench):
     ooo, model = bench.ooo, ModelServer()
     model.answers |= PLAIN_ANSWERS | EVOLVING | ANSWERS
-    ooo.env |= model.openai_env
+    # Without this checkout's venv, whose path the runs would record.
+    ooo.env |= model.openai_env | {"PATH": ooo.env["PATH"].replace(f"{BIN}:", "")}
     ooo("config", "set", "jobs", "1")
     bench.agent(HONEST)
     bench.seed(*numbered(1))
@@ -30,7 +31,13 @@ def use_everything(bench):
     bench.seed(*numbered(2))
     job = bench.run("--session-id", "completed", "--no-wait")
     ooo("job", "wait", job["job_id"])
-    bench.seed(*numbered(3))
+    ooo("undo", "completed")
+    ooo("apply", "completed")
+    # The store seals this, and a resume needs it back.
+    token = "ghp_" + "x7Qm2Lp9Zr4T" * 3
+    *others, last = numbered(3)
+    is_whole = f"test $(printf {token} | wc -c) = {len(token)}"
+    bench.seed(*others, last | {"verify_command": f"{is_whole} && {last['verify_command']}"})
     bench.run("--session-id", "paused", "--plan-only", code=3)
     ooo("receipt", "completed", "-o", ooo.root / "receipt.json")
     ooo("auto", GOAL, "--skip-run")
