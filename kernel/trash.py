@@ -11,7 +11,7 @@ from .home import Home
 from .process.detached import start_detached
 
 # A folder with no more entries than this goes sooner than a process would start.
-_SMALL = 1500
+_SMALL = 4000
 
 
 async def discard(folder: Path, home: Home) -> None:

@@ -11,7 +11,7 @@ from ... import process
 from ...text import listed
 from .ignored import Ignored
 from .node_packages import NodePackages
-from .steps import Step, folder_of, is_sample, lies_in
+from .steps import Step, folder_of, folders_above, is_sample, lies_in
 
 _MAKEFILES = ("GNUmakefile", "makefile", "Makefile")
 _MAX_TARGETS = 200
@@ -48,7 +48,8 @@ def plan_builds(
     replaced = {path for build in by_node for path in build.replaced}
     targets = {path for build in by_node for path in build.perhaps_made}
     files = [path for path in (*ignored.output_files, *others) if not lies_in(path, replaced)]
-    steps = _cargo(files, tracked)
+    steps = [*_cargo(files, tracked), *_cmake(ignored, tracked)]
+    files = [path for path in files if not path.startswith(tuple(ignored.cmake_options))]
     for makefile in _makefiles(tracked, packages.prefix) if files else ():
         folder = folder_of(makefile)
         inside = [path.removeprefix(folder) for path in files if path.startswith(folder)]
@@ -83,6 +84,19 @@ def _cargo(files: Sequence[str], tracked: Collection[str]) -> list[Step]:
         for folder, profile in sorted(built)
         if f"{folder}Cargo.toml" in tracked
     ]
+
+
+def _cmake(ignored: Ignored, tracked: Collection[str]) -> list[Step]:
+    """In each copy, since its programs hold the full paths of their libraries."""
+    steps: list[Step] = []
+    for built, options in ignored.cmake_options.items():
+        above = (each for each in folders_above(built) if f"{each}CMakeLists.txt" in tracked)
+        if (folder := next(above, None)) is not None:
+            name = shlex.quote(built.removeprefix(folder))
+            build = f"cmake --build {name}"
+            command = f"cmake -S . -B {name} {shlex.join(options)} && {build}"
+            steps.append(Step(folder, command, is_incremental=True, label=build))
+    return steps
 
 
 class _Make(NamedTuple):

@@ -31,6 +31,7 @@ _COMPILED_MAGIC = (b"\x7fELF", b"!<ar", b"\xcf\xfa\xed\xfe", b"\xca\xfe\xba\xbe"
 _DOWNLOADED = re.compile(
     r"(^|/)\.?(vendor|third[_-]?party|external|deps|tools|prebuilt|bower_components|yarn)/"
 )
+_CMAKE_OPTION = re.compile(r"(?m)^(CMAKE_BUILD_TYPE:STRING|(?!CMAKE_)\w+:BOOL)=\w+$")
 # Enough of an output folder's files to tell what builds them.
 _SAMPLED_OUTPUTS = 200
 
@@ -52,6 +53,8 @@ class Ignored:
     caches: list[str] = field(default_factory=list[str])
     folders: list[str] = field(default_factory=list[str])
     """Those of no special kind."""
+    cmake_options: dict[str, list[str]] = field(default_factory=dict[str, list[str]])
+    """By each build folder of CMake's: what the user has chosen for it."""
 
     def together_with(self, other: "Ignored") -> "Ignored":
         """As far as builds go."""
@@ -60,6 +63,7 @@ class Ignored:
             output_files=list(dict.fromkeys(self.output_files + other.output_files)),
             compiled=list(dict.fromkeys(self.compiled + other.compiled)),
             plain=self.plain | other.plain,
+            cmake_options=self.cmake_options,
         )
 
 
@@ -102,6 +106,10 @@ def sort_ignored(
     for path in found.outputs:
         sample = zip(range(_SAMPLED_OUTPUTS), _files_in_output(root, path), strict=False)
         found.output_files += [file for _, file in sample]
+    for path in found.output_files:
+        if path.endswith("/CMakeCache.txt"):
+            chosen = _CMAKE_OPTION.finditer((root / path).read_text(errors="replace"))
+            found.cmake_options[folder_of(path)] = [f"-D{each[0]}" for each in chosen]
     return found
 
 

@@ -320,3 +320,22 @@ def test_a_program_in_cargos_target_follows_its_source(bench):
     )
 
     assert "1.1.0" in (bench.project / "Cargo.lock").read_text()
+
+
+CMAKE = """\
+cmake_minimum_required(VERSION 3.16)
+project(shop C)
+option(WITH_APP "" OFF)
+if(WITH_APP)
+  add_executable(app app.c)
+endif()
+"""
+
+
+def test_a_cmake_build_follows_its_sources_with_the_users_options(bench):
+    files = {"CMakeLists.txt": CMAKE, "app.c": "int main() { return 1; }", ".gitignore": "build"}
+    set_up(bench, files, "cmake -S . -B build -DWITH_APP=ON && cmake --build build")
+    bench.seed({"description": "It succeeds", "verify_command": "build/app"})
+    bench.agent("sed -i s/1/0/ app.c")
+
+    assert bench.run("--retries", 0)["environment"]["ran"] == ["cmake --build build/"]

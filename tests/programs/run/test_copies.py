@@ -340,6 +340,7 @@ def test_runs_on_a_project_without_git_store_its_files_once(bench):
         bench.run("--no-apply")
 
     def stored():
+        wait_until(lambda: not list(bench.ooo.home.glob("trash/*")))
         return sum(file.stat().st_size for file in bench.ooo.home.rglob("*") if file.is_file())
 
     assert 1_000_000 < stored() < 2_000_000
@@ -353,7 +354,7 @@ def test_runs_on_a_project_without_git_store_its_files_once(bench):
 
 
 def test_large_copies_are_removed_after_the_summary(bench):
-    files = {f"node_modules/dep/{number}.js": "" for number in range(2000)}
+    files = {f"node_modules/dep/{number}.js": "" for number in range(4100)}
     bench.write({"package.json": json.dumps({"dependencies": {"dep": "1"}}), **files})
     bench.seed(*numbered(1))
     bench.agent(HONEST)
