@@ -30,11 +30,15 @@ class Project(Frozen):
         return hashlib.sha256(os.fsencode(self.root)).hexdigest()[:16]
 
 
+def is_no_project(folder: Path) -> bool:
+    return folder.resolve() in (Path.home().resolve(), Path("/"))
+
+
 async def locate_project(folder: Path, home: Home) -> Project:
     folder = folder.expanduser().resolve()
     if not folder.is_dir():
         raise BadInput(f"The project folder {folder} does not exist.", "Create it first.")
-    if folder in (Path.home().resolve(), Path("/")) or folder.is_relative_to(home.path):
+    if is_no_project(folder) or folder.is_relative_to(home.path):
         raise BadInput(
             f"{folder} cannot be the project: it is your home folder, the root or our own state.",
             "Change into a folder for the project, or pass --project-dir.",
@@ -63,8 +67,7 @@ def _refuse_if_git_does(folder: Path, said: bytes) -> None:
 
 async def find_project(folder: Path, home: Home) -> Project | None:
     """For a command that only reads. An idea can be talked over from the home folder too."""
-    is_no_project = folder.resolve() in (Path.home().resolve(), Path("/"))
-    return None if is_no_project else await locate_project(folder, home)
+    return None if is_no_project(folder) else await locate_project(folder, home)
 
 
 async def _belongs_to(root: Path, folder: Path) -> bool:

@@ -18,6 +18,7 @@ from ...kernel.runs import (
 from ...kernel.runs.board import Board
 from ...kernel.store import Stream
 from ...kernel.text import one_line
+from ...kernel.workspace.project import is_no_project
 
 LISTED_BY_DEFAULT = 10
 WATCH_SECONDS = 0.2
@@ -33,7 +34,7 @@ async def execution(
         return other
     if run is None and not watch:
         return await executions(context, limit=LISTED_BY_DEFAULT, all=False)
-    run_id = await find_run(context, run or "latest")
+    run_id = await _run_to_show(context, run or "latest")
     if watch:
         await _watch(context, run_id)
     # Read first, so that the cursor never claims more than the report shows.
@@ -81,3 +82,10 @@ def _summary(report: dict[str, Any]) -> str:
         f"{report['session_id']}  {started:%Y-%m-%d %H:%M}  {report['status']:<9}  "
         f"{passed:>12}  {one_line(report['goal'], 50)}"
     )
+
+
+async def _run_to_show(context: Context, given: str) -> str:
+    """Desktop hosts start our server in the home folder, and name the project in each call."""
+    if given == "latest" and is_no_project(context.cwd):
+        given = next(iter(await run_ids(context.store)), given)
+    return await find_run(context, given)
