@@ -31,7 +31,7 @@ stress: .venv/.test
 # With loopback for its whole network, so what a part needs of a registry is fetched first.
 PARTS ?= side_by_side store scale copies
 NEEDS_side_by_side := .venv/peer/bin/ouroboros
-NEEDS_copies := .venv/real-packages/packages.pickle
+NEEDS_copies := .venv/real-packages.pickle
 bench: .venv/.test $(foreach part,$(PARTS),$(NEEDS_$(part)))
 	PYTHONPATH=tests unshare --map-root-user --net sh -c \
 		'ip link set lo up && $(BIN)/python -m benchmarks .venv/peer/bin/ouroboros $(PARTS)'

@@ -1,8 +1,8 @@
 """python -m benchmarks.real_packages: sets real packages up while the registries are in reach."""
 
 import pickle
-import shutil
 import sys
+import tempfile
 from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
@@ -12,7 +12,7 @@ from support.real_projects import PROJECTS, set_up
 
 from .measuring import User
 
-FOLDER = Path(sys.prefix, "real-packages")
+_LISTING = Path(sys.prefix, "real-packages.pickle")
 _NAMES = ("iniconfig", "pyflakes", "sqlparse", "tanstack-query")
 # A change to one of these may need a registry.
 _MANIFESTS = ("pyproject.toml", "package.json")
@@ -26,7 +26,7 @@ class Package(NamedTuple):
 
 
 def prepared() -> list[Package]:
-    return [Package(*each) for each in pickle.loads((FOLDER / "packages.pickle").read_bytes())]
+    return [Package(*each) for each in pickle.loads(_LISTING.read_bytes())]
 
 
 def user_with_system_tools(scratch: Path) -> User:
@@ -36,15 +36,15 @@ def user_with_system_tools(scratch: Path) -> User:
 
 
 def main() -> None:
-    shutil.rmtree(FOLDER, ignore_errors=True)
-    FOLDER.mkdir()
+    # Not in this checkout, whose settings their pytest would find above it.
+    folder = Path(tempfile.mkdtemp(prefix="ouroboros-bench-", dir="/var/tmp"))
     packages = []
     for real in (each for each in PROJECTS if each.name in _NAMES):
-        user = user_with_system_tools(FOLDER)
+        user = user_with_system_tools(folder)
         upgrade = set_up(real, user, user.root / "releases")
         code = [name for name in upgrade.written if Path(name).name not in _MANIFESTS]
         packages.append((real.name, user, real.check, replace(upgrade, written=code).script))
-    (FOLDER / "packages.pickle").write_bytes(pickle.dumps(packages))
+    _LISTING.write_bytes(pickle.dumps(packages))
 
 
 if __name__ == "__main__":
