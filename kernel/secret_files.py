@@ -1,5 +1,6 @@
 """Which files look like secrets, by their name or by a private key in them."""
 
+import functools
 import re
 from pathlib import Path
 
@@ -30,6 +31,8 @@ _DEFINITION = re.compile(
 _LARGEST_KEY_BYTES = 64 * 1024
 
 
+# A run looks through the project's folder more than once.
+@functools.lru_cache(maxsize=100_000)
 def has_secret_name(path: str) -> bool:
     return bool(_SECRET_NAME.search(path)) and not _TEMPLATE.search(path)
 

@@ -93,7 +93,7 @@ class Checkout:
         within = ("--", self.prefix or ".")
         new, modified = await asyncio.gather(
             self.git.records("ls-files", "-z", *UNTRACKED, *within),
-            self.git.records("ls-files", "-z", "--modified", *within),
+            self.git.records("diff-files", "-z", "--name-only", *within),
         )
         new = outside_environments(self.root, list(filter(self._is_work, new)))
         paths = await open_nested(self.repository, self.root, new)

@@ -1,12 +1,12 @@
 """Finds the files in a folder, and takes them into an index as they are on disk."""
 
+import errno
 import functools
 import os
 import re
 import stat
 import unicodedata
 from collections.abc import Collection, Iterable
-from contextlib import suppress
 from pathlib import Path
 
 from .git import Git, as_records
@@ -77,14 +77,18 @@ def sizes_on_disk(root: Path, paths: Iterable[str]) -> dict[str, int]:
     def is_real(folder: str) -> bool:
         return (root / folder).is_dir() and (root / folder).resolve() == root / folder
 
-    sizes: dict[str, int] = {}
+    sizes, top = dict[str, int](), f"{root}/"
     for path in paths:
-        # Without pathlib, which would take most of a snapshot's time.
-        with suppress(FileNotFoundError, NotADirectoryError):
-            if is_real(path.rpartition("/")[0]):
-                status = os.lstat(f"{root}/{path}")
-                if stat.S_ISREG(status.st_mode) or stat.S_ISLNK(status.st_mode):
-                    sizes[path] = status.st_size
+        # Without pathlib or `suppress`, which would take most of a snapshot's time.
+        try:
+            status = os.lstat(top + path)
+        except OSError as error:
+            if error.errno not in (errno.ENOENT, errno.ENOTDIR, errno.ELOOP):
+                raise
+            continue
+        is_file = stat.S_ISREG(status.st_mode) or stat.S_ISLNK(status.st_mode)
+        if is_file and is_real(path.rpartition("/")[0]):
+            sizes[path] = status.st_size
     return sizes
 
 

@@ -5,6 +5,7 @@ import os
 import shutil
 import time
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from contextlib import suppress
 from pathlib import Path
 
 from ...files import remove_tree, write_atomically
@@ -13,7 +14,7 @@ from ..checkouts import Checkout
 from ..git import GitError, as_records
 from ..project import Project
 from ..redirect import Redirect
-from ..repository import ABSENT, SYMLINK, Change, Repository
+from ..repository import ABSENT, SYMLINK, Change, Repository, set_entries
 from .git_folder import GitState, lend_git_folder
 from .loans import LARGEST_TEXT_BYTES, Cloning, Loan, Manifest, is_unchanged, manifest_of
 from .neighbours import link_commands, link_neighbours
@@ -51,7 +52,7 @@ class Copy(Checkout):
         self._seconds_to_check_out = 0.0
         self._pnpm_store = pnpm_store
         self._placed: dict[str, tuple[Loan, Manifest]] = {}
-        self._commit = ""
+        self._commit = self._on_disk = ""
         self._work: Sequence[Change] = ()
         self._folders: Collection[str] = ()
         self._links: dict[str, str] = {}
@@ -173,22 +174,44 @@ class Copy(Checkout):
 
     async def _check_out(self, commit: str, folders: Iterable[str]) -> None:
         index, as_checked_out = self.place / "index", self.place / "checked-out"
-        if is_used := as_checked_out.exists():
+        if as_checked_out.exists():
             self._put_cargo_targets_away()
             # From before any capture, so that git writes each changed file anew, with a new time.
             shutil.copy2(as_checked_out, index)
-            added = (above for c in self._work for above in folders_above(folder_of(c.path)))
-            await asyncio.to_thread(self._remove_repositories, {*folders, *added})
+            await self._move_to(commit, folders)
         else:
             self.root.mkdir(parents=True)
             link_neighbours(self.project.root, self.root)
             search_path = os.environ.get("PATH", os.defpath)
             self.search_path = link_commands(search_path, self.redirect, self.place / "commands")
-        await self.git("read-tree", "--reset", "-u", commit)
+            await self.git("read-tree", "--reset", "-u", commit)
         shutil.copy2(index, as_checked_out)
-        for path in await self._strays() if is_used else ():
-            await asyncio.to_thread(remove_tree, self.root / path)
+        self._on_disk = commit
         self.folder.mkdir(parents=True, exist_ok=True)
+
+    async def _move_to(self, commit: str, folders: Iterable[str]) -> None:
+        """`read-tree --reset -u` would do, but it looks at every file from a single thread."""
+        moved = await self.repository.changes(self._on_disk, commit)
+        added = {above for c in (*self._work, *moved) for above in folders_above(folder_of(c.path))}
+        await asyncio.to_thread(self._remove_repositories, {*folders, *added})
+        edited, strays = await asyncio.gather(
+            self.git.records("diff-files", "-z", "--name-only"), self._strays()
+        )
+        gone = [change.path for change in moved if change.new.mode == ABSENT]
+        for path in (*strays, *gone):
+            if _is_real((self.root / path).parent):
+                await asyncio.to_thread(remove_tree, self.root / path)
+        for folder in sorted(
+            {a for path in gone for a in folders_above(folder_of(path))[:-1]}, reverse=True
+        ):
+            with suppress(OSError):
+                if _is_real(self.root / folder):
+                    (self.root / folder).rmdir()
+        if moved:
+            in_order = sorted(moved, key=lambda change: change.new.mode != ABSENT)
+            await set_entries(self.git, ((change.path, change.new) for change in in_order))
+        if stale := {*edited, *(change.path for change in moved)}.difference(gone):
+            await self.git("checkout-index", "-f", "-u", "-z", "--stdin", stdin=as_records(stale))
 
     def _remove_repositories(self, folders: Iterable[str]) -> None:
         """Git lists nothing called `.git`, so one in a subfolder could carry files to a check."""

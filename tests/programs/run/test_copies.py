@@ -194,6 +194,27 @@ def test_work_that_spells_out_the_copy_is_delivered_with_the_projects_path(bench
     assert bench.files()["conf"] == f"root = {bench.project}/data\n"
 
 
+def test_a_copy_holds_its_commit_alone_whatever_was_done_in_it(bench):
+    names = ["edited", "removed", "to-folder", "to-file/a", "to-link/a", "old/deep/a", "swap"]
+    bench.commit(dict.fromkeys(names, "old\n") | {"../outside/a": "mine\n"})
+    listing = "find . -path ./.git -prune -o -printf '%p %y %m\\n' | sort\n"
+    listing += "grep -r . --exclude-dir=.git | sort"
+    mess = (
+        "echo new > edited; chmod +x edited; rm -r removed to-folder to-file to-link\n"
+        "mkdir -p to-folder/in stray/in new/.git; touch to-file to-folder/in/a\n"
+        "ln -s ../outside to-link"
+    )
+    look = f"test -e 1.txt && ({listing}) > {bench.notes}/seen-$N; code=$?\n{mess}\nexit $code"
+    checks = [checked_by(f"N={n}; {look}") | {"description": f"Look {n}"} for n in (1, 2)]
+    bench.seed(*checks)
+    bench.agent("[ $ID = 1 ] || exit 0; rm -r old swap; mkdir swap new; touch swap/a new/a 1.txt")
+
+    bench.run("--sequential", "--retries", 0)
+
+    seen = {(bench.notes / f"seen-{n}").read_text() for n in (1, 2)}
+    assert seen == {at_home(bench, listing)}
+
+
 def test_a_venv_that_nothing_ignores_is_no_part_of_the_work(bench):
     bench.commit({"a": ""})
     at_home(bench, "python3 -m venv --without-pip mine")
