@@ -1,5 +1,6 @@
 """The `ooo` command: finds what the first word names, and reports errors."""
 
+import gc
 import importlib
 import os
 import sys
@@ -104,6 +105,8 @@ def root(debug: bool, yes: bool) -> None:
 
 
 def main() -> None:
+    # By default, listing a large project's files starts a collection every few hundred of them.
+    gc.set_threshold(50_000)
     flags = GlobalFlags()
     try:
         root(obj=flags)

@@ -1,5 +1,6 @@
 """What the project's files are in a commit, and which of them a check relies on."""
 
+import asyncio
 from collections.abc import Collection
 
 from ..redaction.project import learn_project_secrets
@@ -17,16 +18,18 @@ class Trees:
         self.repository = repository
         self.project = project
         self._recent: dict[str, dict[str, str]] = {}
+        self._listing = asyncio.Lock()
         self._check_files: dict[tuple[Check, str], list[str]] = {}
         # Every check and every judgement is of these trees, in a new run or a resumed one.
         learn_project_secrets(project.root)
 
     async def files(self, commit: str) -> dict[str, str]:
         """By path from the project's folder, each with the id of its content."""
-        files = self._recent.pop(commit, None)
-        if files is None:
-            files = await self._list(commit)
-        self._recent[commit] = files
+        async with self._listing:
+            files = self._recent.pop(commit, None)
+            if files is None:
+                files = await self._list(commit)
+            self._recent[commit] = files
         if len(self._recent) > _REMEMBERED:
             del self._recent[next(iter(self._recent))]
         return files
@@ -45,7 +48,7 @@ class Trees:
             elif path.startswith(prefix):
                 files[path.removeprefix(prefix)] = new.blob
                 has_new_paths |= old.mode == ABSENT
-        return dict(sorted(files.items())) if has_new_paths else files
+        return {path: files[path] for path in sorted(files)} if has_new_paths else files
 
     async def changed(self, old: str, new: str, among: Collection[str] | None = None) -> list[str]:
         if among is not None and not among:

@@ -42,8 +42,9 @@ async def work_alone(
     head = head or await repository.empty_tree()
     committed, changes = await repository.files(head), await repository.changes(*work)
     _refuse_submodules(committed, changes)
-    files = await repository.files(work.after)
-    rules = {path: files[path] for path in files if path.rpartition("/")[2] in _RULES}
+    files = committed | {path: new for path, _, new in await repository.changes(head, work.after)}
+    named = (path for path in files if path.rpartition("/")[2] in _RULES)
+    rules = {path: files[path] for path in named if files[path].mode != ABSENT}
     with tempfile.TemporaryDirectory(prefix="scratch-", dir=repository.path) as scratch:
         adder = await _Adder.open(project, repository, Path(scratch), head, rules)
         new = {path: entry for path, _, entry in changes if entry.mode != ABSENT}
@@ -55,7 +56,7 @@ async def work_alone(
             raise NoBranch(f"it repeats what you have not committed, from {_named(sources)}.")
         theirs = await adder.add(folder, {path: entry for path, _, entry in changes})
         old = {c.path: c.old for c in changes if ABSENT not in (c.old.mode, c.new.mode)}
-        base = await adder.add(await adder.lay_out("old", old), old)
+        base = await adder.add(await adder.lay_out("old", old), old) if old else head
         merged = await merge(repository, base=base, ours=head, theirs=theirs)
         if merged.tree is None:
             raise NoBranch(

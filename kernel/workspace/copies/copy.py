@@ -179,6 +179,8 @@ class Copy(Checkout):
             # From before any capture, so that git writes each changed file anew, with a new time.
             shutil.copy2(as_checked_out, index)
             await self._move_to(commit, folders)
+            # Git reads each file again that is as new as the index. All have just been compared.
+            index.touch()
         else:
             self.root.mkdir(parents=True)
             link_neighbours(self.project.root, self.root)
@@ -201,17 +203,19 @@ class Copy(Checkout):
         for path in (*strays, *gone):
             if _is_real((self.root / path).parent):
                 await asyncio.to_thread(remove_tree, self.root / path)
-        for folder in sorted(
-            {a for path in gone for a in folders_above(folder_of(path))[:-1]}, reverse=True
-        ):
-            with suppress(OSError):
-                if _is_real(self.root / folder):
-                    (self.root / folder).rmdir()
+        self._remove_emptied(gone)
         if moved:
             in_order = sorted(moved, key=lambda change: change.new.mode != ABSENT)
             await set_entries(self.git, ((change.path, change.new) for change in in_order))
         if stale := {*edited, *(change.path for change in moved)}.difference(gone):
             await self.git("checkout-index", "-f", "-u", "-z", "--stdin", stdin=as_records(stale))
+
+    def _remove_emptied(self, gone: Iterable[str]) -> None:
+        folders = {above for path in gone for above in folders_above(folder_of(path)) if above}
+        for folder in (self.root / each for each in sorted(folders, reverse=True)):
+            with suppress(OSError):
+                if _is_real(folder):
+                    folder.rmdir()
 
     def _remove_repositories(self, folders: Iterable[str]) -> None:
         """Git lists nothing called `.git`, so one in a subfolder could carry files to a check."""
