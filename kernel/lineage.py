@@ -105,6 +105,8 @@ class Lineage(Session):
         match event:
             case "amended" | "wondered" | "generation.started" | "loop.started" | "loop.stopped":
                 return payload
+            case "moved":
+                return {"project": payload["project"]}
             case "spent":
                 return {"spent": {**self.spent, **payload}}
             case "generation.completed":

@@ -10,7 +10,8 @@ from .evaluation.request import read_seed
 from .files import given_path
 from .ids import new_id
 from .lineage import Lineage
-from .runs import Run, find_run, observe_run
+from .runs import Run, find_run, follow_project, observe_run, open_run, owning
+from .runs.finding import renamed_project
 from .seed import Seed, save_seed
 from .sessions import (
     begin_session,
@@ -19,7 +20,9 @@ from .sessions import (
     given_flags,
     has_session,
     holding_session,
+    load_session,
 )
+from .store import Stream
 from .workspace import locate_project
 
 
@@ -31,9 +34,28 @@ async def lineage_for(context: Context, target: str | None, options: dict[str, A
     id = await _lineage_id(context, target, options["lineage_id"], seed or options["from_run"])
     if not await has_session(context.store, Lineage, id):
         await _begin(context, id, seed, options)
-    elif seed:
+        return id
+    await _follow_project(context, id)
+    if seed:
         await _take_users_seed(context, id, seed)
     return id
+
+
+async def _follow_project(context: Context, id: str) -> None:
+    """A lineage knows by its runs whether its project has been renamed."""
+    lineage = await load_session(context.store, Lineage, id)
+    for each in filter(None, [*lineage.generations, *lineage.set_aside, lineage.pending]):
+        if not each.run_id or not await context.store.last(Stream("run", each.run_id)):
+            continue
+        run = await open_run(context.store, each.run_id)
+        if not run.state.cleaned and await renamed_project(context, run.state):
+            async with owning(context.home, each.run_id):
+                await run.catch_up()
+                await follow_project(context, run)
+        if run.state.project != lineage.project and run.state.project.root.is_dir():
+            async with holding_session(context, Lineage, id, {}) as journal:
+                await journal.record("lineage.moved", project=run.state.project)
+                lineage = journal.state
 
 
 async def _lineage_id(

@@ -2,9 +2,11 @@
 
 from ..context import Context
 from ..errors import Refused
+from ..redaction.project import learn_project_secrets
 from ..text import one_line
 from ..workspace import Edit, Repository, last_commit, merge_with_disk, take_snapshot
 from ..workspace.edit_plan import attributes_around
+from ..workspace.lent_edits import from_lent_versions
 from ..workspace.origin import Origin, origin_of
 from ..workspace.own_objects import copy_borrowed_objects
 from .delivery import update_branch, work_of
@@ -65,6 +67,7 @@ async def screen_stopped(context: Context, journal: RunJournal, check_on: RunChe
     """A run that was paused or cancelled did not get as far as its guards."""
     if awaits_screening(journal.state):
         await screen(context.store, work_of(context.home, journal.state), journal, check_on)
+        learn_project_secrets(journal.state.project.root)
         await update_branch(context.home, journal)
 
 
@@ -84,7 +87,7 @@ async def _checked_merge(
                 f"`ooo apply {run.id}` brings it to the branch that you are on.",
             )
         snapshot = await take_snapshot(run.project, repository, context.home, run.seed.artifacts)
-        work = [Edit(base, run.offered)]
+        work = [await from_lent_versions(repository, run.project.root, Edit(base, run.offered))]
         edit = await merge_with_disk(repository, run.project.root, work, snapshot)
         is_settled = edit.after in (edit.before, *checked) or len(checked) > _ROUNDS_OF_CHECKS
         if check_on is None or is_settled:

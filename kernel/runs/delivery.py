@@ -4,6 +4,7 @@ from pathlib import Path
 
 from ..errors import Refused
 from ..home import Home
+from ..redaction import redact_text
 from ..text import listed, one_line
 from ..trash import discard
 from ..workspace import Edit, GitError, Repository, merge, publish_branch, withdraw_branch
@@ -77,7 +78,7 @@ async def update_branch(home: Home, journal: RunJournal) -> str | None:
 def _commit_message(run: Run) -> str:
     nodes = (node for node in run.tree.nodes.values() if node.attempts and node.stage == "landed")
     body = "\n".join(f"Criterion {node.id}: {node.criterion.description}" for node in nodes)
-    return f"{one_line(run.seed.goal, 72)}\n\n{body}\n"
+    return f"{one_line(redact_text(run.seed.goal), 72)}\n\n{redact_text(body)}\n"
 
 
 async def carry_over(home: Home, earlier: Run, repository: Repository, snapshot: str) -> str:

@@ -40,7 +40,7 @@ async def find_run(context: Context, given: str, folder: Path | None = None) -> 
 async def follow_project(context: Context, journal: RunJournal) -> None:
     """If the run's project has been renamed, and the user stands in it, record its new name."""
     old = journal.state.project
-    new = await _renamed(context, journal.state)
+    new = await renamed_project(context, journal.state)
     if new is None:
         return
     borrow_anew(repository_of(context.home, journal.state.id), old, new)
@@ -61,7 +61,7 @@ async def require_folder(context: Context, run: Run) -> None:
         raise Refused(f"Nothing was changed: {root} now holds another project.", hint)
 
 
-async def _renamed(context: Context, run: Run) -> Project | None:
+async def renamed_project(context: Context, run: Run) -> Project | None:
     here, old = Here.at(context.cwd), run.project
     root = here.root_of(old.root, run.origin.identity if run.origin else "")
     if root == old.root and root.is_dir():

@@ -7,6 +7,7 @@ from ..context import Context
 from ..errors import Refused
 from ..evaluation import CheckResult
 from ..evaluation.ports import check_commit
+from ..redaction.project import learn_project_secrets
 from ..seed import Check
 from ..text import one_line, printable
 from ..workspace import Checkouts
@@ -26,8 +27,10 @@ async def checking(context: Context, run: Run) -> AsyncGenerator[RunCheck]:
 
     async def check_on(check: Check, commit: str) -> CheckResult:
         nonlocal copies
+        if copies is None:
+            learn_project_secrets(run.project.root)
+            copies = await stack.enter_async_context(copies_of(context, run))
         if (check, commit) not in results:
-            copies = copies or await stack.enter_async_context(copies_of(context, run))
             results[check, commit] = await check_commit(copies, check, commit, timeout)
         return results[check, commit]
 

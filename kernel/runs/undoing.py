@@ -3,8 +3,11 @@
 from collections.abc import Sequence
 
 from ..context import Context
+from ..errors import Refused
+from ..text import one_line
 from ..transaction.plan import Attributes
 from ..workspace import Edit, Repository, merge, merge_with_disk, take_snapshot
+from ..workspace.origin import origin_of
 from .applying import applied_event
 from .delivery import work_of
 from .finding import require_folder
@@ -37,9 +40,21 @@ async def undo_runs(context: Context, runs: Sequence[Run], keeping: Run | None =
         snapshot = await take_snapshot(project, repository, context.home, host.seed.artifacts)
         edit = await merge_with_disk(repository, project.root, edits, snapshot)
         paths = await changed_paths(project, repository, edit)
+        if not paths:
+            await _refuse_on_another_branch(runs[0])
         if await change_folder(context, project, repository, edit, events, remembered):
             return paths
     raise KeepsChanging(project)
+
+
+async def _refuse_on_another_branch(run: Run) -> None:
+    """Recorded as undone here, the work could no longer be undone where it was committed."""
+    now = await origin_of(run.project)
+    if run.origin and run.origin.branch != now.branch:
+        raise Refused(
+            f"Nothing was changed: {one_line(now.name)} has none of the work of {run.id}.",
+            f"Switch to the branch that has it. The run began on {one_line(run.origin.name)}.",
+        )
 
 
 async def _with_work_of(run: Run, repository: Repository, folder: str) -> Edit | None:

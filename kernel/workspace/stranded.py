@@ -66,6 +66,31 @@ async def find_undelivered(
     return Undelivered(from_project(outside), from_project(stranded))
 
 
+async def mark_moved_with_folders(checkout: Checkout, original: Path, since: int) -> None:
+    """To move a folder changes no time of the files in it, so they would pass for unwritten."""
+    deleted = await checkout.git.records("ls-files", "-z", "--deleted")
+    if not (names := {path.rpartition("/")[2] for path in deleted}):
+        return
+    others = await checkout.git.records("ls-files", "-z", "--others", "--directory")
+    waiting = [(checkout.root / path, False) for path in others]
+    while waiting:
+        folder, is_moved = waiting.pop()
+        if folder.is_symlink() or not folder.is_dir() or not os.access(folder, os.R_OK | os.X_OK):
+            continue
+        is_moved = is_moved or folder.stat().st_ctime_ns >= since
+        for each in folder.iterdir():
+            if each.is_dir() and not each.is_symlink():
+                waiting.append((each, is_moved))
+            elif is_moved and each.name in names:
+                _mark_unless_lent(each, original / each.relative_to(checkout.root))
+
+
+def _mark_unless_lent(file: Path, own: Path) -> None:
+    status = file.lstat()
+    if status.st_nlink == 1 and not os.path.lexists(own):
+        os.utime(file, ns=(status.st_atime_ns, status.st_mtime_ns), follow_symlinks=False)
+
+
 async def _having_gained(
     checkout: Checkout, original: Path, paths: Collection[str], commit: str, taken: Taken
 ) -> list[str]:

@@ -1,16 +1,22 @@
 """Finds what the work has moved or copied out of files that the user never committed."""
 
+import os
 import re
 from collections.abc import AsyncIterator, Collection, Sequence
 from typing import NamedTuple
 
-from ..secret_files import has_secret_name
+from ..redaction import known_secrets
+from ..redaction.project import secrets_in
+from ..redaction.values import looks_random
+from ..secret_files import has_secret_name, is_program
 from .applying import Edit
 from .blobs import blob_sizes, read_blobs
 from .git import Git
+from .ignored_work import is_output, written_since
 from .merging import renames
 from .project import Project
 from .repository import ABSENT, Change, Repository
+from .staging import sizes_on_disk
 
 LFS_MARK = b"version https://git-lfs."
 
@@ -45,9 +51,12 @@ async def uncommitted_sources(
     project: Project, repository: Repository, head: str, work: Edit, changes: Sequence[Change]
 ) -> list[str]:
     """The uncommitted files whose content these changes would bring into a commit."""
-    added = set[bytes]()
-    async for _, old, new in _texts(repository, changes):
+    added, values = set[bytes](), set(known_secrets())
+    async for change, old, new in _texts(repository, changes):
         added |= _lines(new) - _lines(old)
+        text = new.decode(errors="replace") if has_secret_name(change.path) else ""
+        if text and not is_program(change.path, text):
+            values |= set(filter(looks_random, secrets_in(text)))
     added_text = b"\n".join(added)
     differing = [c for c in await repository.changes(head, work.before) if c.new.mode != ABSENT]
     paths = {change.path for change in changes}
@@ -62,8 +71,51 @@ async def uncommitted_sources(
             continue  # It differs from HEAD only as git checks it out.
         if is_whole or is_repeated(file, added, added_text):
             found.append(file.path)
-    secrets = await _ignored_secrets(project) if added else []
-    return found + [file.path for file in secrets if is_repeated(file, added, added_text)]
+    listing = ("ls-files", "-z", "--others", "--ignored", "--exclude-standard", "--directory")
+    ignored = await Git(project.root).records(*listing)
+    secrets = _ignored_secrets(project, ignored) if added else []
+    found += [file.path for file in secrets if is_repeated(file, added, added_text)]
+    found += await _ignored_copies(project, repository, head, ignored, changes)
+    if not found and await _has_new_secret(repository, head, values, added_text):
+        return ["a secret variable or file"]
+    return list(dict.fromkeys(found))
+
+
+async def _has_new_secret(
+    repository: Repository, head: str, values: Collection[str], added_text: bytes
+) -> bool:
+    for value in map(os.fsencode, values):
+        if value in added_text:
+            search = ("grep", "--quiet", "--fixed-strings", "-f", "-", head)
+            if not (await repository.git.attempt(*search, stdin=value)).succeeded:
+                return True
+    return False
+
+
+async def _ignored_copies(
+    project: Project,
+    repository: Repository,
+    head: str,
+    ignored: Collection[str],
+    changes: Sequence[Change],
+) -> list[str]:
+    """A file that was lent may be ignored no longer once its folder is renamed."""
+    blobs = {each.new.blob for each in changes if each.old.mode == ABSENT}
+    if not blobs or not ignored:
+        return []
+    blobs -= {entry.blob for entry in (await repository.files(head)).values()}
+    by_size: dict[int, list[str]] = {}
+    for blob, size in (await blob_sizes(repository, blobs)).items():
+        by_size.setdefault(size, []).append(blob)
+    found: list[str] = []
+    sources = (path for path in ignored if not is_output(path))
+    for path, size in sizes_on_disk(project.root, written_since(project.root, sources, 0)).items():
+        if size > _LEAST_OF_A_FILE and size in by_size and not is_output(path):
+            hashed = await repository.git.attempt(
+                "hash-object", "--no-filters", "--", str(project.root / path)
+            )
+            found += [path] if hashed.stdout.decode().strip() in by_size[size] else []
+    return found
 
 
 async def _texts(
@@ -80,12 +132,10 @@ async def _texts(
             yield each, contents.get(each.old.blob, b""), contents.get(each.new.blob, b"")
 
 
-async def _ignored_secrets(project: Project) -> list[Uncommitted]:
+def _ignored_secrets(project: Project, ignored: Collection[str]) -> list[Uncommitted]:
     """These are in no snapshot, but may have been lent to the agent."""
-    listing = ("ls-files", "-z", "--others", "--ignored", "--exclude-standard", "--directory")
-    paths = filter(has_secret_name, await Git(project.root).records(*listing))
     found: list[Uncommitted] = []
-    for path in paths:
+    for path in filter(has_secret_name, ignored):
         file = project.root / path
         if file.is_file() and file.stat().st_size <= _LARGEST_COMPARED_BYTES:
             found.append(Uncommitted(path, _lines(file.read_bytes()), is_tracked=False))

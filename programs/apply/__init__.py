@@ -19,6 +19,7 @@ from ...kernel.runs import (
 from ...kernel.runs.applying import screen_stopped
 from ...kernel.runs.rechecking import checking
 from ...kernel.runs.wording import describe_changes
+from ...kernel.secret_files import has_secret_name
 from ...kernel.text import counted, listed, one_line
 from ...kernel.workspace import ApplyConflict
 
@@ -71,5 +72,14 @@ async def _export(context: Context, journal: RunJournal, folder: Path, force: bo
         tree = f"{commit}:{run.project.prefix}"
         await repository.on_folder(folder.resolve(), index)("read-tree", "--reset", "-u", tree)
     paths = list(await repository.files(commit, run.project.prefix))
+    for path in paths:
+        _keep_private(folder, path, run.project.folder / path)
     data = {"session_id": run.id, "folder": str(folder), "files": paths}
     return Result(data, f"Wrote {counted(len(paths), 'file')} to {folder}.")
+
+
+def _keep_private(folder: Path, path: str, own: Path) -> None:
+    file = folder / path
+    is_private = has_secret_name(path) or (own.is_file() and not own.stat().st_mode & 0o044)
+    if is_private and not file.is_symlink():
+        file.chmod(file.stat().st_mode & 0o700)

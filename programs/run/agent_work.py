@@ -12,7 +12,8 @@ from ...kernel.runs import Work
 from ...kernel.runtimes import AgentSession, Task, Turn, Unavailable, permitted
 from ...kernel.text import listed, one_line
 from ...kernel.workspace import Checkout, Edit, GitError
-from ...kernel.workspace.stranded import Undelivered, find_undelivered
+from ...kernel.workspace.lent_edits import edited_loans, keep_lent_versions
+from ...kernel.workspace.stranded import Undelivered, find_undelivered, mark_moved_with_folders
 from .brief import protected_paths, write_brief
 from .landing import commit_message
 from .routing import access_of, choose_tier, model_of
@@ -142,13 +143,16 @@ async def _capture(
     begun: int,
 ) -> Work:
     message = commit_message(bench.nodes(ids))
+    root, wanted = bench.run.project.root, [*bench.run.seed.artifacts]
     try:
-        captured = await checkout.capture(
-            work.base, message, bench.run.seed.artifacts, protected, begun
-        )
+        if not bench.run.options.in_place:
+            await mark_moved_with_folders(checkout, root, begun)
+            wanted += edited_loans(checkout, root, begun)
+        captured = await checkout.capture(work.base, message, wanted, protected, begun)
         found = Undelivered([], [])
         if not bench.run.options.in_place:
-            root, edit = bench.run.project.root, Edit(work.base, captured.commit)
+            edit = Edit(work.base, captured.commit)
+            await keep_lent_versions(checkout, root, edit, bench.opened)
             found = await find_undelivered(checkout, root, edit, captured.put_back, begun)
     except (GitError, OSError) as error:
         return work.but(fault=one_line(f"its files could not be read: {error}", 400))

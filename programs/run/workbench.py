@@ -1,6 +1,7 @@
 """Everything that the steps of one run share."""
 
 import asyncio
+import time
 from collections.abc import AsyncGenerator, Collection, Sequence
 from contextlib import asynccontextmanager
 from dataclasses import dataclass, field
@@ -57,6 +58,8 @@ class Workbench:
         default_factory=dict[tuple[str, ...], Resumable]
     )
     """By the ids of an attempt's criteria. Not stored: copies do not outlive the process."""
+    opened: int = field(default_factory=time.time_ns)
+    """Before any copy was made."""
     starting: asyncio.Lock = field(default_factory=asyncio.Lock)
     landing: asyncio.Lock = field(default_factory=asyncio.Lock)
 

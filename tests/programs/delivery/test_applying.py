@@ -212,3 +212,11 @@ def test_work_outlasts_the_pruning_of_what_it_borrowed(bench):
     bench.ooo("undo")
 
     assert bench.files() == {"a": LINES, "staged": LINES[::-1] + "\nmine\n"}
+
+
+def test_what_was_private_is_so_in_an_export(bench):
+    bench.commit({"diary": "a\n"})
+    (bench.project / "diary").chmod(0o600)
+    hold_back(bench, "echo A=1 > .env")
+    bench.ooo("apply", "--to", folder := bench.notes / "export")
+    assert {(folder / name).stat().st_mode & 0o777 for name in ("diary", ".env")} == {0o600}

@@ -125,3 +125,23 @@ def test_doctor_finds_the_branches_of_the_first_release_that_hold_uncommitted_fi
 
     assert "never committed: .env" in said and "ouroboros/sound" not in said
     assert "branch -D ouroboros/old" in said and "push origin --delete ouroboros/old" in said
+
+
+@pytest.mark.parametrize(
+    "script", ["mv app src", "sed s/.*=// conf/.env > key", "echo KEY=PLANTEDq8Zk2LmPw9XvT5 > .env"]
+)
+def test_no_lent_file_or_new_key_reaches_the_branch(bench, script):
+    ignored = {"app/customers.csv": "PLANTED,Main Street\n", "conf/.env": SECRET}
+    rules = {".gitignore": "app/customers.csv\nconf/\n", ".worktreeinclude": "conf/.env\n"}
+    bench.commit(rules | {"app/a": "a\n"})
+    bench.write(ignored)
+    hold_back(bench, script)
+    assert not holds_the_secret(bench)
+
+
+def test_a_token_in_the_seed_is_not_in_the_commit_message(bench):
+    token = "ghp_" + "PLANTED0" * 4 + "abcd"
+    bench.commit({"a": "a\n"})
+    bench.seed({"description": f"It uses {token}", "verify_command": "test -e 1.txt"})
+    bench.agent(HONEST)
+    assert "It uses [redacted]" in bench.git("log", f"ouroboros/{bench.run()['session_id']}")

@@ -4,6 +4,7 @@ import pytest
 
 from ouroboros.kernel.workspace.ignored_work import Written, is_work
 from ouroboros.kernel.workspace.taken import Taken
+from support.delivery import LINES, hold_back, meanwhile
 from support.runs import HONEST, evidence, numbered
 
 CODE = b"def total(rows):\n    return sum(row.price for row in rows)\n"
@@ -20,6 +21,7 @@ A_FILE = Taken(files={b"\0rows"}, names={"notes.db"})
         (Written(".env", b"DEBUG=1\n"), NOTHING, True),
         (Written(".env", b"DEBUG=1\n", is_new=False), A_KEY, False),
         (Written(".env", b"KEY=hunter2\n", is_new=False), A_KEY, True),
+        (Written(".env", b"PASS=hunter2\n", is_new=False), Taken(lines={b"a://b:hunter2@c"}), True),
         (Written("tmp/key", b"hunter2\n"), A_KEY, True),
         (Written("dist/bundle.js", b"hunter2" + b";" * 5000), A_KEY, False),
         (Written("debug.log", b"using hunter2\n"), A_KEY, False),
@@ -104,3 +106,56 @@ def test_an_edit_outside_the_project_is_named(bench):
     bench.seed(*numbered(1))
     bench.agent(f"{HONEST}; echo 2 > ../shared/value")
     assert bench.run(cwd=bench.project / "app")["undelivered"] == ["../shared/value"]
+
+
+def test_a_folder_that_is_moved_whole_to_an_ignored_path_arrives(bench):
+    bench.commit({".gitignore": "lib/\n", "legacy/deep/sums.py": CODE})
+    hold_back(bench, "mkdir lib; mv legacy lib")
+    bench.ooo("apply")
+    assert bench.files()["lib/legacy/deep/sums.py"] == CODE.decode()
+
+
+LENT = {".env": "API_KEY=q8Zk2LmPw9Xv\n", "lib/util.py": LINES, "lib/rows.csv": "a,b\n"}
+
+
+def lend(bench):
+    bench.commit({".gitignore": ".env\nlib/\n", ".worktreeinclude": ".env\n"})
+    bench.write(LENT)
+
+
+def test_edits_to_lent_files_are_merged_but_data_stays(bench):
+    lend(bench)
+    hold_back(bench, "echo A=1 >> .env; sed -i 1s/.*/agent/ lib/util.py; echo 1,2 >> lib/rows.csv")
+    bench.write({"lib/util.py": f"{LINES}mine\n"})
+
+    bench.ooo("apply")
+
+    merged = {".env": f"{LENT['.env']}A=1\n", "lib/util.py": f"agent{LINES[6:]}mine\n"}
+    assert bench.files().items() >= (LENT | merged).items()
+    bench.ooo("undo")
+    assert bench.files().items() >= (LENT | {"lib/util.py": f"{LINES}mine\n"}).items()
+
+
+def test_an_edit_that_drops_a_secret_from_a_lent_file_is_held_back(bench):
+    lend(bench)
+    hold_back(bench, "echo API_KEY=changeme > .env")
+    assert ".env" in bench.ooo("apply", code=1).err
+    assert bench.files()[".env"] == LENT[".env"]
+
+
+def test_a_save_to_a_lent_file_while_the_agent_works_is_not_reverted(bench):
+    lend(bench)
+    bench.seed(*numbered(1))
+    bench.agent(f"{HONEST}; sed -i 1s/.*/agent/ lib/util.py")
+    said = meanwhile(bench, lambda: bench.write({"lib/util.py": f"{LINES}mine\n"}), code=1)
+    assert "lib/util.py" in said and bench.files()["lib/util.py"] == f"{LINES}mine\n"
+
+
+def test_a_check_on_the_merge_prints_no_lent_secret(bench):
+    lend(bench)
+    check = "test -e 1.txt && { test ! -e new || { sed s/.*=/saw:/ .env; false; }; }"
+    bench.seed({"description": "d", "verify_command": check})
+    bench.agent(HONEST)
+    bench.run("--no-apply")
+    bench.write({"new": ""})
+    assert "saw:[redacted]" in bench.ooo("apply", code=1).err

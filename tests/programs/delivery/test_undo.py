@@ -110,3 +110,24 @@ def test_a_rewind_that_clashes_changes_neither_folder_nor_lineage(bench):
 
     assert len(bench.ooo("lineage", "line", "--json").json["generations"]) == 2
     assert bench.files() == {"1.txt": "1\n", "2.txt": "mine\n"}
+
+
+def test_a_lineage_goes_on_in_a_renamed_project(bench):
+    bench.commit({"text": LINES})
+    evolve(bench, 2, f'[ "$ID" != 1 ] || {{ {HONEST}; }}', code=None)
+    bench.ooo.project = bench.project.rename(bench.project.with_name("renamed"))
+
+    evolve(bench, 3, HONEST)
+
+    assert {"1.txt", "2.txt", "3.txt"} <= set(bench.files())
+
+
+def test_undo_on_a_branch_without_the_work_leaves_it_to_be_undone(bench, applied):
+    bench.git("branch", "other")
+    bench.git("add", "-A")
+    bench.git("commit", "-qm", "Take the work")
+    bench.git("switch", "-q", "other")
+    assert "other has none of the work" in bench.ooo("undo", code=1).err
+    bench.git("switch", "-q", "-")
+    bench.ooo("undo")
+    assert bench.files()["text"] == LINES
