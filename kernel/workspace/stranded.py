@@ -68,7 +68,7 @@ async def find_undelivered(
 
 async def mark_moved_with_folders(checkout: Checkout, original: Path, since: int) -> None:
     """To move a folder changes no time of the files in it, so they would pass for unwritten."""
-    deleted = await checkout.git.records("ls-files", "-z", "--deleted")
+    deleted = await checkout.git.records("diff-files", "-z", "--name-only", "--diff-filter=D")
     if not (names := {path.rpartition("/")[2] for path in deleted}):
         return
     others = await checkout.git.records("ls-files", "-z", "--others", "--directory")
