@@ -65,6 +65,9 @@ class Copy(Checkout):
 
         `work` is how it differs from the snapshot, which has these `folders`.
         """
+        # Where the last work took the place of a lent file, the loan must be laid anew.
+        for path in [path for path in self._placed if self._tracked_in(path)]:
+            self._placed[path] = self._placed[path][0], {}
         self._commit, self._work, self._folders = commit, work, folders
         await self.check_out_again()
 

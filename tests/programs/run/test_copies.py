@@ -160,10 +160,10 @@ def test_a_sibling_folder_can_be_read_and_no_link_lets_anything_be_written(bench
 
 
 def test_what_an_agent_does_to_borrowed_files_reaches_neither_the_user_nor_the_check(bench):
-    borrowed = {"node_modules/dep/index.js": "mine\n", "generated.py": "mine\n"}
-    bench.commit({".gitignore": "node_modules\ngenerated.py\n", **borrowed})
+    borrowed = {"node_modules/dep/index.js": "mine\n", "data.csv": "mine\n"}
+    bench.commit({".gitignore": "node_modules\ndata.csv\n", **borrowed})
     untouched = "grep -q mine node_modules/dep/index.js && test ! -e node_modules/planted"
-    bench.seed(checked_by(f"{untouched} && grep -q mine generated.py && test -e 1.txt"))
+    bench.seed(checked_by(f"{untouched} && grep -q mine data.csv && test -e 1.txt"))
     bench.agent(f"echo agent | tee {' '.join(borrowed)} node_modules/planted; {HONEST}")
 
     assert statuses(bench.run("--retries", 0)) == ["passed"]
@@ -192,6 +192,18 @@ def test_work_that_spells_out_the_copy_is_delivered_with_the_projects_path(bench
     bench.run()
 
     assert bench.files()["conf"] == f"root = {bench.project}/data\n"
+
+
+def test_a_retry_has_the_lent_file_that_a_failed_attempt_edited(bench):
+    bench.commit({".gitignore": "lib\n", "lib/local.py": "mine\n"})
+    bench.seed(*numbered(1))
+    bench.agent(
+        f"[ $TRY = 1 ] && echo more >> lib/local.py || {{ cp lib/local.py seen; {HONEST}; }}"
+    )
+
+    bench.run("--retries", 1)
+
+    assert (bench.files()["seen"], bench.files()["lib/local.py"]) == ("mine\n", "mine\n")
 
 
 def test_a_copy_holds_its_commit_alone_whatever_was_done_in_it(bench):
