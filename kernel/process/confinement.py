@@ -13,6 +13,8 @@ from .running import Finished, RunOptions, run
 
 # They sign with keys that are hidden. Before Landlock ABI 9 their sockets cannot be closed.
 _KEY_AGENTS = ("SSH_AUTH_SOCK", "GPG_AGENT_INFO")
+# pnpm keeps its locks in the last, or without it in /tmp, which may be closed.
+_TEMP_VARIABLES = ("TMPDIR", "TMP", "TEMP", "XDG_RUNTIME_DIR")
 
 
 @dataclass(frozen=True)
@@ -98,7 +100,7 @@ class Confinement:
                 ports = held.enter_context(Ports(self.ports_lock, is_check=False))
             bounds = self.widened(writable=[temp]).bounds
             env = {name: value for name, value in env.items() if name not in _KEY_AGENTS}
-            env |= dict.fromkeys(("TMPDIR", "TMP", "TEMP"), str(temp))
+            env |= dict.fromkeys(_TEMP_VARIABLES, str(temp))
             return await self.sandbox.run(
                 bounds, ports, argv, cwd=cwd, env=env, timeout=timeout, **options
             )

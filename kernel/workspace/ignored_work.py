@@ -29,7 +29,7 @@ _OF_A_TOOL = re.compile(
     | (\.(o|a|so|d|obj|lib|dll|dylib|exe|out|test|class|jar|whl|py[cod]|map|tsbuildinfo|min\.\w+
          |log|prof|gc(da|no|ov)|lcov|pid|te?mp|bak|orig|rej|sw[op]|lock) | ~)$
     | (^|/)(\.coverage[^/]* | (coverage|junit|test-results?)[^/]*\.(xml|json|info) | \.[^/]*cache
-           | \.DS_Store | package-lock\.json | CMakeCache\.txt | _version\.py)$"""
+           | \.pnp\.[^/]+ | \.DS_Store | package-lock\.json | CMakeCache\.txt | _version\.py)$"""
 )
 # Tools fill these, but people put things there too.
 _OUTPUT_FOLDER = re.compile(
