@@ -6,11 +6,14 @@ import struct
 from collections.abc import Generator
 from contextlib import contextmanager, suppress
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from .linux_calls import call, path_of
 from .paths import Access, link_in_grant
 from .policy import CannotEnforce, Policy
-from .work_paths import WorkAccess
+
+if TYPE_CHECKING:  # A plugin call is to start without these.
+    from .work_paths import WorkAccess
 
 # The version of Landlock that first covers each of these.
 ABI_REFER, ABI_TRUNCATE, ABI_TCP, ABI_SCOPES, ABI_UNIX = 2, 3, 4, 6, 9
@@ -56,7 +59,7 @@ def build_ruleset(policy: Policy, access: Access, abi: int) -> int:
     return ruleset
 
 
-def build_work_ruleset(access: WorkAccess, abi: int) -> int:
+def build_work_ruleset(access: "WorkAccess", abi: int) -> int:
     """For an agent, a setup command or a check. The caller closes the descriptor."""
     handled = _file_rights(abi) | (RESOLVE_UNIX if abi >= ABI_UNIX else 0)
     grants = (

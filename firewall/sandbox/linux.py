@@ -6,8 +6,8 @@ import sys
 from collections.abc import Sequence
 from contextlib import AbstractContextManager, ExitStack
 from pathlib import Path
+from typing import TYPE_CHECKING
 
-from ...kernel.process.ports import Ports
 from . import landlock
 from .linux_calls import AUDIT_ARCHITECTURES, call_numbers
 from .paths import Access
@@ -15,7 +15,10 @@ from .policy import CannotEnforce, Policy, Rules
 from .seccomp import build_filter, build_work_filter
 from .sockets import LocalSockets, connect_to_proxy
 from .supervisor import SocketJudge, Supervisor
-from .work_paths import WorkAccess
+
+if TYPE_CHECKING:  # A plugin call is to start without these.
+    from ...kernel.process.ports import Ports
+    from .work_paths import WorkAccess
 
 FLAG_NEW_LISTENER, FLAG_WAIT_KILLABLE_RECV = 1 << 3, 1 << 5
 _LAUNCHERS_CALLS = ("capset", "landlock_restrict_self", "seccomp")
@@ -29,7 +32,7 @@ def prepare(policy: Policy, access: Access, proxy_port: int | None, resources: E
     return _rules(ruleset, build_filter(policy, abi, machine), access.writable, to_proxy)
 
 
-def prepare_work(access: WorkAccess, ports: Ports | None, resources: ExitStack) -> Rules:
+def prepare_work(access: "WorkAccess", ports: "Ports | None", resources: ExitStack) -> Rules:
     machine, abi = _machine_and_abi()
     ruleset = landlock.build_work_ruleset(access, abi)
     resources.callback(os.close, ruleset)

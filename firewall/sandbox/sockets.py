@@ -7,10 +7,13 @@ import socket
 import struct
 from collections.abc import Sequence
 from pathlib import Path
+from typing import TYPE_CHECKING
 
-from ...kernel.process.ports import Ports
 from .linux_calls import path_of
 from .paused_call import AT_FDCWD, PausedCall, failure
+
+if TYPE_CHECKING:  # A plugin call is to start without these.
+    from ...kernel.process.ports import Ports
 
 _CONNECT_SECONDS = 5
 _LONGEST_ADDRESS = 128
@@ -36,7 +39,7 @@ class LocalSockets:
     Landlock 9 on, the kernel itself also refuses a socket outside the writable folders.
     """
 
-    def __init__(self, reachable: Sequence[Path], ports: Ports | None) -> None:
+    def __init__(self, reachable: Sequence[Path], ports: "Ports | None") -> None:
         self._reachable = list(reachable)
         self._ports = ports
 
