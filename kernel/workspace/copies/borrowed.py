@@ -19,7 +19,7 @@ from .ignored import Ignored, sort_ignored
 from .loans import Loan
 from .pythons import BorrowedPython, find_pythons
 from .requirements import NATIVE_SOURCE, is_dependency_file
-from .steps import folder_of, folders_above, lies_in
+from .steps import folder_of, folders_above, folders_holding, lies_in
 
 INCLUDE_FILE = ".worktreeinclude"
 # An ignored folder with more files is linked. In one with more bytes, the large files are.
@@ -135,8 +135,7 @@ async def _ignored_as_a_whole(
 
 
 def _holders(paths: Iterable[str]) -> set[str]:
-    parents = set(map(folder_of, paths))
-    return {above[:-1] for parent in parents for above in folders_above(parent)}
+    return {folder[:-1] for folder in folders_holding(paths)}
 
 
 def _without_included(

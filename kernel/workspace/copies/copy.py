@@ -18,7 +18,7 @@ from ..repository import ABSENT, SYMLINK, Change, Repository, set_entries
 from .git_folder import GitState, lend_git_folder
 from .loans import LARGEST_TEXT_BYTES, Cloning, Loan, Manifest, is_unchanged, manifest_of
 from .neighbours import link_commands, link_neighbours
-from .steps import folder_of, folders_above, lies_in
+from .steps import folder_of, folders_above, folders_holding, lies_in
 
 Kit = Mapping[str, Loan]
 """All that a copy holds beside the commit's files, by path from the root."""
@@ -197,7 +197,7 @@ class Copy(Checkout):
     async def _move_to(self, commit: str, folders: Iterable[str]) -> None:
         """`read-tree --reset -u` would do, but it looks at every file from a single thread."""
         moved = await self.repository.changes(self._on_disk, commit)
-        added = {above for c in (*self._work, *moved) for above in folders_above(folder_of(c.path))}
+        added = folders_holding(change.path for change in (*self._work, *moved))
         await asyncio.to_thread(self._remove_repositories, {*folders, *added})
         edited, strays = await asyncio.gather(
             self.git.records("diff-files", "-z", "--name-only"), self._strays()
@@ -214,7 +214,7 @@ class Copy(Checkout):
             await self.git("checkout-index", "-f", "-u", "-z", "--stdin", stdin=as_records(stale))
 
     def _remove_emptied(self, gone: Iterable[str]) -> None:
-        folders = {above for path in gone for above in folders_above(folder_of(path)) if above}
+        folders = folders_holding(gone) - {""}
         for folder in (self.root / each for each in sorted(folders, reverse=True)):
             with suppress(OSError):
                 if _is_real(folder):
@@ -241,8 +241,7 @@ class Copy(Checkout):
     async def _strays(self) -> list[str]:
         """Untracked paths that are no loans."""
         untracked = await self.git.records("ls-files", "-z", "--others", "--directory")
-        holders = {above for path in self._placed for above in folders_above(folder_of(path))}
-        holders |= set(folders_above(self.prefix))
+        holders = folders_holding(self._placed) | set(folders_above(self.prefix))
 
         def strays(path: str) -> Iterator[str]:
             if f"{path}/" in holders and _is_real(self.root / path):

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Literal
 
 from ...secret_files import looks_secret
+from ..applying import is_folder
 from ..staging import is_venv
 from .steps import folder_of, lies_in
 
@@ -94,11 +95,11 @@ def sort_ignored(
             continue
         kind = kind_of(root, path)
         is_data = (
-            kind == "output" and _is_folder(root / path) and lies_in(folder_of(path)[:-1], data)
+            kind == "output" and is_folder(root / path) and lies_in(folder_of(path)[:-1], data)
         )
         if kind != "plain" and not is_data:
             lists[kind].append(path)
-        elif _is_folder(root / path):
+        elif is_folder(root / path):
             found.folders.append(path)
             waiting += reversed(_children(root, path))
         elif (root / path).is_symlink() or (root / path).is_file():
@@ -146,14 +147,10 @@ def _files_in_output(root: Path, top: str) -> Iterator[str]:
     for path in waiting:
         if _CACHE.search(path):
             continue
-        if _is_folder(root / path):
+        if is_folder(root / path):
             waiting += _children(root, path)
         else:
             yield path
-
-
-def _is_folder(path: Path) -> bool:
-    return path.is_dir() and not path.is_symlink()
 
 
 def _children(root: Path, path: str) -> list[str]:

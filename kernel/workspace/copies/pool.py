@@ -13,7 +13,8 @@ from ..bounds import guarding
 from ..caches import Caches, Role
 from ..checkouts import Checkout, is_covered
 from ..environment import NO_SETUP, Environment
-from ..repository import Entry, Repository, set_entries
+from ..merging import with_entries
+from ..repository import Entry, Repository
 from ..snapshots import take_snapshot
 from ..surroundings import Surroundings
 from .borrowed import INCLUDE_FILE, Borrowed, take_stock
@@ -25,7 +26,7 @@ from .installs import Installs, changed_dependency_files
 from .kits import Kits, Prepared
 from .loans import Loan
 from .slots import Slots
-from .steps import folder_of, folders_above
+from .steps import folders_holding
 
 
 class Copies:
@@ -50,8 +51,7 @@ class Copies:
         self._borrowed = borrowed
         self._kits = kits
         self._folder = folder
-        parents = set(map(folder_of, borrowed.files))
-        self._folders = {above for parent in parents for above in folders_above(parent)}
+        self._folders = folders_holding(borrowed.files)
         self._slots = Slots(self._new_copy)
         self._imports_are_proven = False
         self._base_builds: bool | None = None
@@ -119,11 +119,8 @@ class Copies:
                 entries[path] = Entry(files[path].mode if path in files else "100644", blob)
         if all(files.get(path) == entry for path, entry in entries.items()):
             return commit
-        with self._repository.scratch_file() as index:
-            git = self._repository.git.using(GIT_INDEX_FILE=index)
-            await git("read-tree", commit)
-            await set_entries(git, entries.items())
-            refreshed = await self._repository.commit(await git.line("write-tree"), parent, message)
+        tree = await with_entries(self._repository, commit, entries.items())
+        refreshed = await self._repository.commit(tree, parent, message)
         self._kits.also_serves(await self._installs(refreshed), prepared)
         return refreshed
 

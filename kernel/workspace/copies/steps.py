@@ -1,7 +1,7 @@
 """A command that prepares a copy, and how its failure is told."""
 
 import re
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass
 
 from ...text import one_line
@@ -50,6 +50,11 @@ def folders_above(folder: str) -> list[str]:
     """Itself first, and the root last."""
     parts = [part for part in folder.split("/") if part]
     return ["".join(f"{part}/" for part in parts[:n]) for n in range(len(parts), -1, -1)]
+
+
+def folders_holding(paths: Iterable[str]) -> set[str]:
+    """Every folder above one of the paths, as `folders_above` spells it."""
+    return {above for parent in set(map(folder_of, paths)) for above in folders_above(parent)}
 
 
 def lies_in(path: str, tops: Collection[str]) -> bool:
