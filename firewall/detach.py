@@ -8,11 +8,11 @@ from datetime import UTC, datetime
 from typing import TYPE_CHECKING
 
 from ..kernel.context import Result
-from ..kernel.ids import new_id
-from ..kernel.job_keys import claim_key, job_for_key
-from ..kernel.jobs import log_file, observe_job, open_job, report_job, result_of
+from ..kernel.jobs.keys import claim_key, job_for_key
+from ..kernel.jobs.state import log_file, observe_job, open_job, report_job, result_of
 from ..kernel.process.detached import start_detached
-from ..kernel.runs import owning
+from ..kernel.store.ids import new_id
+from ..kernel.store.leases import owning
 from ..plugins.manifest import Command
 
 if TYPE_CHECKING:

@@ -17,8 +17,9 @@ _FOLDER = Path(__file__).parent.parent / "programs"
 @functools.cache
 def first_party_programs() -> Mapping[str, Manifest]:
     """By namespace."""
-    manifests = (read_manifest(path.parent) for path in sorted(_FOLDER.glob(f"*/{MANIFEST_FILE}")))
-    return {manifest.namespace: manifest for manifest in manifests}
+    paths = [*_FOLDER.glob(f"*/{MANIFEST_FILE}"), *_FOLDER.glob(f"*/*/{MANIFEST_FILE}")]
+    manifests = {each.namespace: each for each in (read_manifest(path.parent) for path in paths)}
+    return dict(sorted(manifests.items()))
 
 
 async def call_program(

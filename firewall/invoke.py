@@ -18,7 +18,7 @@ from .audit import Trail, plugin_field
 from .first_party import call_program, first_party_programs
 
 if TYPE_CHECKING:
-    from ..kernel.job_keys import JobKey
+    from ..kernel.jobs.keys import JobKey
     from ..kernel.process.confinement import Sandbox
 
 

@@ -14,7 +14,6 @@ from pathlib import Path
 from typing import Any
 
 from ..kernel.context import Progress, Result
-from ..kernel.delegation import mailbox, mailbox_of
 from ..kernel.errors import (
     EXIT_NOT_PASSED,
     EXIT_OK,
@@ -25,15 +24,17 @@ from ..kernel.errors import (
 )
 from ..kernel.files import remove_tree
 from ..kernel.home import Home
-from ..kernel.jobs import Ending, Job, open_job
-from ..kernel.journal import Journal
+from ..kernel.jobs.state import Ending, Job, open_job
+from ..kernel.process.tasks import cancel_on_signals, end_tasks
 from ..kernel.redaction import Verbatim, redact_text
-from ..kernel.runs import is_owned, run_ids
+from ..kernel.runtimes.opencode_mailbox import mailbox, mailbox_of
 from ..kernel.settings import Settings
-from ..kernel.signals import CANCEL, cancel_reason, send_signal, signals
 from ..kernel.store import open_store
-from ..kernel.tasks import cancel_on_signals, end_tasks
+from ..kernel.store.journal import Journal
+from ..kernel.store.leases import is_owned
+from ..kernel.store.signals import CANCEL, cancel_reason, send_signal, signals
 from ..kernel.text import printable
+from ..kernel.tree.records import run_ids
 from .capture import invoke_capturing
 from .invoke import Call, Caller
 

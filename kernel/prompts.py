@@ -29,8 +29,8 @@ def quoted(material: str, as_written: bool = False) -> str:
 @functools.cache
 def _environment(folder: Path) -> jinja2.Environment:
     environment = jinja2.Environment(
-        # The kernel's prompts can be included in any other, by their path from here.
-        loader=jinja2.FileSystemLoader([folder, Path(__file__).parent]),
+        # A prompt includes one beside it by name, and any other by its path in the package.
+        loader=jinja2.FileSystemLoader([folder, Path(__file__).parents[1]]),
         undefined=jinja2.StrictUndefined,
         trim_blocks=True,
         lstrip_blocks=True,

@@ -15,8 +15,8 @@ from ..firewall.invoke import Caller, Streams
 from ..kernel.config import load_configuration
 from ..kernel.errors import OuroborosError
 from ..kernel.home import Home
+from ..kernel.process.tasks import cancel_on_signals
 from ..kernel.store import open_store
-from ..kernel.tasks import cancel_on_signals
 from .terminal import TerminalUser
 
 T = TypeVar("T")

@@ -4,8 +4,8 @@ from typing import Any, Self
 
 from pydantic import ConfigDict, model_validator
 
-from ...kernel.model import Answer, create_model
-from ...kernel.usage import Usage
+from ...kernel.runtimes.model import Answer, create_model
+from ...kernel.runtimes.usage import Usage
 from ...plugins.sdk.ouroboros_plugin import Invalid, LimitExceeded, Object
 from .session import Session
 

@@ -4,8 +4,9 @@ import asyncio
 
 from ...kernel.context import Result
 from ...kernel.errors import NotConfirmed
-from ...kernel.ids import new_id
-from ...kernel.runs import observe_run, report_run, run_ids
+from ...kernel.store.ids import new_id
+from ...kernel.tree.records import run_ids
+from ...kernel.tree.report import observe_run, report_run
 from ...plugins.sdk.ouroboros_plugin import NotFound, Object
 from .questions import Questions
 from .seeds import given_seed, save_marked, stored_seed

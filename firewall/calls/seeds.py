@@ -9,7 +9,8 @@ from pathlib import Path
 
 from ...kernel.errors import BadInput
 from ...kernel.files import write_atomically
-from ...kernel.seed import LoadedSeed, Seed, load_seed, parse_seed, save_seed
+from ...kernel.seed.files import LoadedSeed, load_seed, parse_seed, save_seed
+from ...kernel.seed.model import Seed
 from ...plugins.sdk.ouroboros_plugin import Invalid, NotFound, Object, encode
 from .session import Session, explained
 

@@ -1,6 +1,6 @@
 """Capability `mcp`: the user's bridged servers, whose settings the plugin never sees."""
 
-from ...kernel.mcp_bridge import McpServer, load_bridge
+from ...kernel.runtimes.mcp.bridge import McpServer, load_bridge
 from ...plugins.sdk.ouroboros_plugin import NotFound, Object
 from .session import Session
 
@@ -15,7 +15,7 @@ class Tools:
         return {"servers": list(self._servers)}
 
     async def tools(self, server: str) -> Object:
-        from ...kernel.mcp_client import list_tools
+        from ...kernel.runtimes.mcp.client import list_tools
 
         tools = await list_tools(self._server(server))
         return {
@@ -26,7 +26,7 @@ class Tools:
         }
 
     async def call(self, server: str, tool: str, arguments: Object | None = None) -> Object:
-        from ...kernel.mcp_client import call_tool
+        from ...kernel.runtimes.mcp.client import call_tool
 
         result = await call_tool(self._server(server), tool, arguments or {})
         blocks = result.content

@@ -12,9 +12,9 @@ from ..process.confinement import Confinement
 from ..process.denials import denial_in
 from ..process.shell import run_shell
 from ..redaction import redact_text
-from ..seed import Check, CheckFile
+from ..seed.model import Check, CheckFile
 from ..text import listed, one_line
-from ..workspace import Checkout
+from ..workspace.checkouts import Checkout
 from .verdicts import CheckResult
 
 KEPT_OUTPUT_BYTES = 6000

@@ -4,9 +4,8 @@ from collections.abc import Mapping, Sequence
 
 from pydantic import Field
 
-from ..conversation import Text
-from ..model import Answer, Model, NoUsableAnswer
 from ..prompts import render_prompt
+from ..runtimes.model import Answer, Model, NoUsableAnswer, Text
 from ..settings import Settings
 from ..text import one_line
 from .verdicts import Judgement, Vote

@@ -6,7 +6,7 @@ from collections.abc import Collection, Iterator
 from pathlib import Path
 
 from .. import process
-from ..seed import Check
+from ..seed.model import Check
 from ..text import one_line
 from .check_files import words_of
 

@@ -6,9 +6,9 @@ from dataclasses import dataclass, field
 from typing import Literal
 
 from ..errors import Refused
-from ..model import NoUsableAnswer
-from ..seed import Check
-from ..workspace import Checkouts
+from ..runtimes.model import NoUsableAnswer
+from ..seed.model import Check
+from ..workspace.checkouts import Checkouts
 from .judges import Judges
 from .material import choose_files, gather
 from .memory import Memory

@@ -5,12 +5,12 @@ from dataclasses import dataclass
 
 from pydantic import Field
 
-from ..budget import Meter
 from ..errors import BadInput
-from ..model import Answer, Model, NoUsableAnswer, create_model, find_model
 from ..prompts import render_prompt
+from ..runtimes.budget import Meter
 from ..runtimes.factory import with_model
-from ..seed import Seed
+from ..runtimes.model import Answer, Model, NoUsableAnswer, create_model, find_model
+from ..seed.model import Seed
 from ..settings import Settings
 from ..text import one_line
 from . import consensus

@@ -5,12 +5,12 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import partial
 
-from ..model import Answer, Model, NoUsableAnswer
 from ..prompts import render_prompt
 from ..redaction import redact_text
 from ..redaction.files import WITHHELD, is_withheld, redacted_patch, split_patches
-from ..seed import Criterion
-from ..survey import may_be_secret
+from ..redaction.secret_files import may_be_secret
+from ..runtimes.model import Answer, Model, NoUsableAnswer
+from ..seed.model import Criterion
 from .trees import Trees
 
 PART_CHARACTERS = 150_000

@@ -9,7 +9,7 @@ from pydantic import ConfigDict, Field, ValidationError
 from ..documents import read_text
 from ..errors import BadInput
 from ..frozen import Frozen
-from ..seed import Check, Criterion
+from ..seed.model import Check, Criterion
 from ..settings import Settings
 from ..text import did_you_mean, syntax_hint
 from ..workspace.environment import NO_SETUP

@@ -11,9 +11,9 @@ from typing import Any
 
 from pydantic_core import to_jsonable_python
 
-from ..seed import Criterion, Seed
+from ..seed.model import Criterion, Seed
 from ..store import SEALED, Conflict, EventStore, NewEvent, Stream
-from ..workspace import is_covered
+from ..workspace.checkouts import is_covered
 from .trees import Trees
 from .verdicts import Judgement, Proof, Subject, Verdict
 

@@ -5,9 +5,9 @@ from collections.abc import Collection
 from dataclasses import replace
 
 from ..process.ports import Ports
-from ..seed import Check
-from ..tasks import end_tasks
-from ..workspace import Checkout, Checkouts
+from ..process.tasks import end_tasks
+from ..seed.model import Check
+from ..workspace.checkouts import Checkout, Checkouts
 from .checks import run_check
 from .verdicts import CheckResult
 

@@ -4,9 +4,9 @@ import asyncio
 from collections.abc import Collection
 
 from ..redaction.project import learn_project_secrets
-from ..seed import Check
-from ..workspace import Project, Repository
-from ..workspace.repository import ABSENT
+from ..seed.model import Check
+from ..workspace.project import Project
+from ..workspace.repository import ABSENT, Repository
 from .check_files import check_files, deciding_script, is_shell_script, named_files, words_of
 
 MAX_SCRIPT_BYTES = 64_000

@@ -6,7 +6,7 @@ from typing import Literal
 from ..frozen import Frozen
 from ..process.denials import DENIAL_ADVICE
 from ..redaction import redact_text
-from ..seed import Check, Criterion
+from ..seed.model import Check, Criterion
 from ..text import listed, one_line
 
 Outcome = Literal["held", "failed", "undecided"]

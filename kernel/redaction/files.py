@@ -2,8 +2,8 @@
 
 import re
 
-from ..secret_files import has_secret_name, is_program
 from .hiding import redact_text
+from .secret_files import has_secret_name, is_program
 
 WITHHELD = "(may hold secrets, not shown)"
 

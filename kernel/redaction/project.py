@@ -7,9 +7,9 @@ from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 
-from ..secret_files import has_secret_name, is_program
 from .known import is_telling, learn_secrets, secrets_among, secrets_inside
 from .names import strength_of, words_of
+from .secret_files import has_secret_name, is_program
 from .values import is_stand_in, looks_random
 
 MAX_ENTRIES = 100_000

@@ -11,9 +11,9 @@ from acp import schema
 from acp.connection import Connection
 from pydantic import BaseModel
 
-from ..usage import UNMETERED_CALL, Usage
 from .acp_wire import connected
 from .contract import Access, Fault, Task, Turn
+from .usage import UNMETERED_CALL, Usage
 
 # Kiro is known to hang while it loads a session.
 LOAD_SECONDS = 120

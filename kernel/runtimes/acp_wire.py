@@ -9,7 +9,7 @@ from typing import Any
 
 from acp.connection import Connection
 
-from ..tasks import end_tasks
+from ..process.tasks import end_tasks
 from .contract import Fault, Task
 from .headless import NO_RESULT, run_agent
 

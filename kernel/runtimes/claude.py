@@ -10,9 +10,9 @@ from typing import Any
 from .. import process
 from ..settings import Settings
 from ..text import listed, one_line
-from ..usage import Usage
 from .contract import Access, Fault, Task, Turn
 from .headless import EventReader, GiveUp, question, run_events, with_variables
+from .usage import Usage
 
 # The user's own settings apply. A project's could name hooks, MCP servers or an endpoint.
 _HEADLESS = [

@@ -5,9 +5,9 @@ from collections.abc import Mapping
 from typing import Any
 
 from ..settings import Settings
-from ..usage import Usage
 from .contract import Access, Fault, Task, Turn
 from .headless import EventReader, question, run_events
+from .usage import Usage
 
 _HEADLESS = ["codex", "exec", "--json", "--skip-git-repo-check", "-c", 'approval_policy="never"']
 _TOOLS = ("shell_tool", "unified_exec", "multi_agent", "goals", "view_image")

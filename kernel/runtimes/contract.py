@@ -10,7 +10,7 @@ from typing import Any, Literal, Protocol
 from ..errors import EXIT_PAUSED, OuroborosError
 from ..process.confinement import Confinement
 from ..redaction import redact_prompt
-from ..usage import UNMETERED_CALL, Usage
+from .usage import UNMETERED_CALL, Usage
 
 FaultKind = Literal["not_installed", "not_logged_in", "rate_limited", "crashed", "timed_out"]
 # Reading alone; also editing files; also running commands; all that with the agent's guards off.

@@ -10,9 +10,9 @@ from pathlib import Path
 from typing import Any
 
 from ..settings import Settings
-from ..usage import UNMETERED_CALL, Usage
 from .contract import Access, Fault, Task, Turn
 from .headless import NO_RESULT, EventReader, ask_cli, question, run_events, with_schema
+from .usage import UNMETERED_CALL, Usage
 
 # Its built-in MCP server would act on GitHub in the user's name.
 _HEADLESS = ["copilot", "--output-format", "json", "--no-ask-user", "--disable-builtin-mcps"]

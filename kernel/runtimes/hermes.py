@@ -9,10 +9,10 @@ from acp.schema import ToolCallUpdate
 
 from ..process import find_executable
 from ..settings import Settings
-from ..usage import UNMETERED_CALL, Usage
 from .acp_turn import take_turn, within_access
 from .contract import Fault, Task, Turn
 from .headless import NO_RESULT, question, run_agent, with_schema
+from .usage import UNMETERED_CALL, Usage
 
 # Linux takes no longer argument.
 MAX_ARGUMENT_BYTES = 128 * 1024 - 16

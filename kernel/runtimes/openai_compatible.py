@@ -7,8 +7,8 @@ from typing import Any
 
 from ..errors import BadInput
 from ..settings import Settings
-from ..usage import UNMETERED_CALL
 from .contract import Fault, Turn
+from .usage import UNMETERED_CALL
 
 
 class OpenAICompatible:

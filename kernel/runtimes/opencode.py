@@ -7,9 +7,9 @@ from typing import Any
 
 from ..errors import BadInput
 from ..settings import Settings
-from ..usage import Usage
 from .contract import Access, Fault, Task, Turn
 from .headless import NO_RESULT, EventReader, question, run_events, with_schema, with_variables
+from .usage import Usage
 
 _CONFIG = "OPENCODE_CONFIG_CONTENT"
 # Without a title, it would pay the model to write one.

@@ -5,15 +5,15 @@ import time
 from collections.abc import Mapping
 from typing import Any
 
-from .. import delegation
-from ..delegation import Reply, Request
 from ..errors import Refused
-from ..ids import new_id
 from ..settings import Settings
-from ..usage import Usage
+from ..store.ids import new_id
+from . import opencode_mailbox as delegation
 from .contract import Fault, Task, Turn
 from .headless import question, with_schema
 from .opencode import LIMITED
+from .opencode_mailbox import Reply, Request
+from .usage import Usage
 
 BRIDGE_SILENCE_SECONDS = 90
 # It runs inside the host, where the mark of an agent that we started cannot reach it.

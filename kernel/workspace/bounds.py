@@ -6,7 +6,7 @@ from pathlib import Path
 
 from ..home import Home
 from ..process.confinement import Bounds
-from ..secret_files import has_secret_name
+from ..redaction.secret_files import has_secret_name
 from ..settings import Settings
 from .project import Project
 

@@ -12,14 +12,14 @@ from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
 
 from ..errors import Refused
-from ..secret_files import has_secret_name, holds_private_key
+from ..redaction.secret_files import has_secret_name, holds_private_key
 from ..text import listed
-from ..transaction.plan import Attributes, Plan, Step
 from .applying import Edit, is_folder
 from .blobs import read_blobs
 from .git import GitError
 from .merging import renames
 from .repository import ABSENT, EXECUTABLE, SYMLINK, Change, Entry, Repository
+from .transaction.plan import Attributes, Plan, Step
 
 _SHORTEST_TELLING_LINE = 8
 

@@ -11,7 +11,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
 
-from ..secret_files import has_secret_name
+from ..redaction.secret_files import has_secret_name
 from .repository import Repository
 from .staging import INSTALLED, is_venv
 from .taken import LARGEST_READ_BYTES, Taken, lines_of, taken_by

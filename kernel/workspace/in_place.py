@@ -9,7 +9,6 @@ from pathlib import Path
 from typing import NamedTuple
 
 from ..errors import Refused
-from ..transaction.running import Transactions
 from .applying import Edit
 from .caches import Role
 from .checkouts import Captured, Checkout
@@ -19,6 +18,7 @@ from .merging import merge, with_entries
 from .repository import ABSENT, Entry, Repository
 from .staging import LEFT_OUT
 from .surroundings import Surroundings
+from .transaction.running import Transactions
 
 _TRIES = 5
 

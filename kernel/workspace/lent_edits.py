@@ -11,10 +11,10 @@ from pathlib import Path
 
 from ..files import write_atomically
 from ..redaction.project import secrets_in
-from ..secret_files import has_secret_name
+from ..redaction.secret_files import has_secret_name
 from .applying import Edit
 from .checkouts import Checkout
-from .copies.steps import lies_in
+from .copies.setup_steps import lies_in
 from .ignored_work import is_handwritten, start_of, written_since
 from .merging import with_entries
 from .repository import ABSENT, Entry, Repository

@@ -7,8 +7,8 @@ from typing import NamedTuple
 
 from ..redaction import known_secrets
 from ..redaction.project import secrets_in
+from ..redaction.secret_files import has_secret_name, is_program
 from ..redaction.values import looks_random
-from ..secret_files import has_secret_name, is_program
 from .applying import Edit
 from .blobs import blob_sizes, read_blobs
 from .git import Git

@@ -13,7 +13,7 @@ from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
 
 from ..files import write_atomically
-from ..secret_files import has_secret_name
+from ..redaction.secret_files import has_secret_name
 from ..text import listed, one_line
 from .applying import Edit
 from .branches import NoBranch

@@ -4,13 +4,15 @@ import asyncio
 from typing import Any
 
 from ...kernel.context import Context, Result
-from ...kernel.conversation import read_goal
 from ...kernel.errors import BadInput
 from ...kernel.files import given_path
-from ...kernel.ids import new_id
-from ...kernel.model import create_model
-from ...kernel.runtimes import create_agent_runtime
-from ...kernel.sessions import (
+from ...kernel.runtimes.factory import create_agent_runtime
+from ...kernel.runtimes.model import create_model
+from ...kernel.store.ids import new_id
+from ...kernel.text import one_line
+from ...kernel.workspace.project import locate_project
+from ..interview.conversation import read_goal
+from ..sessions import (
     Flags,
     begin_session,
     find_session,
@@ -20,8 +22,6 @@ from ...kernel.sessions import (
     load_session,
     until_stopped,
 )
-from ...kernel.text import one_line
-from ...kernel.workspace import locate_project
 from .phases import Pipeline
 from .session import Auto
 

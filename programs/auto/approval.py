@@ -4,7 +4,8 @@ from pathlib import Path
 
 from ...kernel.context import Context
 from ...kernel.errors import BadInput
-from ...kernel.seed import load_seed, outline
+from ...kernel.seed.files import load_seed
+from ...kernel.seed.outline import outline
 
 
 def show_seed(context: Context, path: Path, folder: Path) -> None:

@@ -5,13 +5,13 @@ from dataclasses import dataclass
 from typing import Any
 
 from ...kernel.context import Context, Result
-from ...kernel.conversation import Question, show_questions
 from ...kernel.errors import EXIT_NOT_PASSED, EXIT_OK, EXIT_PAUSED, Refused
-from ...kernel.ids import new_id
-from ...kernel.journal import Journal
-from ...kernel.sessions import agent_flags, handed_on, whole_budget
+from ...kernel.runtimes.usage import Usage
+from ...kernel.store.ids import new_id
+from ...kernel.store.journal import Journal
 from ...kernel.text import one_line
-from ...kernel.usage import Usage
+from ..interview.conversation import Question, show_questions
+from ..sessions import agent_flags, handed_on, whole_budget
 from .approval import approved, show_seed
 from .session import Auto
 

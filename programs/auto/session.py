@@ -3,10 +3,10 @@
 from pathlib import Path
 from typing import Any, Literal
 
-from ...kernel.journal import Payload
-from ...kernel.sessions import Session
-from ...kernel.usage import Usage
-from ...kernel.workspace import Project
+from ...kernel.runtimes.usage import Usage
+from ...kernel.store.journal import Payload
+from ...kernel.workspace.project import Project
+from ..sessions import Session
 
 _EVENTS = ("interviewed", "seeded", "approved", "ran", "rejected", "evolved", "ended")
 Phase = Literal["interview", "seed_generation", "run", "evolve", "complete"]

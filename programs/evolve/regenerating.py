@@ -4,17 +4,19 @@ from dataclasses import dataclass
 from typing import Any
 
 from ...kernel.context import Context
-from ...kernel.conversation import Text
-from ...kernel.drafting import describe_differences, grade, propose, validated, weakenings
-from ...kernel.journal import Journal
-from ...kernel.lineage import Lineage, Wondering, unmet
-from ...kernel.model import Answer, Model, NoUsableAnswer
 from ...kernel.prompts import render_prompt
-from ...kernel.runs import load_run, report_run
-from ...kernel.seed import Seed
-from ...kernel.sessions import metered_model
-from ...kernel.survey import survey_project
+from ...kernel.runtimes.model import Answer, Model, NoUsableAnswer, Text
+from ...kernel.seed.differences import describe_differences, weakenings
+from ...kernel.seed.model import Seed
+from ...kernel.store.journal import Journal
 from ...kernel.text import one_line
+from ...kernel.tree.records import load_run
+from ...kernel.tree.report import report_run
+from ..interview.drafting.findings import grade, validated
+from ..interview.drafting.revision import propose
+from ..sessions import metered_model
+from ..survey import survey_project
+from .state import Lineage, Wondering, unmet
 
 MOST_LESSONS = 8
 

@@ -5,16 +5,18 @@ from typing import Any
 
 from ...kernel.context import Context, Result
 from ...kernel.errors import EXIT_NOT_PASSED, EXIT_OK, EXIT_PAUSED, OuroborosError
-from ...kernel.ids import new_id
-from ...kernel.journal import Journal
-from ...kernel.lineage import Generation, Lineage, Outcome, Wondering, next_action
-from ...kernel.model import NoUsableAnswer, find_model
-from ...kernel.runs import Run, describe_run, load_run
-from ...kernel.seed import load_seed, save_seed
-from ...kernel.sessions import agent_flags, handed_on, whole_budget
+from ...kernel.runtimes.model import NoUsableAnswer, find_model
+from ...kernel.seed.files import load_seed, save_seed
 from ...kernel.store import Stream
+from ...kernel.store.ids import new_id
+from ...kernel.store.journal import Journal
 from ...kernel.text import one_line
+from ...kernel.tree.records import load_run
+from ...kernel.tree.run import Run
+from ..run.summary import describe_run
+from ..sessions import agent_flags, handed_on, whole_budget
 from .regenerating import Regenerator
+from .state import Generation, Lineage, Outcome, Wondering, next_action
 
 
 class Unfinished(OuroborosError):

@@ -2,8 +2,8 @@
 
 from typing import Literal
 
-from ...kernel.conversation import Question, Share, Text
-from ...kernel.model import Answer
+from ...kernel.runtimes.model import Answer, Share, Text
+from .conversation import Question
 
 Section = Literal[
     "goal",

@@ -3,16 +3,16 @@
 from dataclasses import dataclass
 
 from ...kernel.context import Context
-from ...kernel.conversation import DONE, ask_user, is_word
-from ...kernel.journal import Journal
 from ...kernel.prompts import render_prompt
-from ...kernel.sessions import metered_model
-from ...kernel.survey import Survey, is_brownfield, survey_project
+from ...kernel.store.journal import Journal
+from ..sessions import metered_model
+from ..survey import Survey, is_brownfield, survey_project
 from .ambiguity import is_clear
 from .answers import Gap, InterviewRound
+from .conversation import DONE, ask_user, is_word
 from .ledger import Entry, answered, recommended, weigh
 from .state import Interview, Step, next_step
-from .wording import HOW_TO_TYPE, describe_gaps, describe_score
+from .summary import HOW_TO_TYPE, describe_gaps, describe_score
 
 
 def round_prompt(interview: Interview, survey: Survey) -> str:

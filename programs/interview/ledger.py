@@ -3,9 +3,9 @@
 from collections.abc import Collection, Sequence
 from typing import Literal
 
-from ...kernel.conversation import is_quoted_from, show_questions
 from ...kernel.frozen import Frozen
 from .answers import Decision, Gap, Section
+from .conversation import is_quoted_from, show_questions
 
 Source = Literal["user_goal", "user_answer", "observed", "repo_fact", "assumption"]
 

@@ -2,12 +2,12 @@
 
 from typing import Literal
 
-from ...kernel.conversation import QUESTIONS_A_ROUND
-from ...kernel.journal import Payload
-from ...kernel.sessions import Session
-from ...kernel.workspace import Project
+from ...kernel.store.journal import Payload
+from ...kernel.workspace.project import Project
+from ..sessions import Session
 from .ambiguity import ambiguity
 from .answers import Clarity, Gap
+from .conversation import QUESTIONS_A_ROUND
 from .ledger import Entry
 
 LEAST_ROUNDS = 3

@@ -3,10 +3,10 @@
 from pathlib import Path
 from typing import Literal
 
-from ...kernel.conversation import QUESTIONS_A_ROUND, Question, Text
-from ...kernel.journal import Payload
-from ...kernel.model import Answer
-from ...kernel.sessions import Session
+from ...kernel.runtimes.model import Answer, Text
+from ...kernel.store.journal import Payload
+from ..interview.conversation import QUESTIONS_A_ROUND, Question
+from ..sessions import Session
 
 
 class OpenPoint(Question):

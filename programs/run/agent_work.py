@@ -5,13 +5,16 @@ import time
 from collections.abc import Sequence
 from dataclasses import replace
 
-from ...kernel.mcp_relay import relays
 from ...kernel.process.shell import UNATTENDED
 from ...kernel.redaction import redact_text
-from ...kernel.runs import Work
-from ...kernel.runtimes import AgentSession, Task, Turn, Unavailable, permitted
+from ...kernel.runtimes.contract import AgentSession, Task, Turn, Unavailable
+from ...kernel.runtimes.factory import permitted
+from ...kernel.runtimes.mcp.relay import relays
 from ...kernel.text import listed, one_line
-from ...kernel.workspace import Checkout, Edit, GitError
+from ...kernel.tree.nodes import Work
+from ...kernel.workspace.applying import Edit
+from ...kernel.workspace.checkouts import Checkout
+from ...kernel.workspace.git import GitError
 from ...kernel.workspace.lent_edits import edited_loans, keep_lent_versions
 from ...kernel.workspace.stranded import Undelivered, find_undelivered, mark_moved_with_folders
 from .brief import protected_paths, write_brief

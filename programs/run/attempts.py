@@ -2,14 +2,14 @@
 
 from collections.abc import Sequence
 
-from ...kernel.evaluation import Verdict
+from ...kernel.evaluation.verdicts import Verdict
 from ...kernel.process.denials import DENIAL_ADVICE
-from ...kernel.runs import Node, Work
-from ...kernel.stagnation import PERSONAS, detect
 from ...kernel.text import listed
+from ...kernel.tree.nodes import Node, Work
 from .agent_work import have_agent_work
 from .diamond import study
 from .landing import land
+from .stagnation import PERSONAS, detect
 from .workbench import Workbench
 
 

@@ -4,11 +4,13 @@ from collections.abc import Collection, Sequence
 from pathlib import PurePosixPath
 
 from ...kernel.prompts import render_prompt
-from ...kernel.runs import Node, Run
-from ...kernel.runtimes import Access
-from ...kernel.seed import Seed
-from ...kernel.stagnation import Persona, advice_of
-from ...kernel.workspace import is_covered
+from ...kernel.runtimes.contract import Access
+from ...kernel.seed.model import Seed
+from ...kernel.tree.failures import Persona
+from ...kernel.tree.nodes import Node
+from ...kernel.tree.run import Run
+from ...kernel.workspace.checkouts import is_covered
+from .stagnation import advice_of
 
 
 def protected_paths(run: Run, ids: Collection[str], files_at_start: Collection[str]) -> list[str]:

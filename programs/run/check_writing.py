@@ -3,14 +3,14 @@
 import ast
 from collections.abc import Collection, Mapping, Sequence
 
-from ...kernel.evaluation import Baseline
 from ...kernel.evaluation.checks import path_problem
 from ...kernel.evaluation.drafted_checks import syntax_error, untold
-from ...kernel.model import Answer, Model, NoUsableAnswer
+from ...kernel.evaluation.verdicts import Baseline
 from ...kernel.prompts import render_prompt
-from ...kernel.runs import Node
-from ...kernel.seed import Check, CheckFile
+from ...kernel.runtimes.model import Answer, Model, NoUsableAnswer
+from ...kernel.seed.model import Check, CheckFile
 from ...kernel.text import one_line
+from ...kernel.tree.nodes import Node
 from .workbench import Workbench
 from .written_checks import Written, record_written
 

@@ -4,10 +4,10 @@ import graphlib
 from collections.abc import Sequence
 from dataclasses import replace
 
-from ...kernel.model import Answer, Model, NoUsableAnswer
 from ...kernel.prompts import render_prompt
-from ...kernel.runs import Node
-from ...kernel.seed import Criterion
+from ...kernel.runtimes.model import Answer, Model, NoUsableAnswer
+from ...kernel.seed.model import Criterion
+from ...kernel.tree.nodes import Node
 from .agent_work import KEPT_CHARACTERS, agent_task, call_agent, is_studied
 from .brief import situation
 from .check_writing import give_checks

@@ -4,9 +4,9 @@ are the same thing.
 
 import asyncio
 
-from ...kernel.budget import OverBudget
-from ...kernel.runtimes import Unavailable
-from ...kernel.tasks import end_tasks
+from ...kernel.process.tasks import end_tasks
+from ...kernel.runtimes.budget import OverBudget
+from ...kernel.runtimes.contract import Unavailable
 from .attempts import carry_out
 from .final_tree import check_final_tree
 from .schedule import Assignment, next_assignment

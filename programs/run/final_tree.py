@@ -1,9 +1,9 @@
 """Evaluates everything on the head, and reopens what does not hold there."""
 
-from ...kernel.evaluation import Verdict
 from ...kernel.evaluation.evaluator import Scrutiny
-from ...kernel.runs import Node
-from ...kernel.tasks import for_each
+from ...kernel.evaluation.verdicts import Verdict
+from ...kernel.process.tasks import for_each
+from ...kernel.tree.nodes import Node
 from .workbench import Workbench
 
 MAX_REOPENINGS = 2

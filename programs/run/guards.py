@@ -1,9 +1,9 @@
 """Stops a run before it spends, where a project's own command fails only because of the copy."""
 
-from ...kernel.evaluation.left_out import GuardCannotRun, require_nothing_missing
 from ...kernel.process.denials import DENIAL_ADVICE
-from ...kernel.runs import Node
 from ...kernel.text import one_line
+from ...kernel.tree.nodes import Node
+from .left_out import GuardCannotRun, require_nothing_missing
 from .workbench import Workbench
 
 

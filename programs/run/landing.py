@@ -2,11 +2,11 @@
 
 from collections.abc import Sequence
 
-from ...kernel.evaluation import Verdict
+from ...kernel.evaluation.verdicts import Verdict
 from ...kernel.redaction import redact_text
-from ...kernel.runs import Node, Work
 from ...kernel.text import listed, one_line
-from ...kernel.workspace import merge
+from ...kernel.tree.nodes import Node, Work
+from ...kernel.workspace.merging import merge
 from .brief import protected_paths
 from .workbench import Workbench
 

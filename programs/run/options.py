@@ -6,12 +6,12 @@ from typing import Any
 from ...kernel.context import Context
 from ...kernel.errors import BadInput
 from ...kernel.evaluation.judges import find_judges
-from ...kernel.mcp_relay import bridge_for_agents
-from ...kernel.model import find_model
-from ...kernel.runs import Options
-from ...kernel.runtimes import create_agent_runtime
-from ...kernel.sessions import given_flags
+from ...kernel.runtimes.factory import create_agent_runtime
+from ...kernel.runtimes.mcp.relay import bridge_for_agents
+from ...kernel.runtimes.model import find_model
 from ...kernel.settings import Value
+from ...kernel.tree.run import Options
+from ..sessions import given_flags
 
 
 def choose_options(context: Context, flags: Mapping[str, Any], earlier: Options | None) -> Options:

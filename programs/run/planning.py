@@ -5,12 +5,11 @@ from collections.abc import Sequence
 
 from pydantic import Field
 
-from ...kernel.model import Answer, NoUsableAnswer
+from ...kernel.process.tasks import for_each
 from ...kernel.prompts import render_prompt
-from ...kernel.runs import Node, Placement
-from ...kernel.runs.tree import Role
-from ...kernel.tasks import for_each
-from ...kernel.workspace import is_covered
+from ...kernel.runtimes.model import Answer, NoUsableAnswer
+from ...kernel.tree.nodes import Node, Placement, Role
+from ...kernel.workspace.checkouts import is_covered
 from .check_writing import give_checks
 from .guards import require_fair_failure
 from .routing import complexity

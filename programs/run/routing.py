@@ -2,10 +2,10 @@
 
 from collections.abc import Sequence
 
-from ...kernel.runs import Node, Run
-from ...kernel.runs.tree import Tier
-from ...kernel.runtimes import Access
+from ...kernel.runtimes.contract import Access
 from ...kernel.settings import Settings
+from ...kernel.tree.nodes import Node, Tier
+from ...kernel.tree.run import Run
 
 TIERS: tuple[Tier, ...] = ("frugal", "standard", "frontier")
 

@@ -3,8 +3,9 @@
 from collections.abc import Collection, Hashable
 from typing import NamedTuple
 
-from ...kernel.runs import ACTree, Node, Options
-from ...kernel.seed import Check
+from ...kernel.seed.model import Check
+from ...kernel.tree.nodes import ACTree, Node
+from ...kernel.tree.run import Options
 
 
 class Assignment(NamedTuple):

@@ -6,12 +6,15 @@ from contextlib import asynccontextmanager, suppress
 
 from ...kernel.context import Context
 from ...kernel.errors import OuroborosError
-from ...kernel.runs import Run, RunJournal, holding_folder, put_away, transactions_of
-from ...kernel.runs.screening import screen
-from ...kernel.signals import CANCEL, cancel_reason, signals
-from ...kernel.tasks import end_tasks
-from ...kernel.workspace import InPlace
+from ...kernel.process.tasks import end_tasks
+from ...kernel.store.signals import CANCEL, cancel_reason, signals
+from ...kernel.tree.records import RunJournal
+from ...kernel.tree.run import Run
+from ...kernel.workspace.in_place import InPlace
 from .brief import protected_paths
+from .delivery.folder import holding_folder, transactions_of
+from .delivery.screening import screen
+from .delivery.storage import put_away
 from .engine import drive
 from .planning import prepare
 from .watchdog import Watchdog

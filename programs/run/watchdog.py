@@ -4,10 +4,10 @@ import asyncio
 import os
 from contextlib import suppress
 
-from ...kernel.runtimes import AgentRuntime, Fault, Pulse, Task, Turn
-from ...kernel.signals import STOP_AGENT, send_signal
+from ...kernel.process.tasks import end_tasks
+from ...kernel.runtimes.contract import AgentRuntime, Fault, Pulse, Task, Turn
 from ...kernel.store import Event, EventStore
-from ...kernel.tasks import end_tasks
+from ...kernel.store.signals import STOP_AGENT, send_signal
 
 SAMPLES = 4
 # An agent that only waits still uses a little of a processor, for its timers.

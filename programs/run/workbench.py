@@ -8,23 +8,31 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple
 
-from ...kernel.budget import Meter
 from ...kernel.context import Context, User
-from ...kernel.evaluation import Evaluator, Memory, Trees, create_judges
+from ...kernel.evaluation.evaluator import Evaluator
+from ...kernel.evaluation.judges import create_judges
+from ...kernel.evaluation.memory import Memory
+from ...kernel.evaluation.trees import Trees
 from ...kernel.home import Home
-from ...kernel.mcp_bridge import Bridge
-from ...kernel.mcp_relay import bridge_for_agents
-from ...kernel.model import Model, find_model
-from ...kernel.runs import Node, Run, RunJournal, checks_folder, repository_of
-from ...kernel.runs.board import Board
-from ...kernel.runs.places import copies_of, surroundings_of
-from ...kernel.runtimes import AgentRuntime, AgentSession, create_agent_runtime
+from ...kernel.runtimes.budget import Meter
+from ...kernel.runtimes.contract import AgentRuntime, AgentSession
+from ...kernel.runtimes.factory import create_agent_runtime
+from ...kernel.runtimes.mcp.bridge import Bridge
+from ...kernel.runtimes.mcp.relay import bridge_for_agents
+from ...kernel.runtimes.model import Model, find_model
+from ...kernel.runtimes.usage import Usage
 from ...kernel.settings import Settings
-from ...kernel.survey import Survey, survey_folder
-from ...kernel.usage import Usage
-from ...kernel.workspace import Checkouts, InPlace
+from ...kernel.tree.nodes import Node
+from ...kernel.tree.records import RunJournal
+from ...kernel.tree.run import Run
+from ...kernel.workspace.checkouts import Checkouts
 from ...kernel.workspace.copies import Copies
 from ...kernel.workspace.environment import Environment
+from ...kernel.workspace.in_place import InPlace
+from ..survey import Survey, survey_folder
+from .board import Board
+from .delivery.places import copies_of, surroundings_of
+from .delivery.storage import checks_folder, repository_of
 from .watchdog import Watchdog
 
 

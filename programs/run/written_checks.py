@@ -9,14 +9,14 @@ from yaml import Node as YamlNode
 
 from ...kernel.documents import DocumentError, compose, dump_yaml, entries, read_text
 from ...kernel.errors import BadInput
-from ...kernel.evaluation import Baseline
 from ...kernel.evaluation.checks import path_problem
+from ...kernel.evaluation.verdicts import Baseline
 from ...kernel.files import write_atomically
 from ...kernel.frozen import Frozen
-from ...kernel.runs import Node
-from ...kernel.seed import Check, CheckFile
+from ...kernel.seed.model import Check, CheckFile
 from ...kernel.seed.nodes import Fields, text
 from ...kernel.text import one_line
+from ...kernel.tree.nodes import Node
 from .workbench import Workbench
 
 _EXPLANATION = """\

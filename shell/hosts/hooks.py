@@ -14,7 +14,7 @@ from ...kernel.text import one_line
 from ..output import print_json, print_note
 
 if TYPE_CHECKING:
-    from ...kernel.runs import Run
+    from ...kernel.tree.run import Run
 
 RECENT_RUNS = 10
 
@@ -65,8 +65,9 @@ def _runs_in(folder: Path, statuses: tuple[str, ...]) -> list["Run"]:
         return []
     import asyncio
 
-    from ...kernel.runs import observe_run, run_ids
     from ...kernel.store import open_store
+    from ...kernel.tree.records import run_ids
+    from ...kernel.tree.report import observe_run
 
     async def recent() -> list["Run"]:
         async with open_store(home.events) as store:

@@ -14,7 +14,7 @@ from ...firewall.invoke import Call, Caller
 from ...kernel.errors import BadInput, Refused
 from ...kernel.files import write_atomically
 from ...kernel.home import Home
-from ...kernel.job_keys import JobKey
+from ...kernel.jobs.keys import JobKey
 from ...kernel.runtimes.nesting import started_by_our_agent
 from ...kernel.text import one_line
 from .arguments import read_arguments

@@ -114,6 +114,6 @@ def children(job: str, known: tuple[str, ...]) -> None:
 @click.argument("request")
 def answer(job: str, request: str) -> None:
     """For the OpenCode bridge: hand in a child session's reply, from standard input."""
-    from ...kernel.delegation import hand_in
+    from ...kernel.runtimes.opencode_mailbox import hand_in
 
     hand_in(Home.locate(), job, request, sys.stdin.buffer.read())

@@ -7,9 +7,9 @@ from typing import Any
 
 from ...firewall.invoke import Caller
 from ...kernel.context import Result
-from ...kernel.delegation import POLL_SECONDS, Request, note_bridge, open_requests
 from ...kernel.home import Home
-from ...kernel.jobs import find_job, observe_job
+from ...kernel.jobs.state import find_job, observe_job
+from ...kernel.runtimes.opencode_mailbox import POLL_SECONDS, Request, note_bridge, open_requests
 from .catalog import Tool
 
 MAX_PAYLOADS = 10

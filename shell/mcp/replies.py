@@ -12,11 +12,11 @@ from mcp.server import ServerRequestContext
 from ...firewall.invoke import Caller
 from ...kernel.config import load_configuration
 from ...kernel.context import Result
-from ...kernel.delegation import DELEGATE
 from ...kernel.errors import EXIT_BAD_INPUT, OuroborosError, explained
 from ...kernel.home import Home
 from ...kernel.redaction import Certainty, redact_data
 from ...kernel.runtimes.factory import chosen_runtime
+from ...kernel.runtimes.opencode_mailbox import DELEGATE
 from ...kernel.settings import Settings
 from ...kernel.store import open_store
 from ...kernel.text import did_you_mean, one_line

@@ -5,10 +5,10 @@ from pathlib import Path
 
 from ...firewall.invoke import Call
 from ...kernel.errors import BadInput, Refused
-from ...kernel.ids import resolve_id
-from ...kernel.projects import folder_of, ids_in_project
 from ...kernel.store import EventStore
+from ...kernel.store.ids import resolve_id
 from ...kernel.text import one_line
+from ...kernel.workspace.history import folder_of, ids_in_project
 
 # What a program's own ids stand for, where that holds a project.
 _KINDS = {"run": "run", "auto": "auto", **dict.fromkeys(("evolve", "ralph", "lineage"), "lineage")}

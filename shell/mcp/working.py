@@ -6,11 +6,11 @@ from typing import Any, cast
 
 from ...firewall.invoke import invoke
 from ...kernel.context import Result
-from ...kernel.delegation import is_delegating, open_requests
 from ...kernel.errors import NotConfirmed, Refused
-from ...kernel.job_keys import mark_collected
-from ...kernel.jobs import Job, observe_job, report_job, result_of
+from ...kernel.jobs.keys import mark_collected
+from ...kernel.jobs.state import Job, observe_job, report_job, result_of
 from ...kernel.redaction import Verbatim
+from ...kernel.runtimes.opencode_mailbox import is_delegating, open_requests
 from .calls import Prepared
 from .catalog import PREFIX, Tool, is_detachable
 from .envelopes import enveloped

@@ -16,7 +16,7 @@ from hypothesis import strategies as st
 from ouroboros.firewall.calls import SDK_FOLDER, KernelCall, forget_plugin, server
 from ouroboros.kernel.errors import OuroborosError
 from ouroboros.kernel.home import Home
-from ouroboros.kernel.seed import load_seed
+from ouroboros.kernel.seed.files import load_seed
 from ouroboros.plugins.sdk import ouroboros_plugin as sdk
 from support.real_kernel import invocation
 

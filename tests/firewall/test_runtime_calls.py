@@ -4,7 +4,7 @@ import pytest
 
 from ouroboros.firewall.calls import questions
 from ouroboros.kernel.home import Home
-from ouroboros.kernel.seed import parse_seed, save_seed
+from ouroboros.kernel.seed.files import parse_seed, save_seed
 from ouroboros.plugins.sdk import ouroboros_plugin as sdk
 from support.command import wait_until
 from support.processes import is_alive, pids_in

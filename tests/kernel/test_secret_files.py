@@ -1,6 +1,6 @@
 import pytest
 
-from ouroboros.kernel.secret_files import has_secret_name, looks_secret
+from ouroboros.kernel.redaction.secret_files import has_secret_name, looks_secret
 
 SECRET = """
     .env app/.env.local prod.env .envrc .npmrc id_rsa deploy/id_ed25519_ci server.pem tls.KEY

@@ -7,7 +7,8 @@ from pydantic import ValidationError
 
 from ouroboros.kernel.errors import BadInput
 from ouroboros.kernel.home import Home
-from ouroboros.kernel.seed import Check, dump_seed, load_seed, parse_seed, save_seed
+from ouroboros.kernel.seed.files import dump_seed, load_seed, parse_seed, save_seed
+from ouroboros.kernel.seed.model import Check
 
 HEAD = "goal: g\nacceptance_criteria:\n"
 

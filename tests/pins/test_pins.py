@@ -12,14 +12,14 @@ from pathlib import Path
 
 import pytest
 
-from ouroboros.kernel.jobs import open_job
-from ouroboros.kernel.lineage import Lineage
-from ouroboros.kernel.runs import load_run
-from ouroboros.kernel.sessions import Consultation, load_session
+from ouroboros.kernel.jobs.state import open_job
 from ouroboros.kernel.store import open_store
+from ouroboros.kernel.tree.records import load_run
 from ouroboros.programs.auto.session import Auto
+from ouroboros.programs.evolve.state import Lineage
+from ouroboros.programs.interview.seed.state import Drafting
 from ouroboros.programs.interview.state import Interview
-from ouroboros.programs.seed.state import Drafting
+from ouroboros.programs.sessions import Consultation, load_session
 from support.advice import ADVICE, EVOLVING
 from support.mcp_host import Host
 from support.runs import HONEST, numbered

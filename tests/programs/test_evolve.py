@@ -7,8 +7,8 @@ from pathlib import Path
 
 import pytest
 
-from ouroboros.kernel.lineage import Generation, Outcome, Wondering, next_action, similarity
-from ouroboros.kernel.seed import parse_seed
+from ouroboros.kernel.seed.files import parse_seed
+from ouroboros.programs.evolve.state import Generation, Outcome, Wondering, next_action, similarity
 from support.advice import EVOLVING, LESSON, POOR
 from support.command import wait_until
 from support.plugins import entrypoint, events, install, permission

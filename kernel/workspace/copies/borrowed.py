@@ -19,7 +19,7 @@ from .ignored import Ignored, sort_ignored
 from .loans import Loan
 from .pythons import BorrowedPython, find_pythons
 from .requirements import NATIVE_SOURCE, is_dependency_file
-from .steps import folder_of, folders_above, folders_holding, lies_in
+from .setup_steps import folder_of, folders_above, folders_holding, lies_in
 
 INCLUDE_FILE = ".worktreeinclude"
 # An ignored folder with more files is linked. In one with more bytes, the large files are.

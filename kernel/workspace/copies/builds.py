@@ -11,7 +11,7 @@ from ... import process
 from ...text import listed
 from .ignored import Ignored
 from .node_packages import NodePackages
-from .steps import Step, folder_of, folders_above, is_sample, lies_in
+from .setup_steps import Step, folder_of, folders_above, is_sample, lies_in
 
 _MAKEFILES = ("GNUmakefile", "makefile", "Makefile")
 _MAX_TARGETS = 200

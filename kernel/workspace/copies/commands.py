@@ -14,7 +14,7 @@ from ...text import one_line
 from ..staging import is_venv
 from .copy import OUTSIDE_PYTHON, Copy
 from .pythons import BorrowedPython
-from .steps import Step, cause_in, folders_above
+from .setup_steps import Step, cause_in, folders_above
 from .uv_in_copy import showing_borrowed, write_wrapper
 
 STEP_TIMEOUT_SECONDS = 1800

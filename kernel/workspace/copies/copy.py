@@ -18,7 +18,7 @@ from ..repository import ABSENT, SYMLINK, Change, Repository, set_entries
 from .git_folder import GitState, lend_git_folder
 from .loans import LARGEST_TEXT_BYTES, Cloning, Loan, Manifest, is_unchanged, manifest_of
 from .neighbours import link_commands, link_neighbours
-from .steps import folder_of, folders_above, folders_holding, lies_in
+from .setup_steps import folder_of, folders_above, folders_holding, lies_in
 
 Kit = Mapping[str, Loan]
 """All that a copy holds beside the commit's files, by path from the root."""

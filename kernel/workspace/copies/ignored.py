@@ -7,10 +7,10 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Literal
 
-from ...secret_files import looks_secret
+from ...redaction.secret_files import looks_secret
 from ..applying import is_folder
 from ..staging import is_venv
-from .steps import folder_of, lies_in
+from .setup_steps import folder_of, lies_in
 
 Kind = Literal["cache", "venv", "node_modules", "secret", "output", "compiled", "plain"]
 

@@ -7,9 +7,9 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
 
-from ...toolchains import NODE_LOCKS
 from ..project import Project
 from ..repository import ABSENT, Change, Entry, Repository
+from ..toolchains import NODE_LOCKS
 from .borrowed import Borrowed
 from .node_packages import NodePackages
 from .python_environments import Distribution
@@ -22,7 +22,7 @@ from .requirements import (
     names_in,
     what_installs,
 )
-from .steps import Step, folder_of, folders_above, is_sample
+from .setup_steps import Step, folder_of, folders_above, is_sample
 
 _NODE_FILES = ("package.json", "pnpm-workspace.yaml", ".npmrc", ".yarnrc.yml", *NODE_LOCKS)
 _PYTHON_EXTENSION = re.compile(r"\.(cpython-[^/]+|abi3|pypy[^/]+)\.so$")

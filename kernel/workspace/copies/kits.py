@@ -27,7 +27,7 @@ from .loans import Loan
 from .own_code import OwnCode, own_code
 from .python_environments import distributions_in
 from .pythons import BorrowedPython
-from .steps import Step
+from .setup_steps import Step
 from .thin_venv import ThinVenv, replace_plain_install, sites_of
 
 _GENERATED_CODE = re.compile(r"\.(pyi?|[cm]?[jt]sx?|css|html|go|rs|c|h|cc|cpp|java|rb|wasm)$")

@@ -8,7 +8,6 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from ...text import listed
-from ...trash import discard
 from ..bounds import guarding
 from ..caches import Caches, Role
 from ..checkouts import Checkout, is_covered
@@ -17,6 +16,7 @@ from ..merging import with_entries
 from ..repository import Entry, Repository
 from ..snapshots import take_snapshot
 from ..surroundings import Surroundings
+from ..trash import discard
 from .borrowed import INCLUDE_FILE, Borrowed, take_stock
 from .commands import modules_from_elsewhere, shown
 from .copy import Copy
@@ -25,8 +25,8 @@ from .ignored import Ignored
 from .installs import Installs, changed_dependency_files
 from .kits import Kits, Prepared
 from .loans import Loan
+from .setup_steps import folders_holding
 from .slots import Slots
-from .steps import folders_holding
 
 
 class Copies:

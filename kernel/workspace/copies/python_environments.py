@@ -19,8 +19,8 @@ from packaging.utils import canonicalize_name
 
 from ... import process
 from ...process.confinement import Confinement
-from ...toolchains import read_json, read_toml, table
 from ..staging import is_venv
+from ..toolchains import read_json, read_toml, table
 
 _PROBE = """
 import json, os, site, sys

@@ -25,7 +25,7 @@ from .requirements import (
     section,
     setup_requirements,
 )
-from .steps import Step, folder_of
+from .setup_steps import Step, folder_of
 
 # Where the user lacks the project's interpreter, uv fetches it, but not into their folder.
 _OWN_PYTHONS = f'export UV_PYTHON_INSTALL_DIR="$XDG_CACHE_HOME/{UV_PYTHONS}"'

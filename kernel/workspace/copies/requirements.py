@@ -12,7 +12,7 @@ from typing import Any, cast
 
 from packaging.utils import canonicalize_name
 
-from ...toolchains import NODE_LOCKS, table
+from ..toolchains import NODE_LOCKS, table
 
 PYTHON_FILE = re.compile(
     r"""(^|/)( pyproject\.toml | setup\.(py|cfg) | (uv|poetry)\.lock | requirements/[^/]+\.txt

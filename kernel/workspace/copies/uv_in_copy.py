@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from ...files import remove_tree
-from ...toolchains import read_toml
+from ..toolchains import read_toml
 from .python_environments import names_installed_in
 from .requirements import dependencies_in, extras_in, groups_in, required_names
 from .thin_venv import borrowed_sites, sites_of

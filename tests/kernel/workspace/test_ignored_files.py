@@ -7,7 +7,7 @@ import pytest
 from ouroboros.kernel.workspace.copies.builds import plan_builds
 from ouroboros.kernel.workspace.copies.ignored import kind_of, sort_ignored
 from ouroboros.kernel.workspace.copies.node_packages import NodePackages
-from ouroboros.kernel.workspace.copies.steps import folder_of, is_sample
+from ouroboros.kernel.workspace.copies.setup_steps import folder_of, is_sample
 
 ELF = "\x7fELF"
 

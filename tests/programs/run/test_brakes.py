@@ -2,9 +2,9 @@
 
 import pytest
 
-from ouroboros.kernel.budget import reached_limit
+from ouroboros.kernel.runtimes.budget import reached_limit
+from ouroboros.kernel.runtimes.usage import Usage
 from ouroboros.kernel.settings import Settings
-from ouroboros.kernel.usage import Usage
 from support.processes import is_alive, pids_in, stubborn_family
 from support.runs import HONEST, evidence, numbered, statuses
 

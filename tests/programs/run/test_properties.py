@@ -8,10 +8,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from ouroboros.kernel.evaluation import Baseline
-from ouroboros.kernel.runs import ACTree, Node, Options
-from ouroboros.kernel.runs.tree import Placement
-from ouroboros.kernel.seed import Check, Criterion
+from ouroboros.kernel.evaluation.verdicts import Baseline
+from ouroboros.kernel.seed.model import Check, Criterion
+from ouroboros.kernel.tree.nodes import ACTree, Node, Placement
+from ouroboros.kernel.tree.run import Options
 from ouroboros.programs.run.schedule import next_assignment
 from support.runs import HONEST, numbered, statuses
 

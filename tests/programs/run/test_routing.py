@@ -2,8 +2,9 @@
 
 import pytest
 
-from ouroboros.kernel.stagnation import Sample, detect, fingerprint
+from ouroboros.kernel.tree.failures import Sample, fingerprint
 from ouroboros.programs.run.routing import complexity
+from ouroboros.programs.run.stagnation import detect
 from support.runs import HONEST, REJECT, evidence, numbered, step
 
 TIERS = {

@@ -7,7 +7,9 @@ import subprocess
 import pytest
 
 from ouroboros.kernel.home import Home
-from ouroboros.kernel.workspace import Project, Repository, take_snapshot
+from ouroboros.kernel.workspace.project import Project
+from ouroboros.kernel.workspace.repository import Repository
+from ouroboros.kernel.workspace.snapshots import take_snapshot
 from support.runs import HONEST, numbered, statuses
 
 LINES = "".join(f"line {n}\n" for n in range(20))

@@ -1,0 +1,1 @@
+"""Jobs: commands that run in a process of their own, after their caller has gone."""

@@ -1,0 +1,65 @@
+"""One budget over all calls to agents and models, checked just before each."""
+
+from collections.abc import Awaitable, Callable, Generator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from typing import Any
+
+from ..errors import EXIT_PAUSED, OuroborosError
+from ..settings import Settings
+from .contract import Backend, Turn
+from .model import Model
+from .usage import Usage
+
+
+class OverBudget(OuroborosError):
+    exit_code = EXIT_PAUSED
+
+
+def reached_limit(settings: Settings, spent: Usage, calls_under_way: int) -> tuple[str, str] | None:
+    """The limit, and the flag that raises it. What a call under way will cost is not known yet."""
+    if spent.calls + calls_under_way >= settings.max_calls:
+        return f"{settings.max_calls:,} calls", "--max-calls"
+    if spent.tokens >= settings.max_tokens:
+        return f"{settings.max_tokens:,} tokens", "--max-tokens"
+    if spent.known_cost_usd >= settings.max_cost:
+        return f"${settings.max_cost:g}", "--max-cost"
+    return None
+
+
+@dataclass
+class Meter:
+    settings: Settings
+    spent: Callable[[], Usage]
+    record: Callable[[Sequence[str], Usage], Awaitable[object]]
+    """Stores what a call to a model cost, and for which criteria."""
+    _under_way: int = 0
+
+    @contextmanager
+    def spending(self) -> Generator[None]:
+        """Hold this around a call, until its usage has been recorded."""
+        if reached := reached_limit(self.settings, self.spent(), self._under_way):
+            limit, flag = reached
+            raise OverBudget(f"The budget of {limit} is used up.", f"Go on with a higher {flag}.")
+        self._under_way += 1
+        try:
+            yield
+        finally:
+            self._under_way -= 1
+
+    def metered(self, model: Model, criteria: Sequence[str] = ()) -> Model:
+        return Model(_Metered(model.backend.name, model.backend, self, criteria))
+
+
+@dataclass
+class _Metered:
+    name: str
+    backend: Backend
+    meter: Meter
+    criteria: Sequence[str]
+
+    async def answer(self, prompt: str, schema: Mapping[str, Any]) -> Turn:
+        with self.meter.spending():
+            turn = await self.backend.answer(prompt, schema)
+            await self.meter.record(self.criteria, turn.usage)
+        return turn

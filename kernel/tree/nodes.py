@@ -1,0 +1,122 @@
+"""The AC tree: the goal at its root, and under it how far each criterion has come. Immutable."""
+
+import graphlib
+from collections.abc import Callable, Iterable
+from typing import Literal
+
+from ..evaluation.verdicts import Subject, Verdict
+from ..frozen import Frozen
+from ..runtimes.usage import Usage
+from .failures import Persona, Sample
+
+Tier = Literal["frugal", "standard", "frontier"]
+Role = Literal["code", "document", "review"]
+PhaseName = Literal["discover", "define", "design", "deliver"]
+
+
+class Work(Frozen):
+    """What one attempt produced."""
+
+    attempt: int
+    base: str
+    commit: str
+    fault: str = ""
+    """How the agent's process went wrong, if it did. Its files are checked all the same."""
+    put_back: tuple[str, ...] = ()
+    left_out: tuple[str, ...] = ()
+    """Some of what it wrote outside the project, or at ignored paths that were taken for output."""
+    denial: str = ""
+    """The line of the agent's output that tells of a denied access."""
+    agent_session: str | None = None
+    """The agent's own id for the conversation."""
+
+
+class Placement(Frozen):
+    """What the plan says of a criterion. Unlike `depends_on`, none of it can block one."""
+
+    group: str | None = None
+    """Criteria of one group are tried in one attempt."""
+    after: tuple[str, ...] = ()
+    complexity: float | None = None
+    role: Role = "code"
+    terms: tuple[str, ...] | None = None
+    """The fields of the ontology that bear on it. None stands for all."""
+
+
+class Phase(Frozen):
+    """The result of one step of the Double Diamond."""
+
+    result: str
+    after_failures: int
+
+
+class Node(Subject):
+    stage: Literal["open", "working", "checking", "split", "landed", "given_up"] = "open"
+    parent: str | None = None
+    children: tuple[str, ...] = ()
+    placement: Placement = Placement()
+    interface: str = ""
+    """What a written check relies on, for the agent's brief."""
+    note: str = ""
+    """Why no check could be written."""
+    phases: dict[PhaseName, Phase] = {}  # noqa: RUF012 (pydantic copies it)
+    verdict: Verdict | None = None
+    """The latest. Until the run has ended, later work can overturn it."""
+    work: Work | None = None
+    """The latest."""
+    tiers: tuple[Tier, ...] = ()
+    """Of each attempt."""
+    failures: int = 0
+    reopenings: int = 0
+    conflicted: bool = False
+    """Whether its latest work clashed with what had landed meanwhile."""
+    samples: tuple[Sample, ...] = ()
+    persona: Persona | None = None
+    persona_after_failures: int = 0
+    usage: Usage = Usage()
+
+    @property
+    def attempts(self) -> int:
+        return len(self.tiers)
+
+    def current_phase(self, name: PhaseName) -> str | None:
+        """Its result, unless the criterion has failed since."""
+        phase = self.phases.get(name)
+        return phase.result if phase and phase.after_failures == self.failures else None
+
+    @property
+    def decides_the_run(self) -> bool:
+        """Children only help their parent along: its own check decides."""
+        return self.parent is None
+
+
+class ACTree(Frozen):
+    goal: str
+    nodes: dict[str, Node]
+    order: tuple[str, ...]
+    """The ids, each after all that it depends on."""
+
+    def grown(self, nodes: Iterable[Node]) -> "ACTree":
+        every = self.nodes | {node.id: node for node in nodes}
+        needs = {id: node.criterion.depends_on for id, node in every.items()}
+        return self.but(nodes=every, order=tuple(graphlib.TopologicalSorter(needs).static_order()))
+
+    def changed(self, ids: Iterable[str], change: Callable[[Node], Node]) -> "ACTree":
+        return self.but(nodes=self.nodes | {id: change(self.nodes[id]) for id in ids})
+
+    def depth(self, node: Node) -> int:
+        """0 for a criterion of the Seed."""
+        return 0 if node.parent is None else 1 + self.depth(self.nodes[node.parent])
+
+    def downstream_of(self, matches: Callable[[Node], bool]) -> set[str]:
+        """The criteria that depend, directly or not, on one that matches."""
+        found: set[str] = set()
+        for id in self.order:
+            dependencies = self.nodes[id].criterion.depends_on
+            if any(each in found or matches(self.nodes[each]) for each in dependencies):
+                found.add(id)
+        return found
+
+    def blocked(self) -> set[str]:
+        behind_failure = self.downstream_of(lambda node: node.stage == "given_up")
+        return {id for id in behind_failure if self.nodes[id].stage in ("open", "split")}

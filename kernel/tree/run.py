@@ -1,0 +1,122 @@
+"""A run, as its events leave it."""
+
+from collections.abc import Callable, Iterable
+from pathlib import Path
+from typing import Literal
+
+from ..evaluation.mechanical import Mechanical
+from ..frozen import Frozen
+from ..runtimes.usage import UNMETERED_CALL, Usage
+from ..seed.model import Seed
+from ..settings import Value
+from ..workspace.environment import Environment
+from ..workspace.origin import Origin
+from ..workspace.project import Project
+from .nodes import ACTree, Node
+
+RunStatus = Literal["running", "paused", "completed", "failed", "cancelled"]
+
+
+class Options(Frozen):
+    """What a run was started with, and is resumed with unless a flag says otherwise."""
+
+    runtime: str
+    jobs: int
+    retries: int
+    flags: dict[str, Value]
+    """Further settings, by their names in `Settings`."""
+    apply: bool
+    in_place: bool
+    consensus: bool
+
+
+class Application(Frozen):
+    """One apply: what it changed in the folder, which may differ from the work by a merge."""
+
+    before: str
+    after: str
+    attributes: tuple[tuple[str, int, int, int], ...] = ()
+    """Path, mode, user and group of what it touched, as they were before."""
+    is_inferred: bool = False
+    """The event named only the commit, as in release 0.1.0 and for work in place."""
+
+
+class Screening(Frozen):
+    """The part of `head` that passes the guards."""
+
+    head: str
+    commit: str
+    left_out: tuple[str, ...]
+    """Whose work is not in it, and why."""
+
+
+class Run(Frozen):
+    id: str
+    seed: Seed
+    project: Project
+    mechanical: Mechanical
+    """As it was at the start, so that no agent can change what it is held to."""
+    options: Options
+    started_at: str
+    base: str
+    """The snapshot of the user's folder."""
+    head: str
+    """All that has landed."""
+    tree: ACTree
+    applications: tuple[Application, ...]
+    """Those not undone, oldest first. Having no default, they outdate a checkpoint of 0.1.0."""
+    origin: Origin | None = None
+    """Release 0.1.0 did not record it."""
+    seed_file: Path | None = None
+    environment: Environment | None = None
+    denials: tuple[tuple[str, str, str], ...] = ()
+    """The guards over whose denial it has paused, each with `allow_read` and `allow_write`."""
+    screening: Screening | None = None
+    set_aside: tuple[str, ...] = ()
+    """In place: the paths of which a version was taken out of the folder."""
+    status: RunStatus = "running"
+    reason: str = ""
+    """Why it is paused or cancelled."""
+    inherited: tuple[str, ...] = ()
+    """The descriptions of what had passed in the run whose work this one builds on."""
+    planned: bool = False
+    attempts: int = 0
+    agents_at_work: int = 0
+    successes_in_a_row: int = 0
+    usage: Usage = Usage()
+    branch: str | None = None
+    applied: str | None = None
+    """The commit that was last applied to the user's folder."""
+    cleaned: bool = False
+    """Its work and its logs are removed. Its events remain."""
+
+    @property
+    def setup(self) -> str | None:
+        """The command that installs dependencies, unless they are borrowed."""
+        return str(self.options.flags.get("setup") or "") or self.mechanical.setup
+
+    @property
+    def left_out(self) -> tuple[str, ...]:
+        return self.screening.left_out if self.offered != self.head and self.screening else ()
+
+    @property
+    def undelivered(self) -> list[str]:
+        """What the agents whose work has landed wrote besides, and what went with their copies."""
+        landed = (n.work for n in self.tree.nodes.values() if n.work and n.stage == "landed")
+        return sorted({path for work in landed for path in work.left_out})
+
+    @property
+    def offered(self) -> str:
+        """The commit that an apply takes."""
+        is_current = self.screening and self.screening.head == self.head
+        return self.screening.commit if self.screening and is_current else self.head
+
+    def changed(self, ids: Iterable[str], change: Callable[[Node], Node]) -> "Run":
+        return self.but(tree=self.tree.changed(ids, change))
+
+    def stopped(self, status: RunStatus, reason: str = "") -> "Run":
+        """Agents that were cut off leave no work behind, and a cost that nobody reported."""
+        usage = sum([UNMETERED_CALL] * self.agents_at_work, self.usage)
+        working = [node.id for node in self.tree.nodes.values() if node.stage == "working"]
+        run = self.but(status=status, reason=reason, usage=usage, agents_at_work=0)
+        return run.changed(working, lambda node: node.but(stage="open"))

@@ -1,0 +1,102 @@
+"""Starts the writer, and ends a transaction that a kill has left open."""
+
+import asyncio
+import hashlib
+import os
+import sys
+from collections.abc import AsyncGenerator, Awaitable, Callable
+from contextlib import asynccontextmanager, suppress
+from pathlib import Path
+from typing import Any
+
+from ... import process
+from ...errors import OuroborosError
+from ...files import locked_in_turn, remove_tree
+from ...home import Home
+from ...text import one_line
+from .plan import Ledger, Outcome, Plan
+
+_TIMEOUT_SECONDS = 24 * 3600
+
+# Is given a transaction's note and outcome. After a kill it may be given them a second time.
+Recorder = Callable[[Any, Outcome], Awaitable[None]]
+
+
+class Transactions:
+    """One at a time in each folder."""
+
+    def __init__(self, home: Home, record: Recorder) -> None:
+        self._folder = home.path / "transactions"
+        self._record = record
+
+    async def carry_out(self, root: Path, plan: Plan, note: object) -> Outcome:
+        """Once begun it is not cancelled: Ctrl-C takes effect when the folder is whole."""
+        task = asyncio.create_task(self._carry_out(root, plan, note))
+        try:
+            return await asyncio.shield(task)
+        finally:
+            while not task.done():
+                with suppress(asyncio.CancelledError):
+                    await asyncio.wait([task])
+
+    async def settle_all(self) -> None:
+        for header in self._folder.glob("*/plan.json"):
+            with suppress(FileNotFoundError):
+                root = Path(Ledger(header.parent).read_header()["root"])
+                if root.is_dir():
+                    await self.settle(root)
+
+    async def settle(self, root: Path, formerly: Path | None = None) -> None:
+        """Wait for a writer that is at work, and take back the steps of one that has died."""
+        async with self._turn(formerly or root) as (ledger, lock):
+            await self._end(root, ledger, lock, "recover")
+
+    async def _carry_out(self, root: Path, plan: Plan, note: object) -> Outcome:
+        async with self._turn(root) as (ledger, lock):
+            if await self._end(root, ledger, lock, "recover"):
+                return Outcome("saved_meanwhile", "the folder")
+            ledger.save(root, plan, note)
+            outcome = await self._end(root, ledger, lock, "write")
+            assert outcome
+            return outcome
+
+    @asynccontextmanager
+    async def _turn(self, root: Path) -> AsyncGenerator[tuple[Ledger, int]]:
+        key = folder_key(root)
+        async with locked_in_turn(self._folder / f"{key}.lock") as lock:
+            yield Ledger(self._folder / key), lock
+
+    async def _end(self, root: Path, ledger: Ledger, lock: int, task: str) -> Outcome | None:
+        outcome = None
+        if ledger.header.exists():
+            note = ledger.read_header()["note"]
+            finished = await _run_writer(root, ledger, lock, task)
+            if not finished.succeeded:
+                finished = await _run_writer(root, ledger, lock, "recover")
+            outcome = ledger.outcome()
+            if outcome is None:
+                cause = one_line(finished.stderr.decode(errors="replace").strip().split("\n")[-1])
+                raise OuroborosError(
+                    f"A change to {root} was cut off, and cannot be taken back yet: {cause}",
+                    f"Mend that, and repeat the command. What it removed is in {ledger.path}.",
+                )
+            await self._record(note, outcome)
+            ledger.header.unlink()
+        remove_tree(ledger.path)
+        return outcome
+
+
+def folder_key(folder: Path) -> str:
+    return hashlib.sha256(os.fsencode(folder)).hexdigest()[:16]
+
+
+async def _run_writer(root: Path, ledger: Ledger, lock: int, task: str) -> process.Finished:
+    """With no keeper, and in a session of its own, it goes on if we are killed."""
+    return await process.run(
+        [sys.executable, "-P", "-m", f"{__package__}.writer", str(root), str(ledger.path), task],
+        cwd=ledger.path,
+        env=process.inherited_environment(),
+        timeout=_TIMEOUT_SECONDS,
+        pass_fds=[lock],
+        childless=True,
+    )

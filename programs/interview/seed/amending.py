@@ -1,0 +1,56 @@
+"""`ooo seed amend`."""
+
+from typing import Any
+
+from ....kernel.context import Context, Result
+from ....kernel.errors import Refused
+from ....kernel.files import given_path
+from ....kernel.prompts import render_prompt
+from ....kernel.seed.differences import describe_differences, differences
+from ....kernel.seed.files import save_seed
+from ....kernel.store.ids import new_id
+from ....kernel.workspace.project import find_project
+from ...run.request import read_seed
+from ...sessions import consulting, metered_model
+from ...survey import survey_project
+from ..conversation import MAX_ANSWER_CHARACTERS, checked_text
+from ..drafting.findings import grade
+from ..drafting.revision import propose
+from .delivery import deliver, free_path, listed_findings
+
+
+async def amend(
+    context: Context,
+    *,
+    file: str,
+    change: str,
+    output: str | None,
+    project_dir: str | None,
+    **options: Any,
+) -> Result:
+    copy = free_path(context, output)
+    change = checked_text(change, "The change", MAX_ANSWER_CHARACTERS)
+    seed = read_seed(context, file)
+    project = await find_project(given_path(context.cwd, project_dir or ""), context.home)
+    survey = await survey_project(project, context.home, f"{seed.goal}\n{change}")
+    prompt = render_prompt(__file__, "amend", seed=seed, change=change, survey=survey)
+    id, parent = new_id("amend"), seed.metadata.seed_id
+    async with consulting(context, id, options, "interview") as journal:
+        child, findings = await propose(
+            metered_model(context, journal, "interview"), prompt, seed, survey.files
+        )
+        if child is None or grade(findings) == "C":
+            raise Refused(f"The amended Seed could not run:\n{listed_findings(findings)}")
+        if not (changed := differences(seed, child)):
+            raise Refused("The model found nothing to change.", "Say the change more exactly.")
+        path = save_seed(child, context.home)
+        await journal.record("consultation.concluded", parent_seed_id=parent, seed_path=path)
+    data, text = deliver(child, path, copy, findings)
+    data |= {
+        "parent_seed_id": parent,
+        "differences": [each.to_json() | {"change": each.change} for each in changed],
+        "grade": grade(findings),
+        "findings": [finding.problem for finding in findings],
+        "usage": journal.state.usage.to_json(),
+    }
+    return Result(data, f"{describe_differences(changed)}\n\n{text}")

@@ -1,0 +1,115 @@
+"""From an interview to a Seed: drafted, graded and repaired."""
+
+from collections import Counter
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from typing import Any, TypeVar
+
+from ....kernel.context import Context
+from ....kernel.prompts import render_prompt
+from ....kernel.runtimes.model import Answer
+from ....kernel.seed.files import save_seed
+from ....kernel.seed.model import Seed
+from ....kernel.seed.outline import outline
+from ....kernel.store.ids import new_id
+from ....kernel.store.journal import Journal
+from ....kernel.text import counted
+from ...sessions import metered_model
+from ...survey import Survey
+from ..drafting.findings import Finding, grade, inspect, validated
+from .state import Brief, Draft, Drafting
+
+A = TypeVar("A", bound=Answer)
+
+
+class Review(Answer):
+    faults: list[str]
+
+
+def seed_document(brief: Brief, draft: Draft) -> dict[str, Any]:
+    """The goal stays the user's own words. The model writes only what serves it."""
+    assumed = (entry.answer for entry in brief.ledger if entry.source == "assumption")
+    forced = {"degraded": True, "unresolved_slots": brief.unresolved}
+    return {
+        "goal": brief.goal,
+        "constraints": [*draft.constraints, *(f"Assumption: {text}" for text in assumed)],
+        "acceptance_criteria": [criterion.to_json() for criterion in draft.criteria],
+        "protected": draft.protected,
+        "ontology_schema": {"fields": [term.to_json() for term in draft.terms]},
+        "brownfield_context": {"project_type": "brownfield"} if brief.is_brownfield else None,
+        "metadata": {
+            "seed_id": new_id("seed"),
+            "created_at": datetime.now(UTC).isoformat(timespec="seconds"),
+            "ambiguity_score": brief.ambiguity_score,
+            "interview_id": brief.session_id,
+            "decision_provenance": Counter(entry.source for entry in brief.ledger),
+            **({} if brief.unresolved is None else forced),
+        },
+    }
+
+
+@dataclass
+class Author:
+    context: Context
+    journal: Journal[Drafting]
+    survey: Survey
+
+    async def write_seed(self, max_repairs: int) -> None:
+        """Repairs end at grade A, at the limit, or when one mends nothing."""
+        if self.journal.state.draft is None:
+            await self._draft()
+        await self._review_once()
+        for _ in range(max_repairs):
+            if not (before := self.journal.state.findings):
+                break
+            await self._draft()
+            if self.journal.state.findings == before:
+                break
+            await self._review_once()
+        drafting = self.journal.state
+        if grade(drafting.findings) != "C" and drafting.seed_path is None:
+            path = save_seed(self._seed(), self.context.home)
+            await self.journal.record("drafting.saved", seed_path=path)
+
+    async def _draft(self) -> None:
+        drafting = self.journal.state
+        draft = await self._ask("draft", Draft, earlier=drafting.draft, findings=drafting.findings)
+        # A draft that comes back unchanged has not answered what was found in it.
+        findings = drafting.findings if draft == drafting.draft else await self._inspect(draft)
+        await self.journal.record("drafting.drafted", draft=draft, findings=findings)
+        self._tell_grade("Seed repaired" if drafting.draft else "Seed drafted")
+
+    async def _review_once(self) -> None:
+        """A second reader, for what no rule can see. Once, since a critic always finds more."""
+        if self.journal.state.findings or self.journal.state.reviewed:
+            return
+        review = await self._ask("review", Review, seed=outline(self._seed()))
+        findings = [Finding(problem=fault, blocks=False) for fault in review.faults]
+        await self.journal.record("drafting.reviewed", findings=findings)
+        self._tell_grade("Seed reviewed")
+
+    async def _inspect(self, draft: Draft) -> list[Finding]:
+        seed, findings = validated(seed_document(self.journal.state.brief, draft))
+        if seed:
+            findings += await inspect(seed, seed.acceptance_criteria, self.survey.files)
+        if seed and not seed.constraints:
+            problem = "No constraint says what is out of scope, or what must not change."
+            findings.append(Finding(problem=problem, blocks=False))
+        return findings
+
+    def _seed(self) -> Seed:
+        drafting = self.journal.state
+        assert drafting.draft
+        seed, _ = validated(seed_document(drafting.brief, drafting.draft))
+        assert seed
+        return seed
+
+    def _tell_grade(self, step: str) -> None:
+        findings = self.journal.state.findings
+        found = f", {counted(len(findings), 'finding')}" if findings else ""
+        self.context.user.tell(f"{step}: grade {grade(findings)}{found}")
+
+    async def _ask(self, prompt_name: str, shape: type[A], **values: object) -> A:
+        values |= {"brief": self.journal.state.brief, "survey": self.survey}
+        prompt = render_prompt(__file__, prompt_name, **values)
+        return await metered_model(self.context, self.journal, "interview").ask(prompt, shape)

@@ -1,0 +1,95 @@
+"""`ooo evaluate`: the three stages, on a project as it stands."""
+
+import asyncio
+from collections.abc import Sequence
+from typing import Any
+
+from ....kernel.context import Context, Result
+from ....kernel.errors import EXIT_NOT_PASSED, EXIT_OK
+from ....kernel.runtimes.budget import OverBudget
+from ....kernel.tree.report import report_verdict
+from ...run.summary import tally, verdict_lines
+from .assessment import Assessment, assess
+from .request import what_to_evaluate
+
+
+async def project(
+    context: Context,
+    *,
+    seed: str | None,
+    run: str | None,
+    criterion: Sequence[str],
+    project_dir: str | None,
+    base: str | None,
+    no_qa: bool,
+    consensus: bool,
+    dry_run: bool,
+    yes: bool,
+    **flags: Any,
+) -> Result:
+    settings = context.settings.with_flags(**flags, stage2_enabled=False if no_qa else None)
+    request = await what_to_evaluate(context, settings, seed, run, criterion, project_dir)
+    if dry_run:
+        return await request.dry_run(context, settings)
+    if not yes:
+        await request.confirm_if_foreign(context.user)
+    try:
+        async with asyncio.timeout(settings.timeout):
+            assessment = await assess(context, settings, request, base, consensus)
+    except TimeoutError:
+        message = f"The time limit of {settings.timeout} s is reached."
+        raise OverBudget(message, "Evaluate again with a higher --timeout.") from None
+    return _result(assessment, run)
+
+
+def _result(assessment: Assessment, run: str | None) -> Result:
+    reports = [report_verdict(subject, verdict) for subject, verdict in assessment.verdicts]
+    criteria = [each for each in reports if not each["id"].startswith("@")]
+    mechanical = [each for each in reports if each["id"].startswith("@")]
+    data = {
+        "evaluation_id": assessment.id,
+        "status": "completed" if assessment.approved else "failed",
+        "approved": assessment.approved,
+        "criteria": criteria,
+        "mechanical": mechanical,
+        "usage": assessment.usage.to_json(),
+        "environment": assessment.environment.to_json(),
+        "session_id": run,
+        "final_approved": assessment.approved,
+        **_stages(assessment),
+        **_checklist(criteria),
+    }
+    outcome = "Approved" if assessment.approved else "Not approved"
+    summary = f"{outcome}: {tally(criteria, mechanical)}. {assessment.usage.describe()}."
+    text = "\n".join([*verdict_lines(reports), "", *assessment.environment.describe(), summary])
+    return Result(data, text, EXIT_OK if assessment.approved else EXIT_NOT_PASSED)
+
+
+def _stages(assessment: Assessment) -> dict[str, Any]:
+    """None for a stage that was not reached."""
+    checks = [each for _, each in assessment.verdicts if each.check]
+    judged = [each.judgement for _, each in assessment.verdicts if each.judgement]
+    voted = [each for each in judged if each.consensus]
+    have_held = [each.check == "held" or each.status == "preexisting" for each in checks]
+    return {
+        "highest_stage": 3 if voted else 2 if judged else 1,
+        "stage1_passed": all(have_held) if checks else None,
+        "stage2_ac_compliance": all(each.approved for each in judged) if judged else None,
+        "stage2_score": min((each.score for each in judged), default=None),
+        "stage3_approved": all(each.approved for each in voted) if voted else None,
+    }
+
+
+def _checklist(criteria: list[dict[str, Any]]) -> dict[str, Any]:
+    unmet = [each for each in criteria if each["status"] != "passed"]
+    passed = len(criteria) - len(unmet)
+    return {
+        "multi_ac": len(criteria) > 1,
+        "ac_count": len(criteria),
+        "passed_count": passed,
+        "pass_rate": round(passed / len(criteria), 4),
+        "checklist": [
+            {"ac_text": each["description"], "passed": each not in unmet} for each in criteria
+        ],
+        "run_feedback": [f"{each['description']}: {each['evidence']}" for each in unmet],
+    }

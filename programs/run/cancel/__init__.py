@@ -1,0 +1,53 @@
+"""`ooo cancel`."""
+
+from ....kernel.context import Context, Result
+from ....kernel.errors import BadInput, Refused
+from ....kernel.store.leases import is_owned, owning
+from ....kernel.store.signals import CANCEL, send_signal
+from ....kernel.text import listed
+from ....kernel.tree.records import load_run, open_run, run_ids
+from ....kernel.tree.report import observe_run
+from ..delivery.finding import find_run, project_run_ids
+from ..delivery.storage import put_away
+
+PATIENCE_SECONDS = 30
+_UNFINISHED = ("running", "paused")
+
+
+async def execution(context: Context, *, run: str | None, all: bool, reason: str) -> Result:
+    ids = [await find_run(context, run)] if run else await _unnamed(context, all)
+    data: dict[str, object] = {"cancelled": ids}
+    if len(ids) == 1:
+        before = await observe_run(context.store, context.home, ids[0])
+        data |= {"execution_id": ids[0], "previous_status": before.status}
+        data |= {"new_status": "cancelled", "reason": reason}
+    for run_id in ids:
+        await _cancel(context, run_id, reason)
+    text = "\n".join(f"{run_id} cancelled." for run_id in ids) or "No run is running or paused."
+    return Result(data, text)
+
+
+async def _unnamed(context: Context, every: bool) -> list[str]:
+    ids = await run_ids(context.store) if every else [id async for id in project_run_ids(context)]
+    runs = [await load_run(context.store, id) for id in ids]
+    unfinished = [run.id for run in runs if run.status in _UNFINISHED]
+    running = [id for id in unfinished if is_owned(context.home, id)]
+    if every or not unfinished:
+        return unfinished
+    if len(running) != 1:
+        raise BadInput(f"Name the run to cancel: {listed(unfinished)}.", "Or pass --all.")
+    return running
+
+
+async def _cancel(context: Context, run_id: str, reason: str) -> None:
+    if (await load_run(context.store, run_id)).status in _UNFINISHED:
+        await send_signal(context.store, run_id, CANCEL, reason=reason)
+    # A living owner acts on the request, and then lets go. For a dead one we act ourselves.
+    async with owning(context.home, run_id, PATIENCE_SECONDS):
+        journal = await open_run(context.store, run_id)
+        if journal.state.status in _UNFINISHED:
+            await journal.record("run.cancelled", reason=reason)
+            if warning := await put_away(context.home, journal):
+                context.user.tell(f"Warning: {warning}")
+        if journal.state.status != "cancelled":
+            raise Refused(f"{run_id} has already ended: it is {journal.state.status}.")

@@ -1,0 +1,139 @@
+"""`ooo run`: starts a run or resumes one, and reports how it ended."""
+
+import re
+from datetime import UTC, datetime
+from typing import Any
+
+from ...kernel.context import Context, Result
+from ...kernel.errors import EXIT_NOT_PASSED, EXIT_OK, EXIT_PAUSED, BadInput, Refused
+from ...kernel.files import given_path
+from ...kernel.seed.differences import differences
+from ...kernel.store.ids import new_id
+from ...kernel.store.leases import owning
+from ...kernel.tree.records import RunJournal, load_run, open_run, run_ids
+from ...kernel.tree.report import report_run
+from ...kernel.tree.run import Run
+from ...kernel.workspace.origin import origin_of
+from ...kernel.workspace.snapshots import take_snapshot
+from .delivery.applying import apply_run
+from .delivery.finding import find_run, follow_project
+from .delivery.folder import transactions_of
+from .delivery.storage import carry_over, repository_of, work_of
+from .options import choose_options
+from .request import Request, read_request, read_seed
+from .summary import describe_run
+from .supervision import supervise
+
+_EXIT_CODES = {"completed": EXIT_OK, "paused": EXIT_PAUSED}
+
+
+async def workflow(
+    context: Context,
+    *,
+    seed: str | None,
+    resume: str | None,
+    session_id: str | None,
+    project_dir: str | None,
+    dry_run: bool,
+    yes: bool,
+    **flags: Any,
+) -> Result:
+    if session_id and not re.fullmatch(r"[A-Za-z0-9][\w-]{2,63}", session_id, re.ASCII):
+        raise BadInput("A session id is 3 to 64 letters, digits, `_` and `-`.")
+    if resume or session_id in await run_ids(context.store):
+        if dry_run:
+            raise BadInput("--dry-run shows a new run.", "`ooo status RUN` shows an existing one.")
+        folder = given_path(context.cwd, project_dir or "")
+        run_id = await find_run(context, resume or session_id or "", folder)
+        if seed and differences(
+            (await load_run(context.store, run_id)).seed, read_seed(context, seed)
+        ):
+            hint = "To run this one, give it a new session id. To resume, leave the Seed out."
+            raise BadInput(f"{run_id} has another Seed.", hint)
+        return await _resume(context, run_id, flags)
+    if seed is None:
+        hint = 'Give one: ooo run seed.yaml. Or have one written: ooo auto "your goal".'
+        raise BadInput("There is no Seed to run.", hint)
+    settings = context.settings.with_flags(setup=flags["setup"])
+    request = await read_request(context, settings, seed, project_dir)
+    if dry_run:
+        return await request.dry_run(context, settings, flags["in_place"])
+    if not yes:
+        await request.confirm_if_foreign(context.user)
+    return await _start(context, session_id or new_id("run"), request, flags)
+
+
+async def _start(context: Context, run_id: str, request: Request, flags: dict[str, Any]) -> Result:
+    seed, project, mechanical, seed_file = request
+    options = choose_options(context, flags, earlier=None)
+    earlier = await _earlier_run(context, flags, request)
+    async with owning(context.home, run_id):
+        repository = repository_of(context.home, run_id)
+        await transactions_of(context).settle_all()
+        origin = await origin_of(project)
+        base = await take_snapshot(
+            project, repository, context.home, seed.artifacts, starts_run=True
+        )
+        journal = await open_run(context.store, run_id)
+        await journal.record(
+            "run.started",
+            id=run_id,
+            started_at=datetime.now(UTC).isoformat(timespec="seconds"),
+            seed=seed,
+            seed_file=seed_file,
+            project=project,
+            mechanical=mechanical,
+            options=options,
+            origin=origin,
+            base=base,
+            head=await carry_over(context.home, earlier, repository, base) if earlier else base,
+            inherited=_passed_in(earlier) if earlier else (),
+        )
+        await supervise(context, journal, plan_only=flags["plan_only"], was_killed=False)
+        return await _conclude(context, journal)
+
+
+async def _earlier_run(context: Context, flags: dict[str, Any], request: Request) -> Run | None:
+    if not flags["build_on"]:
+        return None
+    earlier = await load_run(context.store, await find_run(context, flags["build_on"]))
+    if earlier.project != request.project or flags["in_place"]:
+        raise BadInput(f"--build-on needs a copy of the same project, {earlier.project.folder}.")
+    return earlier
+
+
+def _passed_in(run: Run) -> list[str]:
+    return [
+        each["description"] for each in report_run(run)["criteria"] if each["status"] == "passed"
+    ]
+
+
+async def _resume(context: Context, run_id: str, flags: dict[str, Any]) -> Result:
+    async with owning(context.home, run_id):
+        journal = await open_run(context.store, run_id)
+        await follow_project(context, journal)
+        run = journal.state
+        if run.status == "cancelled":
+            hint = f"`ooo apply {run_id}` takes what had landed."
+            raise Refused(f"{run_id} was cancelled.", hint)
+        if run.status != "completed":
+            journal.require_originals()
+            work_of(context.home, run)
+            options = choose_options(context, flags, run.options)
+            await journal.record("run.resumed", options=options)
+            was_killed = run.status == "running"
+            await supervise(context, journal, plan_only=flags["plan_only"], was_killed=was_killed)
+        return await _conclude(context, journal, hold_back=flags["no_apply"])
+
+
+async def _conclude(context: Context, journal: RunJournal, hold_back: bool = False) -> Result:
+    run = journal.state
+    exit_code = _EXIT_CODES.get(run.status, EXIT_NOT_PASSED)
+    is_wanted = run.options.apply and not hold_back and run.applied != run.head
+    if run.status == "completed" and is_wanted:
+        try:
+            await apply_run(context, journal, is_asked=False)
+        except Refused as refusal:
+            context.user.tell(f"{refusal.message}\n{refusal.hint}".strip())
+            exit_code = EXIT_NOT_PASSED
+    return Result(report_run(journal.state), describe_run(journal.state, context.home), exit_code)

@@ -1,0 +1,77 @@
+"""From what the user typed to a run, and from a run to its project as it is named now."""
+
+from collections.abc import AsyncIterator
+from pathlib import Path
+
+from ....kernel.context import Context
+from ....kernel.errors import BadInput, Refused
+from ....kernel.store.ids import resolve_id
+from ....kernel.tree.records import RunJournal, run_ids
+from ....kernel.tree.run import Run
+from ....kernel.workspace.history import Here, ids_in_project
+from ....kernel.workspace.origin import borrow_anew, holds_most_of, identity_of, is_another_project
+from ....kernel.workspace.project import Project, find_project
+from .folder import transactions_of
+from .storage import repository_of
+
+_HINT = "`ooo status` lists the runs."
+
+
+def project_run_ids(context: Context) -> AsyncIterator[str]:
+    """Newest first."""
+    return ids_in_project(context.store, "run", context.cwd)
+
+
+async def find_run(context: Context, given: str, folder: Path | None = None) -> str:
+    """`latest` is this project's, or that of `folder`. What a kill has left open is ended first."""
+    await transactions_of(context).settle_all()
+    every = await run_ids(context.store)
+    if given != "latest" or given in every or not every:
+        return resolve_id(given, every, "run", _HINT)
+    folder = folder or context.cwd
+    if latest := await anext(ids_in_project(context.store, "run", folder), None):
+        return latest
+    raise BadInput(
+        f"There is no run yet in {folder}.",
+        f"Change into the project's folder, or give an id. {_HINT}",
+    )
+
+
+async def follow_project(context: Context, journal: RunJournal) -> None:
+    """If the run's project has been renamed, and the user stands in it, record its new name."""
+    old = journal.state.project
+    new = await renamed_project(context, journal.state)
+    if new is None:
+        return
+    borrow_anew(repository_of(context.home, journal.state.id), old, new)
+    await transactions_of(context).settle(new.root, formerly=old.root)
+    await journal.catch_up()
+    await journal.record("run.moved", project=new)
+    context.user.tell(f"{old.folder} is now {new.folder}.")
+
+
+async def require_folder(context: Context, run: Run) -> None:
+    """A folder that was made anew, as by a clone, must still be the same project."""
+    root, repository = run.project.root, repository_of(context.home, run.id)
+    hint = "If the project has moved, change into it and repeat the command with the run's id."
+    if not root.is_dir():
+        raise Refused(f"Nothing was changed: the folder {root} is gone.", hint)
+    is_anew = run.origin and run.origin.identity not in ("", identity_of(root))
+    if is_anew and await is_another_project(run.project, repository, run.base):
+        raise Refused(f"Nothing was changed: {root} now holds another project.", hint)
+
+
+async def renamed_project(context: Context, run: Run) -> Project | None:
+    here, old = Here.at(context.cwd), run.project
+    root = here.root_of(old.root, run.origin.identity if run.origin else "")
+    if root == old.root and root.is_dir():
+        return None
+    is_certain = root != old.root
+    found = await find_project(root if is_certain else context.cwd, context.home)
+    if found is None or (old.git_dir and not found.git_dir):
+        return None
+    if is_certain:
+        return found.but(prefix=old.prefix) if found.root == root else None
+    # Moved to another disk, or cloned anew: only its files can tell.
+    is_alike = await holds_most_of(found, repository_of(context.home, run.id), run.base)
+    return found.but(prefix=old.prefix) if is_alike else None

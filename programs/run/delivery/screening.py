@@ -1,0 +1,115 @@
+"""Finds the part of an unfinished or failed run's work that can be offered for applying.
+
+Work lands on its own check, and the guards run only on the final tree. So what has landed may
+hold the very commit that broke one.
+"""
+
+from collections.abc import Awaitable, Callable, Iterable, Sequence
+from typing import NamedTuple
+
+from ....kernel.evaluation.verdicts import CheckResult
+from ....kernel.seed.model import Check
+from ....kernel.store import Event, EventStore, Stream
+from ....kernel.text import listed
+from ....kernel.tree.nodes import Node
+from ....kernel.tree.records import RunJournal
+from ....kernel.tree.run import Run
+from ....kernel.workspace.merging import merge
+from ....kernel.workspace.repository import Repository
+
+RunCheck = Callable[[Check, str], Awaitable[CheckResult]]
+"""Runs a check on a commit."""
+
+
+class Landing(NamedTuple):
+    parent: str
+    commit: str
+    criteria: tuple[str, ...]
+    """None for the work that was carried over from an earlier run."""
+
+
+def guards_of(run: Run) -> list[Node]:
+    """The invariants and the project's own commands, where they held before the work."""
+    nodes = (node for node in run.tree.nodes.values() if node.criterion.invariant and node.check)
+    return [node for node in nodes if node.baseline and node.baseline.outcome == "held"]
+
+
+def has_held_on(node: Node, commit: str) -> bool:
+    return bool(node.verdict and node.verdict.commit == commit and node.verdict.check == "held")
+
+
+def awaits_screening(run: Run) -> bool:
+    """Whether what is offered may yet break a guard, or hold what a judge rejected."""
+    is_done = run.screening and run.screening.head == run.head
+    if is_done or run.head == run.base or run.status == "completed":
+        return False
+    is_unproven = not all(has_held_on(guard, run.head) for guard in guards_of(run))
+    return is_unproven or any(map(_is_rejected, run.tree.nodes.values()))
+
+
+async def screen(
+    store: EventStore, repository: Repository, journal: RunJournal, run_check: RunCheck
+) -> None:
+    """Afterwards the run's `offered` passes the guards, and has nothing that a judge rejected."""
+    run = journal.state
+    if not awaits_screening(run):
+        return
+    guards, rejected = guards_of(run), {id for id, n in run.tree.nodes.items() if _is_rejected(n)}
+
+    async def broken(nodes: Iterable[Node], commit: str) -> str | None:
+        for node in nodes:
+            is_due = node.check and not has_held_on(node, commit)
+            if node.check and is_due and (await run_check(node.check, commit)).outcome != "held":
+                return node.id
+        return None
+
+    landings = landings_of(await store.replay(Stream("run", run.id)))
+    # A later commit may have mended what an earlier one broke, so the longest sound start is kept.
+    sound = next((n for n, e in enumerate(landings) if rejected & {*e.criteria}), len(landings))
+    while sound and await broken(guards, landings[sound - 1].commit):
+        sound -= 1
+    kept, left_out = landings[sound].parent if landings[sound:] else run.head, list[str]()
+    for each in landings[sound:]:
+        whose = f"the work on {listed(each.criteria)}" if each.criteria else "the earlier work"
+        own = [run.tree.nodes[id] for id in each.criteria]
+        if rejected & {*each.criteria}:
+            left_out.append(f"{whose}, which a judge rejected")
+        elif not (commit := await _replayed(repository, each, kept)):
+            left_out.append(f"{whose}, which builds on what is left out")
+        elif guard := await broken(guards, commit):
+            left_out.append(f"{whose}, which breaks {guard}")
+        elif commit != each.commit and await broken(own, commit):
+            left_out.append(f"{whose}, which builds on what is left out")
+        else:
+            kept = commit
+    left_out = list(dict.fromkeys(left_out))
+    await journal.record("run.screened", head=run.head, commit=kept, left_out=left_out)
+
+
+def landings_of(events: Sequence[Event]) -> list[Landing]:
+    """What a run in place has adopted is the user's own, so nothing before it can be left out."""
+    base = events[0].payload["base"]
+    head = events[0].payload.get("head", base)
+    landings = [Landing(base, head, ())] if head != base else []
+    for event in events:
+        if event.event_type == "run.adopted":
+            head, landings = event.payload["head"], []
+        elif event.event_type == "attempt.landed" and event.payload["head"] != head:
+            landings.append(Landing(head, event.payload["head"], tuple(event.payload["verdicts"])))
+            head = event.payload["head"]
+    return landings
+
+
+def _is_rejected(node: Node) -> bool:
+    """Its work had landed, and a judge then turned the final tree down."""
+    verdict = node.verdict
+    is_refused = verdict and verdict.judgement and not verdict.judgement.approved
+    return bool(is_refused and node.stage != "landed" and node.decides_the_run)
+
+
+async def _replayed(repository: Repository, landing: Landing, onto: str) -> str | None:
+    if onto == landing.parent:
+        return landing.commit
+    merged = await merge(repository, base=landing.parent, ours=onto, theirs=landing.commit)
+    message = f"The work on {listed(landing.criteria)}"
+    return merged.tree and await repository.commit(merged.tree, onto, message)

@@ -1,0 +1,146 @@
+"""`ooo receipt`."""
+
+import json
+import os
+from typing import Any
+
+from ....kernel import keys
+from ....kernel.context import Context, Result
+from ....kernel.errors import EXIT_NOT_PASSED, EXIT_OK, Refused
+from ....kernel.evaluation.mechanical import read_mechanical
+from ....kernel.evaluation.trees import Trees
+from ....kernel.files import given_path, write_atomically
+from ....kernel.redaction import Verbatim
+from ....kernel.redaction.project import learn_project_secrets
+from ....kernel.seed.files import load_seed
+from ....kernel.text import listed, one_line
+from ....kernel.tree.records import load_run, run_ids
+from ....kernel.tree.report import observe_run
+from ....kernel.workspace.project import Project, locate_project
+from ..delivery.finding import find_run
+from ..delivery.storage import work_of
+from ..summary import verdict_lines
+from .envelope import open_receipt, signed
+from .hidden import is_incomplete, restored, with_texts
+from .statement import Predicate, digest_of, seed_document, statement_of
+from .verifying import Findings, contradictions, examine, reassess
+
+
+async def write(context: Context, *, run: str, output: str | None, key: str | None) -> Result:
+    state = await observe_run(context.store, context.home, await find_run(context, run))
+    if state.status in ("running", "paused"):
+        raise Refused(f"{state.id} is {state.status}. A receipt is for a run that has ended.")
+    if state.status != "completed":
+        context.user.tell(f"Warning: {state.id} is {state.status}, so its receipt will not verify.")
+    statement = await statement_of(state, Trees(work_of(context.home, state), state.project))
+    document = statement.document()
+    if key:
+        private = keys.load_private(
+            given_path(context.cwd, key), lambda: os.environ.get(keys.PASSPHRASE, "")
+        )
+        document = signed(statement, private)
+    text = json.dumps(document, indent=1)
+    if output is None:
+        # Its secrets are out. Any further change would break its digests and its checks.
+        return Result(with_texts(document, Verbatim), Verbatim(text))
+    path = given_path(context.cwd, output)
+    write_atomically(path, f"{text}\n".encode(), 0o666)
+    data = {"session_id": state.id, "path": str(path), "signed": bool(key)}
+    return Result(data, f"Wrote {path}{', signed' if key else ''}.")
+
+
+async def verify(
+    context: Context,
+    *,
+    file: str,
+    key: str | None,
+    seed: str | None,
+    allow_changes: bool,
+    project_dir: str | None,
+    setup: str | None,
+    dry_run: bool,
+) -> Result:
+    path = given_path(context.cwd, file).resolve()
+    statement, signer = open_receipt(path)
+    receipt = statement.predicate
+    if key and signer != keys.load_public(given_path(context.cwd, key)):
+        state = f"signed by another key, {keys.fingerprint(signer)}" if signer else "not signed"
+        raise Refused(f"{file} is {state}. Nothing was run.")
+    if faults := list(contradictions(receipt)):
+        raise Refused(f"{file} contradicts itself: {one_line(faults[0])}. Nothing was run.")
+    given = seed_document(load_seed(given_path(context.cwd, seed)).seed) if seed else None
+    if given and digest_of(restored(receipt.seed, receipt.run_id, [given])) != digest_of(given):
+        raise Refused(f"{file} is for another Seed than {seed}. Nothing was run.")
+    setup = setup or context.settings.setup
+    if dry_run:
+        return _listing(receipt, setup or receipt.setup)
+    project = await locate_project(given_path(context.cwd, project_dir or ""), context.home)
+    receipt = await _with_secrets(
+        context, receipt.but(setup=setup or receipt.setup), given, project
+    )
+    statement, setup = statement.but(predicate=receipt), receipt.setup
+    timeout = context.settings.check_timeout
+    findings = await examine(context, statement, project, path, setup, timeout)
+    fingerprint = signer and keys.fingerprint(signer)
+    if fingerprint and not key:
+        context.user.tell(f"Signed by {fingerprint}. Pass --key to insist on a signer.")
+    if not fingerprint:
+        context.user.tell("It is not signed, so nothing shows who wrote it.")
+    return _verdict(receipt, findings, fingerprint, allow_changes)
+
+
+async def _with_secrets(
+    context: Context, receipt: Predicate, seed: dict[str, Any] | None, project: Project
+) -> Predicate:
+    """From the Seed given, the project's commands and secret files, or the run if it is here."""
+    if not is_incomplete(receipt.to_json()):
+        return receipt
+    learn_project_secrets(project.root)
+    sources: list[Any] = [seed, read_mechanical(project.folder).to_json()]
+    if receipt.run_id in await run_ids(context.store):
+        sources.append((await load_run(context.store, receipt.run_id)).to_json())
+    receipt = Predicate.model_validate(restored(receipt.to_json(), receipt.run_id, sources))
+    checks = [each.check.to_json() for each in receipt.criteria if each.check]
+    if is_incomplete([receipt.setup, *checks]):
+        raise Refused(
+            "A secret was taken out of this receipt's commands. Nothing was run.",
+            "Give the run's Seed with --seed, and its setup with --setup if that held one.",
+        )
+    return receipt
+
+
+def _listing(receipt: Predicate, setup: str | None) -> Result:
+    checks = {each.id: each.check for each in receipt.criteria if each.check}
+    details = [f"setup: {setup or 'as detected'}"]
+    for id, check in checks.items():
+        details += [f"{id} {line}" for line in check.describe()]
+        details += [f"{id} adds {each.path}:\n{each.content}" for each in check.files]
+    lines = [detail.replace("\n", "\n    | ") for detail in details]
+    data = {"dry_run": True, "setup": setup, "checks": {i: c.to_json() for i, c in checks.items()}}
+    # What the user is to approve is shown whole, or a command could pose as a secret.
+    return Result(with_texts(data, Verbatim), Verbatim("\n".join([*lines, "Nothing was run."])))
+
+
+def _verdict(
+    receipt: Predicate, findings: Findings, signer: str | None, allow_changes: bool
+) -> Result:
+    criteria = reassess(receipt, findings)
+    problems = [] if receipt.status == "completed" else [f"the run is {receipt.status}"]
+    if not findings.same_tree and not (allow_changes and findings.changed):
+        problems.append(
+            f"the folder differs from its tree in {listed(findings.changed) or 'digest'}"
+        )
+    if unmet := [c["id"] for c in criteria if c["status"] not in ("passed", "preexisting")]:
+        problems.append(f"{listed(unmet)} did not pass")
+    data = {
+        "holds": not problems,
+        "session_id": receipt.run_id,
+        "signed_by": signer,
+        "same_tree": findings.same_tree,
+        "changed_files": findings.changed,
+        "criteria": criteria,
+    }
+    outcome = f"does not hold: {'; '.join(problems)}" if problems else "holds"
+    summary = one_line(f"The receipt of {receipt.run_id} {outcome}.")
+    text = "\n".join([*verdict_lines(criteria), "", summary])
+    return Result(data, text, EXIT_NOT_PASSED if problems else EXIT_OK)

@@ -1,0 +1,141 @@
+"""A receipt's content: an in-toto statement. rfcs/seed-and-receipt.md is its contract."""
+
+import hashlib
+import json
+from collections.abc import Mapping
+from typing import Any, Literal
+
+from pydantic import Field
+
+from .... import __version__
+from ....kernel.evaluation.trees import Trees
+from ....kernel.evaluation.verdicts import Judgement
+from ....kernel.frozen import Frozen
+from ....kernel.redaction import redact_text
+from ....kernel.runtimes.usage import Usage
+from ....kernel.seed.model import Check, Seed
+from ....kernel.tree.nodes import Node
+from ....kernel.tree.report import report_run
+from ....kernel.tree.run import Run
+from .hidden import hidden
+
+STATEMENT_TYPE = "https://in-toto.io/Statement/v1"
+PREDICATE_TYPE = "urn:ouroboros-os:receipt:v1"
+
+
+class Outcome(Frozen):
+    """Of one criterion, or of one of the project's own commands."""
+
+    id: str
+    description: str
+    status: str
+    evidence: str
+    check: Check | None
+    check_source: Literal["seed", "model", "user", "project"]
+    before: str | None
+    after: str | None
+    """This and `before` are the check's: held, failed or undecided."""
+    judgement: Judgement | None
+    rests_on: tuple[str, ...]
+    """The files with whose change the check alone would no longer show that it is met."""
+    attempts: int
+    usage: Usage
+
+
+class Predicate(Frozen):
+    ouroboros_version: str
+    run_id: str
+    status: str
+    runtime: str
+    started_at: str
+    seed_digest: dict[Literal["sha256"], str] = Field(min_length=1)
+    seed: dict[str, Any]
+    setup: str | None
+    criteria: tuple[Outcome, ...] = Field(min_length=1)
+    usage: Usage
+    files: tuple[tuple[str, str, str], ...]
+    """Path, git mode and blob of each. The tree's digest decides; these name what differs."""
+
+
+class Subject(Frozen):
+    name: str
+    digest: dict[Literal["gitTree"], str] = Field(min_length=1)
+
+
+class Statement(Frozen):
+    subject: tuple[Subject]
+    predicate: Predicate
+
+    def document(self) -> dict[str, Any]:
+        return {"_type": STATEMENT_TYPE, "predicateType": PREDICATE_TYPE, **self.to_json()}
+
+
+def seed_document(seed: Seed) -> dict[str, Any]:
+    """Without defaults, so that a key added by a later release leaves the digest as it is."""
+    return seed.model_dump(mode="json", exclude_defaults=True)
+
+
+def digest_of(document: Mapping[str, Any]) -> str:
+    canonical = json.dumps(document, sort_keys=True, separators=(",", ":"))
+    return hashlib.sha256(canonical.encode()).hexdigest()
+
+
+async def statement_of(run: Run, trees: Trees) -> Statement:
+    report, seed = report_run(run), hidden(seed_document(run.seed), run.id)
+    files = await trees.repository.files(run.head, run.project.prefix)
+    predicate = Predicate(
+        ouroboros_version=__version__,
+        run_id=run.id,
+        status=run.status,
+        runtime=run.options.runtime,
+        started_at=run.started_at,
+        seed_digest={"sha256": digest_of(seed)},
+        seed=seed,
+        setup=hidden(run.setup, run.id),
+        criteria=tuple(
+            [
+                await _outcome(run.tree.nodes[each["id"]], each, run, trees)
+                for each in report["criteria"] + report["mechanical"]
+            ]
+        ),
+        usage=run.usage,
+        files=tuple((path, entry.mode, entry.blob) for path, entry in files.items()),
+    )
+    tree = await trees.repository.tree_of(files)
+    subject = Subject(name=run.project.folder.name, digest={"gitTree": tree})
+    return Statement(subject=(subject,), predicate=predicate)
+
+
+async def _outcome(node: Node, report: Mapping[str, Any], run: Run, trees: Trees) -> Outcome:
+    verdict, baseline = node.verdict, node.baseline
+    judgement = verdict.judgement if verdict else None
+    rests_on = await trees.check_files(node.check, run.head) if node.check else []
+    check_proves = baseline and (baseline.outcome == "failed" or baseline.proof)
+    if verdict and judgement and (verdict.weakness or not check_proves):
+        rests_on += judgement.files
+    return Outcome(
+        id=node.id,
+        description=redact_text(node.criterion.description),
+        status=report["status"],
+        evidence=redact_text(report["evidence"]),
+        check=_shown_check(node, run.id),
+        check_source=node.source,
+        before=baseline.outcome if baseline and node.check else None,
+        after=verdict.check if verdict else None,
+        judgement=judgement and _redacted(judgement),
+        rests_on=tuple(sorted(set(rests_on))),
+        attempts=node.attempts,
+        usage=node.usage,
+    )
+
+
+def _shown_check(node: Node, run_id: str) -> Check | None:
+    """No model is shown a secret, so what looks like one in its check is made up."""
+    if node.check is None or node.source == "model":
+        return node.check
+    return Check.model_validate(hidden(node.check.to_json(), run_id))
+
+
+def _redacted(judgement: Judgement) -> Judgement:
+    votes = tuple(vote.but(reason=redact_text(vote.reason)) for vote in judgement.votes)
+    return judgement.but(reason=redact_text(judgement.reason), votes=votes)

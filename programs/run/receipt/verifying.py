@@ -1,0 +1,140 @@
+"""Holds a folder to a receipt. It uses no model, and nothing that the run left behind."""
+
+from collections.abc import Collection, Iterator
+from contextlib import AsyncExitStack
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from pydantic import ValidationError
+
+from ....kernel.context import Context
+from ....kernel.evaluation.checks import path_problem
+from ....kernel.evaluation.ports import check_commit
+from ....kernel.evaluation.trees import Trees
+from ....kernel.evaluation.verdicts import CheckResult
+from ....kernel.files import remove_tree
+from ....kernel.seed.model import Check, Seed
+from ....kernel.store.ids import new_id
+from ....kernel.store.leases import owning
+from ....kernel.text import listed
+from ....kernel.workspace.checkouts import is_covered
+from ....kernel.workspace.copies import open_copies
+from ....kernel.workspace.project import Project
+from ....kernel.workspace.repository import Entry
+from ....kernel.workspace.snapshots import take_snapshot
+from ....kernel.workspace.surroundings import Surroundings
+from ..delivery.storage import copies_folder, repository_of
+from .statement import Outcome, Predicate, Statement, digest_of
+
+
+class Findings(NamedTuple):
+    same_tree: bool
+    changed: list[str]
+    results: dict[Check, CheckResult]
+    check_files: dict[Check, list[str]]
+    """As they are now: a file that was added can steer a check too."""
+
+
+def contradictions(receipt: Predicate) -> Iterator[str]:
+    """Whether the checks that it lists are those of the Seed that it names."""
+    if digest_of(receipt.seed) != receipt.seed_digest["sha256"]:
+        yield "its Seed does not match its digest"
+    try:
+        seed = Seed.model_validate(receipt.seed)
+    except ValidationError:
+        yield "its Seed cannot be read"
+        return
+    outcomes = {each.id: each for each in receipt.criteria}
+    for criterion in seed.acceptance_criteria:
+        outcome = outcomes.get(criterion.id)
+        # Only a project's own commands are excused for having failed before the run.
+        if (
+            outcome is None
+            or outcome.check_source == "project"
+            or criterion.check not in (None, outcome.check)
+        ):
+            yield f"criterion {criterion.id} is not as its Seed has it"
+    for check in filter(None, (each.check for each in receipt.criteria)):
+        paths = [*check.artifacts, *(file.path for file in check.files)]
+        yield from (
+            f"a check {problem.rstrip('.')}" for problem in map(path_problem, paths) if problem
+        )
+
+
+async def examine(
+    context: Context,
+    statement: Statement,
+    project: Project,
+    file: Path,
+    setup: str | None,
+    timeout: int,
+) -> Findings:
+    receipt = statement.predicate
+    recorded = {path: Entry(mode, blob) for path, mode, blob in receipt.files}
+    checks = dict.fromkeys(each.check for each in receipt.criteria if each.check)
+    surroundings, home = await Surroundings.of(context, context.settings, project), context.home
+    id = new_id("eval")
+    async with AsyncExitStack() as stack:
+        stack.callback(remove_tree, home.run_folder(id))
+        await stack.enter_async_context(owning(home, id))
+        repository = repository_of(home, id)
+        artifacts = Seed.model_validate(receipt.seed).artifacts
+        commit = await take_snapshot(project, repository, home, artifacts)
+        present = await repository.files(commit, project.prefix)
+        # A receipt cannot hold its own digest, so its file counts as it was before.
+        if file.is_relative_to(project.folder):
+            own = str(file.relative_to(project.folder))
+            present.pop(own, None)
+            present |= {own: recorded[own]} if own in recorded else {}
+        tree = await repository.tree_of(present)
+        trees = Trees(repository, project)
+        opened = open_copies(
+            surroundings,
+            repository,
+            commit,
+            copies_folder(home, id),
+            setup=setup,
+            build=_build_command(receipt),
+        )
+        async with opened as copies:
+            results = {each: await check_commit(copies, each, commit, timeout) for each in checks}
+        return Findings(
+            same_tree=tree == statement.subject[0].digest["gitTree"],
+            changed=sorted({path for path, _ in present.items() ^ recorded.items()}),
+            results=results,
+            check_files={check: await trees.check_files(check, commit) for check in checks},
+        )
+
+
+def _build_command(receipt: Predicate) -> str:
+    checks = (each.check for each in receipt.criteria if each.id == "@build")
+    return next((check.command or "" for check in checks if check), "")
+
+
+def reassess(receipt: Predicate, findings: Findings) -> list[dict[str, Any]]:
+    seed = Seed.model_validate(receipt.seed)
+    protected = {each.id: each.protected for each in seed.acceptance_criteria}
+    return [
+        _reassessed(each, findings, (*seed.protected, *protected.get(each.id, ())))
+        for each in receipt.criteria
+    ]
+
+
+def _reassessed(outcome: Outcome, findings: Findings, protected: Collection[str]) -> dict[str, Any]:
+    def report(status: str, evidence: str, output: str = "") -> dict[str, Any]:
+        named = {"id": outcome.id, "description": outcome.description}
+        return named | {"status": status, "evidence": evidence, "output": output}
+
+    result = findings.results[outcome.check] if outcome.check else None
+    if outcome.status == "preexisting" and outcome.check_source == "project":
+        return report("preexisting", "It failed before the run already.")
+    if outcome.status != "passed":
+        return report("failed", f"In the run it was {outcome.status}.")
+    if result and result.outcome != "held":
+        return report("failed", f"Its check now fails: {result.problem}.", result.output)
+    rests_on = {*outcome.rests_on, *(findings.check_files[outcome.check] if outcome.check else ())}
+    if moved := [p for p in findings.changed if p in rests_on or is_covered(p, protected)]:
+        return report("unverified", f"Its verdict rests on what has changed: {listed(moved)}.")
+    held = "Its check holds." if result else "It has no check."
+    judged = " The run's judge approved it, and was not asked again." if outcome.judgement else ""
+    return report("passed", held + judged)

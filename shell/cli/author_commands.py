@@ -1,0 +1,201 @@
+"""The commands of `ooo plugin` for a plugin's author."""
+
+import os
+from collections.abc import Callable
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from ...kernel.errors import BadInput, Refused
+from ...kernel.home import Home
+from ...kernel.text import listed, one_line
+from ...plugins.manifest import MANIFEST_FILE
+from ...plugins.signer import Signer
+from ..output import json_option, print_note, report
+
+if TYPE_CHECKING:
+    from ...plugins.package import Package, Signing
+
+_PATH = click.Path(path_type=Path)
+
+
+def signer_options(command: Callable[..., None]) -> Callable[..., None]:
+    key = click.option("--key", type=_PATH, metavar="FILE", help="A public key, NAME.pub.")
+    identity = click.option("--identity", help="A Sigstore identity: an address or a workflow.")
+    issuer = click.option("--issuer", metavar="URL", help="Who issued that identity.")
+    return key(identity(issuer(command)))
+
+
+def given_signer(key: Path | None, identity: str | None, issuer: str | None) -> Signer | None:
+    from ...kernel.keys import load_public
+
+    if key is None and identity is None and issuer is None:
+        return None
+    try:
+        return Signer(load_public(key) if key else "", identity or "", issuer or "")
+    except ValueError:
+        raise BadInput("Give either --key, or --identity together with --issuer.") from None
+
+
+@click.command()
+@click.argument("folder", metavar="NAME", type=_PATH)
+@json_option
+def new(folder: Path, as_json: bool) -> None:
+    """Start a plugin: manifest, code, test, skill, and a workflow that signs it."""
+    from ...plugins.scaffold import create_plugin
+
+    files, name = create_plugin(folder), folder.resolve().name
+    lines = [f"✓ Created {folder}:", *(f"  {each}" for each in files)]
+    lines.append(f"Try: ooo plugin install --editable {folder} --yes && ooo {name} greet")
+    report({"name": name, "path": str(folder.resolve()), "files": files}, "\n".join(lines), as_json)
+
+
+@click.command()
+@click.argument("name")
+@click.option("--passphrase", is_flag=True, help="Ask for one. OUROBOROS_KEY_PASSPHRASE gives one.")
+@json_option
+def keygen(name: str, passphrase: bool, as_json: bool) -> None:
+    """Make a signing key, NAME.key, and its public half, NAME.pub."""
+    from ...kernel import keys
+
+    private, public = Path(f"{name}.key"), Path(f"{name}.pub")
+    if taken := next((path for path in (private, public) if os.path.lexists(path)), None):
+        raise Refused(f"{taken} exists, and was not changed.", "Choose another name.")
+    secret = _passphrase(is_new=True) if passphrase else os.environ.get(keys.PASSPHRASE)
+    if passphrase and not secret:
+        raise BadInput("There is no terminal to ask on.", f"Set {keys.PASSPHRASE}.")
+    key = keys.generate()
+    keys.save_private(private, key, secret)
+    keys.save_public(public, key)
+    fingerprint = keys.fingerprint(keys.public_key(key))
+    data = {"private_key": str(private), "public_key": str(public), "fingerprint": fingerprint}
+    report(data, f"✓ Keep {private} secret, and hand out {public}: {fingerprint}", as_json)
+
+
+@click.command()
+@click.argument("folder", type=_PATH)
+@json_option
+def validate(folder: Path, as_json: bool) -> None:
+    """Check a plugin's manifest, and show what users will be asked. Writes nothing."""
+    from ...firewall.consent import request_lines
+    from ...firewall.granting import check_hosts
+    from ...plugins.grants import Tools
+    from ...plugins.install import check_not_reserved
+    from ...plugins.validation import load_plugin_manifest
+    from .plugin_views import manifest_facts
+
+    folder = folder.parent if folder.name == MANIFEST_FILE else folder
+    manifest = load_plugin_manifest(folder)
+    check_hosts(manifest, folder)
+    check_not_reserved({manifest.name, manifest.namespace})
+    lines = request_lines(manifest, f"schema {manifest.schema_version}, is valid", Tools())
+    report({"valid": True} | manifest_facts(manifest), "✓ " + "\n".join(lines), as_json)
+
+
+@click.command()
+def schema() -> None:
+    """Print the JSON Schema of the manifest."""
+    from ...plugins.validation import SCHEMA_FILE
+
+    click.echo(SCHEMA_FILE.read_text(), nl=False)
+
+
+@click.command()
+@click.argument("folder", type=_PATH)
+@click.option("--key", type=_PATH, metavar="FILE", help="Sign with this private key.")
+@click.option("--sigstore", is_flag=True, help="Sign with your identity, and no key.")
+@click.option("-o", "--output", type=_PATH, help="[default: NAME-VERSION.oooplugin]")
+@json_option
+def pack(
+    folder: Path, key: Path | None, sigstore: bool, output: Path | None, as_json: bool
+) -> None:
+    """Pack a plugin into one file, with its dependencies locked."""
+    import asyncio
+
+    from ...plugins import dependencies, package
+    from ...plugins.tree import PACKAGE_SUFFIX
+    from ...plugins.validation import load_plugin_manifest
+
+    if key and sigstore:
+        raise BadInput("Give either --key or --sigstore.")
+    manifest, signing = load_plugin_manifest(folder), _signing(key, sigstore)
+    if manifest.dependencies and dependencies.locked(manifest, folder) is None:
+        asyncio.run(dependencies.lock(manifest, folder))
+        print_note(f"Locked its dependencies in {folder / dependencies.LOCK_FILE}. Commit that.")
+    output = output or Path(f"{manifest.name}-{manifest.version}{PACKAGE_SUFFIX}")
+    packed = package.pack(folder, output, signing)
+    if packed.left_out:
+        print_note(f"Left out, as secrets: {one_line(listed(packed.left_out))}")
+    if packed.signer is None:
+        print_note("Warning: no marketplace takes it unsigned. --key or --sigstore signs it.")
+    _report_package(packed, output, f"✓ Wrote {output}:", as_json)
+
+
+@click.command()
+@click.argument("file", type=click.Path(exists=True, dir_okay=False, path_type=Path))
+@signer_options
+@json_option
+def verify(file: Path, as_json: bool, **given: Any) -> None:
+    """Check a package's signature and files, and say who signed it. Needs no network."""
+    import tempfile
+
+    from ...plugins.marketplace import revocation
+    from ...plugins.package import unpack
+
+    expected = given_signer(**given)
+    with tempfile.TemporaryDirectory() as scratch:
+        found = unpack(file, Path(scratch, "files"), _sigstore_trust())
+    if found.signer is None:
+        raise Refused(f"{file} is unsigned, so nothing shows who made it.")
+    if expected and found.signer != expected:
+        raise Refused(f"{file} is signed by {found.signer}, and not by {expected}.")
+    if revoked := revocation(Home.locate(), found.digest):
+        raise revoked.refusal()
+    _report_package(found, file, f"✓ {file} holds", as_json)
+
+
+def _report_package(package: "Package", path: Path, opening: str, as_json: bool) -> None:
+    from ...plugins.publishers import described, name_of, read_publishers
+
+    manifest, signer, known = package.manifest, package.signer, read_publishers(Home.locate())
+    data = {
+        "name": manifest.name,
+        "version": manifest.version,
+        "path": str(path),
+        "digest": package.digest,
+        "signer": signer and signer.to_json(),
+        "known_as": name_of(signer, known),
+    }
+    report(
+        data, f"{opening} {manifest.name} {manifest.version}, {described(signer, known)}", as_json
+    )
+
+
+def _signing(key: Path | None, sigstore: bool) -> "Signing | None":
+    from ...kernel.keys import load_private
+    from ...plugins.package import with_key
+
+    if not sigstore:
+        return with_key(load_private(key, _passphrase)) if key else None
+    from ...plugins import keyless
+
+    token, trust = os.environ.get("SIGSTORE_ID_TOKEN"), _sigstore_trust()
+    return lambda message: keyless.sign(message, trust, token, may_log_in=os.isatty(0))
+
+
+def _sigstore_trust() -> str | None:
+    from ...kernel.config import load_configuration
+
+    return load_configuration(Home.locate()).settings.sigstore_trust
+
+
+def _passphrase(is_new: bool = False) -> str:
+    from ...kernel.keys import PASSPHRASE
+
+    if (given := os.environ.get(PASSPHRASE, "")) or not os.isatty(0):
+        return given
+    return click.prompt("Passphrase", hide_input=True, confirmation_prompt=is_new, err=True)
+
+
+COMMANDS = (new, keygen, validate, schema, pack, verify)

@@ -1,0 +1,176 @@
+"""What `ooo doctor` looks at. No model is asked, so it cannot tell whether a login is good."""
+
+import asyncio
+import re
+import shlex
+import sys
+from collections.abc import Awaitable
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Literal
+
+from ...firewall.sandbox.trial import try_sandbox
+from ...firewall.sandbox.work import proven_sandbox
+from ...kernel.config import load_configuration
+from ...kernel.errors import OuroborosError, Refused, explained
+from ...kernel.home import Home
+from ...kernel.process import find_executable
+from ...kernel.redaction.secret_files import has_secret_name
+from ...kernel.runtimes.claude import bubblewrap_problem
+from ...kernel.runtimes.factory import AGENT_CLIS, create_agent_runtime
+from ...kernel.runtimes.headless import ask_cli
+from ...kernel.runtimes.model import find_model
+from ...kernel.store import open_store
+from ...kernel.text import listed, one_line, printable
+from ...kernel.workspace.branches import exposing_branches
+from ...kernel.workspace.history import project_roots
+from ...kernel.workspace.project import find_project
+from ...plugins.lock import read_lock
+from ..hosts.changes import hosts_in_use, is_registered, layout_of, plan
+
+OLDEST_GIT = (2, 32)
+
+
+@dataclass(frozen=True)
+class Finding:
+    area: str
+    name: str
+    status: Literal["ok", "absent", "warning", "problem"]
+    detail: str
+    fix: str = ""
+    version: str | None = None
+    tested: bool | None = None
+    models: tuple[str, ...] = ()
+
+
+async def examine(home: Home) -> list[Finding]:
+    checks = [
+        *(_guarded("runtime", name, _runtime(name)) for name in AGENT_CLIS),
+        _guarded("settings", "settings", _settings(home)),
+        _guarded("git", "git", _git()),
+        _guarded("sandbox", "sandbox", _sandbox(home)),
+        _guarded("sandbox", "confinement", _confinement(home)),
+        _guarded("store", "store", _store(home)),
+        *(_guarded("host", name, _host(name, home)) for name in hosts_in_use(home)),
+    ]
+    return [*await asyncio.gather(*checks), *await _exposing_branches(home, Path.cwd())]
+
+
+async def _guarded(area: str, name: str, check: Awaitable[Finding]) -> Finding:
+    try:
+        return await check
+    except (OuroborosError, OSError) as error:
+        known = explained(error)
+        return Finding(area, name, "problem", known.message, known.hint)
+
+
+async def _version_of(executable: str) -> str | None:
+    found = re.search(r"\d+\.\d+(\.\d+)?", await ask_cli([executable, "--version"]))
+    return found[0] if found else None
+
+
+async def _runtime(name: str) -> Finding:
+    cli = AGENT_CLIS[name]
+    if not find_executable(cli.executable):
+        return Finding("runtime", name, "absent", "not on PATH", cli.install)
+    if (version := await _version_of(cli.executable)) is None:
+        detail = f"`{cli.executable} --version` fails"
+        return Finding("runtime", name, "warning", detail, f"Install it anew: {cli.install}")
+    models: tuple[str, ...] = ()
+    if name == "copilot":
+        from ...kernel.runtimes.copilot import discover_models
+
+        models = tuple(await discover_models())
+    if version == cli.tested:
+        return Finding("runtime", name, "ok", f"{version}, as tested", "", version, True, models)
+    fix = f"If it misbehaves, install {cli.tested}." if cli.tested else "Check its first runs."
+    return Finding(
+        "runtime", name, "warning", f"{version}, not tested", fix, version, False, models
+    )
+
+
+async def _settings(home: Home) -> Finding:
+    configuration = load_configuration(home)
+    runtime = create_agent_runtime(configuration.settings)
+    model = find_model(configuration.settings, "judge")
+    detail = f"{runtime.name} works, and {model.backend.name if model else 'nobody'} judges"
+    fixes = [*configuration.warnings]
+    if model is None:
+        fixes.append("For interviews and judges, `ooo config set llm_backend` names a model.")
+    is_on_its_own = not configuration.settings.confine and sys.platform == "linux"
+    if runtime.name == "claude" and is_on_its_own and (problem := await bubblewrap_problem()):
+        fixes.append(f"With `confine` off, Claude Code's shell has no sandbox at all: {problem}.")
+    return Finding("settings", "settings", "warning" if fixes else "ok", detail, "\n".join(fixes))
+
+
+async def _git() -> Finding:
+    version = await _version_of("git")
+    if version is None or tuple(map(int, version.split("."))) < OLDEST_GIT:
+        raise Refused(f"{version or 'none'} was found.", "Install git 2.32 or later.")
+    return Finding("git", "git", "ok", version, version=version)
+
+
+async def _sandbox(home: Home) -> Finding:
+    await try_sandbox(home)
+    return Finding("sandbox", "sandbox", "ok", "plugins are confined")
+
+
+async def _confinement(home: Home) -> Finding:
+    if not load_configuration(home).settings.confine:
+        detail = "agents, setup and checks run with all of your rights"
+        return Finding("sandbox", "confinement", "warning", detail, "ooo config set confine true")
+    sandbox = await proven_sandbox(home)
+    held = "agents, setup and checks" if sandbox.confines_agents else "setup and checks"
+    return Finding("sandbox", "confinement", "ok", f"{held} are confined, by {sandbox.name}")
+
+
+async def _store(home: Home) -> Finding:
+    read_lock(home)
+    if not home.events.exists():
+        return Finding("store", "store", "ok", f"nothing is stored yet in {home.path}")
+    async with open_store(home.events) as store:
+        await store.verify()
+    return Finding("store", "store", "ok", f"{home.events} is sound")
+
+
+async def _exposing_branches(home: Home, here: Path) -> list[Finding]:
+    """In this repository, and in each that the store knows a run of."""
+    folders = {here}
+    with suppress(OuroborosError, OSError):
+        if home.events.exists():
+            async with open_store(home.events) as store:
+                folders |= await project_roots(store, "run")
+    found: dict[object, list[Finding]] = {}
+    for folder in sorted(folders):
+        with suppress(OuroborosError, OSError):
+            project = await find_project(folder, home)
+            if project and project.git_dir and project.git_dir not in found:
+                branches = await exposing_branches(project)
+                found[project.git_dir] = [_exposure(project.root, *each) for each in branches]
+    return [finding for findings in found.values() for finding in findings]
+
+
+def _exposure(root: Path, ref: str, paths: list[str]) -> Finding:
+    name = ref.split("/", 2)[2]
+    secrets_first = sorted(paths, key=lambda path: not has_secret_name(path))
+    detail = f"in {root}, it holds files that you never committed: {listed(secrets_first, 10)}"
+    git = ["git", "-C", str(root)]
+    if ref.startswith("refs/heads/"):
+        fix = f"Do not push or merge it. Delete it: {shlex.join([*git, 'branch', '-D', name])}"
+    else:
+        remote, _, branch = name.partition("/")
+        deletion = shlex.join([*git, "push", remote, "--delete", branch])
+        fix = f"It has been pushed. Replace any secret in those files, and delete it: {deletion}"
+    return Finding("branch", one_line(name), "warning", one_line(detail), printable(fix))
+
+
+async def _host(name: str, home: Home) -> Finding:
+    layout = layout_of(name, home)
+    changes = plan(layout, "force")
+    if not changes:
+        return Finding("host", name, "ok", "set up")
+    force = " --force" if any(each.displaces for each in changes) else ""
+    state = "out of date" if is_registered(layout) else "not set up"
+    detail = "it has another Ouroboros" if force else state
+    return Finding("host", name, "warning", detail, f"ooo setup --runtime {name}{force}")

@@ -1,0 +1,249 @@
+"""The commands of `ooo plugin` that fetch plugins."""
+
+from collections.abc import Awaitable, Callable, Iterable, Mapping
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, TypeVar
+
+import click
+
+from ...kernel.errors import EXIT_NOT_PASSED, BadInput, OuroborosError, explained
+from ...kernel.home import Home
+from ...plugins.installed import Plugin, find_entry, load_plugin, require_entry
+from ...plugins.lock import LockEntry, lock_path, read_entries, read_lock
+from ..output import json_option, print_error, print_note, report, table
+from . import plugin_views as views
+
+if TYPE_CHECKING:
+    from ...firewall.installing import Installer
+
+T = TypeVar("T")
+R = TypeVar("R")
+
+yes_option = click.option(
+    "-y",
+    "--yes",
+    is_flag=True,
+    help="Grant the required scopes that stay within the workspace, the sandbox and listed hosts.",
+)
+_unsigned_option = click.option(
+    "--allow-unsigned", "unsigned", is_flag=True, help="Take an unsigned archive or repository."
+)
+_signer_option = click.option(
+    "--accept-signer", "signer", metavar="WHO", help="Let this signer replace the pinned one."
+)
+_ref_option = click.option("--ref", default="", help="A git branch, tag or commit.")
+_plugin_option = click.option(
+    "--plugin", "names", multiple=True, metavar="NAME", help="Which, where SOURCE holds several."
+)
+
+
+@click.command()
+@click.argument("source")
+@_ref_option
+@_plugin_option
+@click.option("--from", "catalog", metavar="SOURCE", help="`NAME --from S` is `S --plugin NAME`.")
+@click.option("-e", "--editable", is_flag=True, help="Run it from its folder, still sandboxed.")
+@_unsigned_option
+@click.option("--allow-downgrade", "downgrade", is_flag=True, help="Replace a newer version.")
+@_signer_option
+@yes_option
+@json_option
+def install(
+    source: str,
+    ref: str,
+    names: tuple[str, ...],
+    catalog: str | None,
+    editable: bool,
+    as_json: bool,
+    **flags: Any,
+) -> None:
+    """Fetch a plugin, show what it asks for, and ask.
+
+    SOURCE is a marketplace's plugin (hello, hello@1.2.0, acme/hello), a folder, an archive, or a
+    URL of an archive or a git repository. With neither a terminal nor --yes, it gets no grants.
+    """
+    if catalog:
+        source, names = catalog, (source, *names)
+
+    async def work(installer: "Installer") -> list[Plugin]:
+        found = await installer.find(source, ref=ref, editable=editable)
+        return await installer.install_from(found, names)
+
+    plugins = _with_installer(work, **flags)
+    data = [views.plugin_details(each) for each in plugins]
+    text = "\n".join(views.announced("Installed", each) for each in plugins)
+    report(data[0] if len(data) == 1 else data, text, as_json)
+
+
+@click.command()
+@click.argument("source", metavar="NAME")
+@_ref_option
+@_plugin_option
+@json_option
+def info(source: str, ref: str, names: tuple[str, ...], as_json: bool) -> None:
+    """Show an installed plugin, or what any that `install` takes would ask for."""
+    from ...firewall.consent import request_lines
+    from ...firewall.wording import origin
+    from ...plugins.grants import Tools
+    from ...plugins.install import Staged
+    from ...plugins.marketplace import versions
+
+    async def look(installer: "Installer") -> Staged:
+        async with installer.opened(await installer.find(source, ref=ref)) as shelf:
+            return shelf.stage((await installer.choose(shelf, names))[0])
+
+    home = Home.locate()
+    if entry := find_entry(home, source):
+        plugin = load_plugin(home, entry)
+        data, text = views.plugin_details(plugin), views.inspection(plugin, home)
+    else:
+        staged = _with_installer(look)
+        entry = staged.entry
+        data = entry.to_json() | views.manifest_facts(staged.manifest)
+        del data["installed_at"]
+        text = "\n".join(request_lines(staged.manifest, origin(entry, home), Tools()))
+    offers = versions(home, entry.marketplace, entry.name) if entry.marketplace else []
+    usable = [each.version for each in offers if each.revoked is None]
+    report(
+        data | {"versions": usable},
+        text + f"\nOn offer: {', '.join(usable)}" * bool(usable),
+        as_json,
+    )
+
+
+@click.command()
+@json_option
+def outdated(as_json: bool) -> None:
+    """List the plugins whose source now holds something newer."""
+    from ...firewall.updating import newer_version
+
+    entries = _updatable(read_lock(Home.locate()).values())
+    found, failed = _for_each(entries, newer_version)
+    rows: list[dict[str, Any]] = [
+        {
+            "name": name,
+            "version": entries[name].version,
+            "latest": latest,
+            "pinned": entries[name].pinned,
+        }
+        for name, latest in found.items()
+    ]
+    cells = [
+        (row["name"], f"{row['version']}{' (pinned)' if row['pinned'] else ''}", row["latest"])
+        for row in rows
+    ]
+    text = table([("NAME", "INSTALLED", "LATEST"), *cells]) if rows else "Nothing newer was found."
+    _finish(rows, text, as_json, failed)
+
+
+@click.command()
+@click.argument("names", metavar="[NAME]...", nargs=-1)
+@_unsigned_option
+@_signer_option
+@yes_option
+@json_option
+def update(names: tuple[str, ...], as_json: bool, **flags: Any) -> None:
+    """Take newer versions, showing what changed. Without a NAME, of all that are not pinned."""
+    from ...firewall import updating
+
+    home = Home.locate()
+    unpinned = (entry for entry in read_lock(home).values() if not entry.pinned)
+    entries = _updatable([require_entry(home, name) for name in names] or unpinned)
+    _report_each("Updated to", *_for_each(entries, updating.update, **flags), as_json)
+
+
+@click.command()
+@click.argument("name")
+@json_option
+def rollback(name: str, as_json: bool) -> None:
+    """Go back to the version that a plugin last replaced."""
+    from ...firewall.updating import roll_back
+    from ..session import with_caller
+
+    plugin = with_caller(lambda caller: roll_back(name, caller))
+    report(views.plugin_details(plugin), views.announced("Went back to", plugin), as_json)
+
+
+@click.command()
+@click.argument(
+    "lock", required=False, type=click.Path(exists=True, dir_okay=False, path_type=Path)
+)
+@_unsigned_option
+@_signer_option
+@yes_option
+@json_option
+def sync(lock: Path | None, as_json: bool, **flags: Any) -> None:
+    """Install exactly what a plugins.lock names. By default, your own. No grant is copied."""
+    from ...firewall import updating
+    from ...plugins.stored import is_foreign
+
+    path = lock or lock_path(Home.locate())
+    if is_foreign(path):
+        raise BadInput(f"{path} is not a lock of ours.", "For `ouroboros-ai`'s: ooo plugin import")
+    _report_each("Installed", *_for_each(read_entries(path), updating.sync, **flags), as_json)
+
+
+@click.command("import")
+@json_option
+def import_plugins(as_json: bool) -> None:
+    """Take over the plugins that ouroboros-ai installed, without their grants."""
+    from ...firewall.updating import take_over
+    from ...plugins import incumbent, stored
+
+    home = Home.locate()
+    with stored.changing(home):
+        theirs = {each.name: each for each in incumbent.read_theirs(home)}
+        if stored.is_foreign(lock_path(home)):
+            print_note(f"The lock and grants of `ouroboros-ai` are in {incumbent.set_aside(home)}.")
+    _report_each("Imported", *_for_each(theirs, take_over), as_json)
+
+
+def _updatable(entries: Iterable[LockEntry]) -> dict[str, LockEntry]:
+    return {entry.name: entry for entry in entries if entry.source_kind != "editable"}
+
+
+def _with_installer(
+    work: Callable[["Installer"], Awaitable[T]], yes: bool = False, **allowed: Any
+) -> T:
+    from ...firewall.installing import Installer
+    from ...plugins.admission import Allowances
+    from ..session import with_caller
+    from .download_bar import download_bar
+
+    return with_caller(lambda it: work(Installer(it, Allowances(**allowed), download_bar)), yes=yes)
+
+
+def _for_each(
+    items: Mapping[str, T], act: Callable[[T, "Installer"], Awaitable[R | None]], **flags: Any
+) -> tuple[dict[str, R], bool]:
+    """What came of them, by name, and whether any failed. One that does holds up no other."""
+    results: dict[str, R] = {}
+    failed: list[str] = []
+
+    async def work(installer: "Installer") -> None:
+        for name, item in items.items():
+            try:
+                if (result := await act(item, installer)) is not None:
+                    results[name] = result
+            except (OuroborosError, OSError) as error:
+                failed.append(name)
+                known = explained(error)
+                print_error(OuroborosError(f"{name}: {known.message}", known.hint))
+
+    _with_installer(work, **flags)
+    return results, bool(failed)
+
+
+def _report_each(verb: str, plugins: Mapping[str, Plugin], failed: bool, as_json: bool) -> None:
+    text = "\n".join(views.announced(verb, each) for each in plugins.values())
+    data = [views.plugin_details(each) for each in plugins.values()]
+    _finish(data, text or "Nothing was changed.", as_json, failed)
+
+
+def _finish(data: object, text: str, as_json: bool, failed: bool) -> None:
+    report(data, text, as_json)
+    if failed:
+        click.get_current_context().exit(EXIT_NOT_PASSED)
+
+
+COMMANDS = (install, info, outdated, update, rollback, sync, import_plugins)

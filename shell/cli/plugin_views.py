@@ -1,0 +1,133 @@
+"""An installed plugin as JSON and as text."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from ...firewall import wording
+from ...kernel.home import Home
+from ...kernel.text import one_line
+from ...plugins.grants import leaves_the_sandbox
+from ...plugins.installed import Plugin
+from ...plugins.manifest import Manifest
+from ...plugins.trust import grant_data
+from ..output import table
+
+
+def plugin_row(plugin: Plugin) -> dict[str, Any]:
+    return {
+        **plugin.entry.to_json(),
+        "trust_state": plugin.state,
+        "signed": plugin.entry.signer is not None,
+        "revoked": plugin.revocation.reason if plugin.revocation else None,
+        "granted_scopes": list(plugin.grant.scopes),
+        "granted_capabilities": list(plugin.grant.capabilities),
+        "missing_required_scopes": plugin.missing,
+        "sandboxed": plugin.grant.sandboxed,
+        "trust_read_error": plugin.trust_error.message if plugin.trust_error else None,
+    }
+
+
+def plugin_details(plugin: Plugin) -> dict[str, Any]:
+    manifest = plugin.manifest
+    return plugin_row(plugin) | {
+        "plugin_home": str(plugin.folder),
+        "description": manifest.description if manifest else None,
+        "commands": [each.name for each in manifest.commands] if manifest else [],
+        "declared_scopes": list(manifest.permissions) if manifest else [],
+        "grant": grant_data(plugin.grant),
+    }
+
+
+def manifest_facts(manifest: Manifest) -> dict[str, Any]:
+    return {
+        "name": manifest.name,
+        "version": manifest.version,
+        "description": manifest.description,
+        "commands": [each.name for each in manifest.commands],
+        "declared_scopes": list(manifest.permissions),
+        "capabilities": list(manifest.capabilities),
+    }
+
+
+def announced(verb: str, plugin: Plugin) -> str:
+    entry = plugin.entry
+    lines = [f"✓ {verb} {entry.name} {entry.version}.", standing(plugin)]
+    if plugin.manifest and not (plugin.disabled or plugin.missing):
+        lines.append(f"Try: ooo {entry.namespace} --help")
+    return "\n".join(lines)
+
+
+def program_details(manifest: Manifest, *, disabled: bool) -> dict[str, Any]:
+    return {
+        "name": manifest.name,
+        "version": manifest.version,
+        "source_type": manifest.source_type,
+        "trust_state": "disabled" if disabled else "first_party",
+        "commands": [each.name for each in manifest.commands],
+    }
+
+
+def plugin_table(plugins: Sequence[Plugin]) -> str:
+    rows = [("NAME", "VERSION", "CALL", "STATE", "GRANTED")]
+    for plugin in plugins:
+        far_reaching = filter(leaves_the_sandbox, plugin.grant.capabilities)
+        entry, granted = plugin.entry, ", ".join([*plugin.grant.scopes, *far_reaching]) or "-"
+        needs = f" (needs {', '.join(plugin.missing)})" if plugin.missing else ""
+        rows.append(
+            (entry.name, entry.version, f"ooo {entry.namespace}", _state(plugin), granted + needs)
+        )
+    return table(rows)
+
+
+def inspection(plugin: Plugin, home: Home) -> str:
+    entry, manifest = plugin.entry, plugin.manifest
+    facts = [
+        ("State", _state(plugin)),
+        ("Source", wording.origin(entry, home)),
+        ("Installed", entry.installed_at),
+        ("Digest", entry.artifact_digest),
+        ("Files", str(plugin.folder)),
+    ]
+    lines = [f"{entry.name} {one_line(entry.version)}", *wording.aligned(facts)]
+    if manifest:
+        commands = [
+            (f"ooo {each.namespace} {each.name}", each.summary) for each in manifest.commands
+        ]
+        lines += ["Commands:", *wording.aligned(commands)]
+    return "\n".join([*lines, standing(plugin)])
+
+
+def standing(plugin: Plugin) -> str:
+    """What it may do, what it lacks, and what to type next."""
+    manifest, grant, name = plugin.manifest, plugin.grant, plugin.entry.name
+    if plugin.trust_error:
+        return f"{plugin.trust_error.message}\n{plugin.trust_error.hint}"
+    if plugin.revocation:
+        return f"{plugin.revocation}\nIt will not run."
+    if plugin.disabled:
+        return f"It is disabled. To enable it: ooo plugin trust {name}"
+    if manifest is None:
+        return (
+            "Its files have changed since it was installed, so it will not run. Install it again."
+        )
+    lines = ["It may:", *wording.grant_lines(grant)]
+    held = {*grant.scopes, *grant.capabilities, *plugin.missing}
+    if more := [
+        each for each in (*manifest.permissions, *manifest.capabilities) if each not in held
+    ]:
+        lines.append(f"Optional, and not granted: {', '.join(more)}")
+    if plugin.missing:
+        lines += [
+            "It will not run until you grant:",
+            wording.how_to_grant(manifest, plugin.missing),
+        ]
+    return "\n".join(lines)
+
+
+def _state(plugin: Plugin) -> str:
+    marks = {
+        "unsigned": plugin.entry.signer is None,
+        "editable": plugin.entry.source_kind == "editable",
+        "NO SANDBOX": not plugin.grant.sandboxed,
+    }
+    return ", ".join([plugin.state, *(mark for mark, applies in marks.items() if applies)])

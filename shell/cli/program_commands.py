@@ -1,0 +1,94 @@
+"""Builds a first-party program's click commands from its manifest, without importing it."""
+
+from typing import Any
+
+import click
+
+from ...plugins.manifest import Command, Manifest, Parameter
+from ..output import json_option, print_json, print_result
+
+
+class _ProgramGroup(click.Group):
+    """A namespace in which the default command's name may be left out."""
+
+    default: click.Command | None = None
+
+    def make_context(
+        self,
+        info_name: str | None,
+        args: list[str],
+        parent: click.Context | None = None,
+        **extra: Any,
+    ) -> click.Context:
+        offers_commands = extra.get("resilient_parsing") and not args and len(self.commands) > 1
+        if self.default and not offers_commands and not (args and args[0] in self.commands):
+            return self.default.make_context(info_name, args, parent, **extra)
+        return super().make_context(info_name, args, parent, **extra)
+
+
+def program_group(manifest: Manifest) -> click.Group:
+    group = _ProgramGroup(manifest.namespace, help=manifest.description)
+    for command in manifest.commands:
+        group.add_command(_click_command(command))
+    if default := manifest.default_command:
+        group.default = group.commands[default.name]
+        others = [f"{each.usage}: {each.summary}" for each in manifest.commands if each != default]
+        group.default.epilog = "\n\n".join(others)
+    return group
+
+
+def _click_command(command: Command) -> click.Command:
+    @json_option
+    def callback(as_json: bool, **arguments: Any) -> None:
+        from ...firewall.invoke import Call, invoke
+        from ..session import with_caller
+
+        call = Call(command.namespace, command.name, arguments)
+        result = with_caller(lambda caller: invoke(call, caller))
+        if as_json:
+            print_json(result.data)
+        else:
+            print_result(result.text)
+        click.get_current_context().exit(result.exit_code)
+
+    arguments = [f"{each.name.upper()}: {each.description}" for each in command.arguments]
+    return click.command(
+        command.name,
+        help="\n\n".join(filter(None, [command.summary, command.description, *arguments])),
+        params=[*map(_argument, command.arguments), *map(_option, command.options)],
+    )(callback)
+
+
+def _argument(parameter: Parameter) -> click.Argument:
+    return click.Argument(
+        [parameter.keyword],
+        type=_click_type(parameter),
+        required=parameter.required,
+        nargs=-1 if parameter.repeatable else 1,
+    )
+
+
+def _option(parameter: Parameter) -> click.Option:
+    names = [parameter.flag, parameter.keyword]
+    if parameter.short:
+        names.insert(0, f"-{parameter.short}")
+    if parameter.type == "boolean":
+        return click.Option(names, is_flag=True, help=parameter.description)
+    return click.Option(
+        names,
+        type=_click_type(parameter),
+        default=parameter.default,
+        show_default=True,
+        multiple=parameter.repeatable,
+        metavar="N" if parameter.type in ("integer", "number") else None,
+        help=parameter.description,
+    )
+
+
+def _click_type(parameter: Parameter) -> Any:
+    types = {
+        "integer": click.IntRange(min=parameter.minimum),
+        "number": click.FloatRange(min=parameter.minimum),
+        "path": click.Path(readable=False),
+    }
+    return types.get(parameter.type, click.STRING)
