@@ -9,7 +9,7 @@ from typing import Any
 
 from ..kernel.errors import Refused
 from ..kernel.redaction import may_hold_secret, redact_data
-from ..kernel.store import Conflict, Event, EventStore, NewEvent, Stream
+from ..kernel.store import Conflict, EventStore, NewEvent, StoredEvent, Stream
 from ..plugins.stored import now
 
 STREAM = Stream("plugin", "audit")
@@ -100,7 +100,7 @@ class Verdict:
     problem: str | None
 
 
-async def verify(rows: AsyncIterable[Event], known_head: str | None = None) -> Verdict:
+async def verify(rows: AsyncIterable[StoredEvent], known_head: str | None = None) -> Verdict:
     """A chain that was cut short is whole in itself. Only a head noted earlier reveals it."""
     count, previous, problem = 0, "", None
     has_head = known_head is None
@@ -114,7 +114,7 @@ async def verify(rows: AsyncIterable[Event], known_head: str | None = None) -> V
     return Verdict(count, previous or None, problem)
 
 
-def _fault(row: Event, sequence: int, previous: str) -> str | None:
+def _fault(row: StoredEvent, sequence: int, previous: str) -> str | None:
     event = _payload(row)
     unsealed = {key: value for key, value in event.items() if key != "hash"}
     if event.get("hash") != _hash(unsealed) or event.get("event_type") != row.event_type:
@@ -126,7 +126,7 @@ def _fault(row: Event, sequence: int, previous: str) -> str | None:
     return None
 
 
-def _payload(row: Event) -> AuditEvent:
+def _payload(row: StoredEvent) -> AuditEvent:
     """Whoever edits a row can leave any JSON there."""
     return row.payload if type(row.payload) is dict else {}
 

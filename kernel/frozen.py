@@ -10,7 +10,12 @@ class Frozen(BaseModel):
     model_config = ConfigDict(frozen=True, defer_build=True)
 
     def but(self, **changes: Any) -> Self:
-        return self.model_copy(update=changes)
+        """A copy with these fields changed. They are validated, as in a new value."""
+        shape = type(self)
+        if shape.model_config.get("extra") != "allow":
+            for name in changes.keys() - shape.model_fields.keys():
+                raise TypeError(f"{shape.__name__} has no field `{name}`")
+        return shape.model_validate({**self.__dict__, **(self.model_extra or {}), **changes})
 
     def to_json(self) -> dict[str, Any]:
         return self.model_dump(mode="json")

@@ -35,7 +35,7 @@ class NewEvent(NamedTuple):
     consensus_id: str | None = None
 
 
-class Event(NamedTuple):
+class StoredEvent(NamedTuple):
     position: int
     """Its place among the events of all streams."""
     aggregate_type: str
@@ -79,7 +79,7 @@ _INSERT = """
            json_extract(value, '$[3]'), json_extract(value, '$[4]'), json_extract(value, '$[5]'), ?
     FROM json_each(?)
 """
-_SELECT = f"SELECT {', '.join(Event._fields)} FROM events"
+_SELECT = f"SELECT {', '.join(StoredEvent._fields)} FROM events"
 _OF_STREAM = "aggregate_type = ? AND aggregate_id = ?"
 
 
@@ -100,14 +100,14 @@ class EventStore:
         now = datetime.now(UTC).isoformat(timespec="microseconds")
         await self._execute(_INSERT, (now, json.dumps(unit.rows)))
 
-    async def replay(self, stream: Stream, *, after: int = 0) -> list[Event]:
+    async def replay(self, stream: Stream, *, after: int = 0) -> list[StoredEvent]:
         """A stream's events in order, from the one following sequence `after`."""
         where = f"WHERE {_OF_STREAM} AND sequence > ? ORDER BY sequence"
         return await self._events(f"{_SELECT} {where}", (*stream, after))
 
     async def scan(
         self, stream: Stream, *, after: int = 0, newest_first: bool = False
-    ) -> AsyncGenerator[Event]:
+    ) -> AsyncGenerator[StoredEvent]:
         """A stream as it is now, with only a page of it in memory at a time."""
         last = await self.last(stream)
         low, high = after, last.sequence if last else 0
@@ -123,7 +123,7 @@ class EventStore:
             else:
                 low = page[-1].sequence
 
-    async def last(self, stream: Stream) -> Event | None:
+    async def last(self, stream: Stream) -> StoredEvent | None:
         where = f"WHERE {_OF_STREAM} ORDER BY sequence DESC LIMIT 1"
         return next(iter(await self._events(f"{_SELECT} {where}", stream)), None)
 
@@ -136,7 +136,7 @@ class EventStore:
         newest_first: bool = False,
         limit: int | None = None,
         offset: int = 0,
-    ) -> list[Event]:
+    ) -> list[StoredEvent]:
         """Events across streams, in the order in which they were committed."""
         filters = {
             "aggregate_type = ?": aggregate_type,
@@ -188,10 +188,10 @@ class EventStore:
         if verdict != "ok":
             raise _failure(self._path, f"it is malformed ({' '.join(verdict.split())})")
 
-    async def _events(self, sql: str, parameters: Sequence[object]) -> list[Event]:
+    async def _events(self, sql: str, parameters: Sequence[object]) -> list[StoredEvent]:
         rows = await self._execute(sql, parameters)
         try:
-            return [Event._make((*row[:-1], unseal(row[-1], self._path))) for row in rows]
+            return [StoredEvent._make((*row[:-1], unseal(row[-1], self._path))) for row in rows]
         except (ValueError, TypeError) as error:
             raise _failure(self._path, f"an event is damaged ({error})") from error
 

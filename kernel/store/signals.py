@@ -7,7 +7,7 @@ import asyncio
 from collections.abc import AsyncIterator
 from contextlib import suppress
 
-from . import Conflict, Event, EventStore, NewEvent, Stream
+from .events import Conflict, EventStore, NewEvent, StoredEvent, Stream
 
 POLL_SECONDS = 0.2
 
@@ -30,7 +30,7 @@ async def cancel_reason(store: EventStore, to: str) -> str | None:
     return next((each.payload["reason"] for each in sent if each.event_type == CANCEL), None)
 
 
-async def signals(store: EventStore, to: str) -> AsyncIterator[Event]:
+async def signals(store: EventStore, to: str) -> AsyncIterator[StoredEvent]:
     """All that were sent so far, then each new one."""
     seen = 0
     while True:

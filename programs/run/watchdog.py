@@ -6,7 +6,7 @@ from contextlib import suppress
 
 from ...kernel.process.tasks import end_tasks
 from ...kernel.runtimes.contract import AgentRuntime, Fault, Pulse, Task, Turn
-from ...kernel.store import Event, EventStore
+from ...kernel.store import EventStore, StoredEvent
 from ...kernel.store.signals import STOP_AGENT, send_signal
 
 SAMPLES = 4
@@ -34,7 +34,7 @@ class Watchdog:
             return Turn(fault=Fault("timed_out", stop.result()))
         return working.result()
 
-    def deliver(self, signal: Event) -> None:
+    def deliver(self, signal: StoredEvent) -> None:
         stop = self._stops.get(signal.payload["call"]) if signal.event_type == STOP_AGENT else None
         if stop and not stop.done():
             stop.set_result(signal.payload["reason"])

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from ....kernel.evaluation.verdicts import CheckResult
 from ....kernel.seed.model import Check
-from ....kernel.store import Event, EventStore, Stream
+from ....kernel.store import EventStore, StoredEvent, Stream
 from ....kernel.text import listed
 from ....kernel.tree.nodes import Node
 from ....kernel.tree.records import RunJournal
@@ -86,7 +86,7 @@ async def screen(
     await journal.record("run.screened", head=run.head, commit=kept, left_out=left_out)
 
 
-def landings_of(events: Sequence[Event]) -> list[Landing]:
+def landings_of(events: Sequence[StoredEvent]) -> list[Landing]:
     """What a run in place has adopted is the user's own, so nothing before it can be left out."""
     base = events[0].payload["base"]
     head = events[0].payload.get("head", base)

@@ -6,7 +6,7 @@ from datetime import datetime
 from typing import NamedTuple
 
 from ....kernel.context import Tone
-from ....kernel.store import Event
+from ....kernel.store import StoredEvent
 
 _ENDINGS: dict[str, tuple[str, Tone]] = {
     "attempt.landed": ("landed", "good"),
@@ -45,7 +45,7 @@ class Timeline(NamedTuple):
     seconds: float
 
 
-def timeline_of(events: Sequence[Event]) -> Timeline:
+def timeline_of(events: Sequence[StoredEvent]) -> Timeline:
     origin = datetime.fromisoformat(events[0].timestamp)
     spans: list[Span] = []
     attempts: dict[int, Span] = {}

@@ -4,7 +4,7 @@ import json
 from datetime import datetime
 
 from ....kernel.context import Context, Result
-from ....kernel.store import Event
+from ....kernel.store import StoredEvent
 from ....kernel.store.ids import resolve_id
 from ....kernel.text import one_line
 from ....kernel.tree.records import run_ids
@@ -45,7 +45,7 @@ async def _latest(context: Context) -> str:
     return await find_run(context, "latest")
 
 
-def _line(event: Event) -> str:
+def _line(event: StoredEvent) -> str:
     time = datetime.fromisoformat(event.timestamp).astimezone()
     payload = one_line(json.dumps(event.payload, ensure_ascii=False), 110)
     return f"{event.sequence:>4}  {time:%H:%M:%S}  {event.event_type:<19}  {payload}"

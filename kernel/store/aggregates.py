@@ -1,0 +1,150 @@
+"""An aggregate is a stream of typed events, and the state that they fold into.
+
+Runs, jobs and sessions are all opened, listed and appended to through `Aggregate`.
+"""
+
+import asyncio
+import json
+from collections.abc import Callable, Iterable
+from contextlib import suppress
+from typing import ClassVar, Generic, TypeVar
+
+from pydantic import ValidationError
+
+from ..errors import Refused
+from ..frozen import Frozen
+from .events import EventStore, NewEvent, StoredEvent, Stream
+from .sealing import SEALED
+
+
+class Event(Frozen):
+    """Something that has happened. A subclass's `TYPE` and fields are a stored format."""
+
+    TYPE: ClassVar[str]
+
+
+S = TypeVar("S", bound=Frozen)
+E = TypeVar("E", bound=Event)
+
+
+class Aggregate(Generic[S, E]):
+    def __init__(
+        self,
+        kind: str,
+        state: type[S],
+        events: Iterable[type[E]],
+        fold: Callable[[S | None, E], S],
+    ) -> None:
+        """The first of `events` begins each stream, and is folded onto None."""
+        self.kind = kind
+        self.state = state
+        self.fold = fold
+        self._events = {event.TYPE: event for event in events}
+
+    def stream(self, id: str) -> Stream:
+        return Stream(self.kind, id)
+
+    async def ids(self, store: EventStore) -> list[str]:
+        """Newest first."""
+        return await store.ids(next(iter(self._events)))
+
+    async def exists(self, store: EventStore, id: str) -> bool:
+        return await store.last(self.stream(id)) is not None
+
+    async def open(self, store: EventStore, id: str) -> "Journal[S, E]":
+        journal = Journal(store, self, id)
+        await journal.load()
+        return journal
+
+    async def load(self, store: EventStore, id: str) -> S:
+        return (await self.open(store, id)).state
+
+    async def history(self, store: EventStore, id: str) -> list[E]:
+        return [self.parse(stored) for stored in await store.replay(self.stream(id))]
+
+    def parse(self, stored: StoredEvent) -> E:
+        """To go on without an event that cannot be read would misread the history."""
+        if stored.event_type not in self._events:
+            raise Refused(
+                f"{stored.aggregate_id} holds an event from a newer release "
+                f"(`{stored.event_type}`).",
+                "Upgrade Ouroboros; nothing was changed.",
+            )
+        payload = {key: value for key, value in stored.payload.items() if key != SEALED}
+        try:
+            return self._events[stored.event_type].model_validate(payload)
+        except ValidationError:
+            raise Refused(
+                f"Event {stored.sequence} of {stored.aggregate_id} is damaged.",
+                "Restore events.db from a backup. Other runs and sessions are not affected.",
+            ) from None
+
+
+class Journal(Generic[S, E]):
+    """One stream's state, kept in step with its events. Only its owner records."""
+
+    def __init__(self, store: EventStore, aggregate: Aggregate[S, E], id: str) -> None:
+        self.sequence = 0
+        self.on_change: Callable[[S], None] = lambda _: None
+        self._store = store
+        self._aggregate = aggregate
+        self._stream = aggregate.stream(id)
+        self._state: S | None = None
+        self._writing = asyncio.Lock()
+        self._is_redacted = False
+
+    @property
+    def state(self) -> S:
+        assert self._state is not None, "nothing has been recorded yet"
+        return self._state
+
+    async def load(self) -> None:
+        """From the newest checkpoint that is intact and fits the state, else from the start."""
+        for checkpoint in reversed(await self._store.checkpoints(self._stream)):
+            if SEALED in (state := json.loads(checkpoint.state)):
+                continue
+            with suppress(ValidationError):
+                self._state = self._aggregate.state.model_validate(state)
+                self.sequence = checkpoint.sequence
+                break
+        await self.catch_up()
+
+    async def catch_up(self) -> None:
+        """For an onlooker: take in what the owner has recorded since."""
+        for stored in await self._store.replay(self._stream, after=self.sequence):
+            self._is_redacted |= SEALED in stored.payload
+            self._state = self._aggregate.fold(self._state, self._aggregate.parse(stored))
+            self.sequence = stored.sequence
+
+    def require_originals(self) -> None:
+        """Before going on with the work: a command with `[redacted]` in it must never be run."""
+        if self._is_redacted:
+            raise Refused(
+                f"{self._stream.aggregate_id} holds secrets, and the key to them is gone.",
+                "Put events.key back beside events.db, or start anew.",
+            )
+
+    async def record(self, *events: E) -> None:
+        """All of them or none."""
+        # Shielded: an append that is cancelled may still commit, and we would not know of it.
+        if events:
+            await asyncio.shield(self._append(events))
+
+    async def checkpoint(self) -> None:
+        if self._is_redacted:
+            return
+        async with self._writing:
+            # Not pydantic's own JSON, which refuses a file name that is not UTF-8.
+            state = json.dumps(self.state.to_json())
+            await self._store.save_checkpoint(self._stream, self.sequence, state)
+
+    async def _append(self, events: tuple[E, ...]) -> None:
+        async with self._writing:
+            # Folded first, so that an event which could not be replayed is never stored.
+            state = self._state
+            for event in events:
+                state = self._aggregate.fold(state, event)
+            new = [NewEvent(event.TYPE, event.to_json()) for event in events]
+            await self._store.append(self._stream, new, expected=self.sequence)
+            self._state, self.sequence = state, self.sequence + len(events)
+        self.on_change(self.state)
