@@ -12,6 +12,8 @@ from pathlib import Path
 
 import pexpect
 
+from support import forks
+
 BIN = Path(sys.executable).parent
 AGENT_CLIS = ("claude", "codex", "opencode", "gemini", "copilot", "hermes", "kiro-cli")
 
@@ -53,7 +55,13 @@ def registry_settings():
     return {name: value for name, value in os.environ.items() if wanted.fullmatch(name)}
 
 
+def _run(argv, **options):
+    return subprocess.run(argv, capture_output=True, encoding="utf-8", **options)
+
+
 class Ooo:
+    """A call is a fork of `preloaded.py`, unless it needs a true start of the executable."""
+
     def __init__(self, root, executable=BIN / "ooo"):
         self.root = root
         self.executable = str(executable)
@@ -67,21 +75,20 @@ class Ooo:
         self.env = {
             "HOME": str(self.user_home),
             "PATH": f"{self.tools}:{BIN}:{system_path(root / 'system')}",
-            "LANG": "C.UTF-8",
+            "LANG": forks.LANG,
         }
+        self.true_start = False
         self._started = []
+
+    def can_fork(self, env):
+        is_usual = self.executable == str(BIN / "ooo") and forks.suits(env)
+        return is_usual and not self.true_start
 
     def __call__(self, *args, code=0, cwd=None, env=None, input=""):
         """Run to the end and insist on the exit code; None accepts any."""
-        done = subprocess.run(
-            [self.executable, *map(str, args)],
-            cwd=cwd or self.project,
-            env=self.env | (env or {}),
-            input=input,
-            capture_output=True,
-            encoding="utf-8",
-            timeout=180,
-        )
+        argv, env = [self.executable, *map(str, args)], self.env | (env or {})
+        run = forks.run if self.can_fork(env) else _run
+        done = run(argv, cwd=cwd or self.project, env=env, input=input, timeout=180)
         report = f"exit {done.returncode}\nstdout:\n{done.stdout}\nstderr:\n{done.stderr}"
         assert code in (None, done.returncode), report
         assert "Internal error" not in done.stderr, report

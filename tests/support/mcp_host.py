@@ -4,14 +4,14 @@ import asyncio
 
 from mcp import Client, StdioServerParameters
 
+from support import forks
+
 
 def connect(ooo, *flags, env=None, **options):
-    server = StdioServerParameters(
-        command=ooo.executable,
-        args=["mcp", "serve", *map(str, flags)],
-        env=ooo.env | (env or {}),
-        cwd=ooo.user_home,
-    )
+    argv, env = [ooo.executable, "mcp", "serve", *map(str, flags)], ooo.env | (env or {})
+    if ooo.can_fork(env):
+        argv = forks.stand_in(argv)
+    server = StdioServerParameters(command=argv[0], args=argv[1:], env=env, cwd=ooo.user_home)
     return Client(server, **options)
 
 
