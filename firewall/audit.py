@@ -7,14 +7,12 @@ from collections.abc import AsyncGenerator, AsyncIterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
-from ..kernel.errors import Refused
 from ..kernel.redaction import may_hold_secret, redact_data
-from ..kernel.store import Conflict, EventStore, NewEvent, StoredEvent, Stream
+from ..kernel.store import EventStore, NewEvent, StoredEvent, Stream
 from ..plugins.stored import now
 
 STREAM = Stream("plugin", "audit")
 # A race is lost only to a writer who got through, so this many means something else is wrong.
-MAX_RACES = 1000
 
 _OLDEST_EVENTS = {"invoked", "permission_used", "completed", "failed", "installed", "trusted"}
 
@@ -68,20 +66,17 @@ async def append(store: EventStore, events: Sequence[AuditEvent]) -> None:
     """Once this returns they survive a crash, all of them."""
     # Before they are hashed, so that the chain can be checked from the database alone.
     events = [redact_data(each) if may_hold_secret(json.dumps(each)) else each for each in events]
-    for _ in range(MAX_RACES):
-        last = await store.last(STREAM)
-        expected = last.sequence if last else 0
+
+    def chained(last: StoredEvent | None) -> list[NewEvent]:
         previous = str(_payload(last).get("hash", "")) if last else ""
         sealed: list[NewEvent] = []
-        for sequence, event in enumerate(events, start=expected + 1):
+        for sequence, event in enumerate(events, start=last.sequence + 1 if last else 1):
             linked = event | {"sequence": sequence, "previous_hash": previous}
             previous = _hash(linked)
             sealed.append(NewEvent(event["event_type"], linked | {"hash": previous}))
-        try:
-            return await store.append(STREAM, sealed, expected=expected)
-        except Conflict:
-            continue
-    raise Refused("The audit log is too busy to be written.", "Try again.")
+        return sealed
+
+    await store.append_after_last(STREAM, chained)
 
 
 async def read_events(

@@ -8,18 +8,19 @@ from datetime import UTC, datetime
 from typing import TYPE_CHECKING
 
 from ..kernel.context import Result
+from ..kernel.jobs.events import JobCreated
 from ..kernel.jobs.keys import claim_key, job_for_key
-from ..kernel.jobs.state import log_file, observe_job, open_job, report_job, result_of
+from ..kernel.jobs.report import report_job, result_of
+from ..kernel.jobs.state import JOBS, log_file, observe_job
 from ..kernel.process.detached import start_detached
 from ..kernel.store.ids import new_id
-from ..kernel.store.leases import owning
 from ..plugins.manifest import Command
 
 if TYPE_CHECKING:
     from .invoke import Call, Caller
 
 FIRST_SIGN_SECONDS = 5
-KEYS_PATIENCE_SECONDS = 20
+KEYS_TIMEOUT_SECONDS = 20
 
 
 async def detach(command: Command, call: "Call", shown: Sequence[str], caller: "Caller") -> Result:
@@ -28,7 +29,7 @@ async def detach(command: Command, call: "Call", shown: Sequence[str], caller: "
     if call.job_key is None:
         job_id = await _start(command, call, shown, caller)
     else:
-        async with owning(caller.home, "job-keys", KEYS_PATIENCE_SECONDS):
+        async with caller.store.leases.hold("job-keys", KEYS_TIMEOUT_SECONDS):
             earlier = await job_for_key(caller.store, caller.home, call.job_key)
             job_id = earlier.id if earlier else await _start(command, call, shown, caller)
     job = await observe_job(
@@ -47,17 +48,16 @@ async def detach(command: Command, call: "Call", shown: Sequence[str], caller: "
 async def _start(command: Command, call: "Call", shown: Sequence[str], caller: "Caller") -> str:
     job_id = new_id("job")
     # Owned before it is recorded, so that nobody takes a job that is starting for dead.
-    async with owning(caller.home, job_id) as lock:
-        journal = await open_job(caller.store, job_id)
-        await journal.record(
-            "job.created",
+    async with caller.store.leases.hold(job_id) as lease:
+        created = JobCreated(
             id=job_id,
             namespace=command.namespace,
             command=command.name,
-            argv=[word for word in shown if word != "--no-wait"],
+            argv=tuple(word for word in shown if word != "--no-wait"),
             cwd=str(caller.cwd),
             created_at=datetime.now(UTC).isoformat(timespec="seconds"),
         )
+        await JOBS.create(caller.store, job_id, created)
         if call.job_key:
             await claim_key(caller.store, call.job_key, job_id)
         # By a pipe, since arguments and settings may hold secrets, which are stored nowhere.
@@ -76,6 +76,6 @@ async def _start(command: Command, call: "Call", shown: Sequence[str], caller: "
             cwd=caller.cwd,
             stdin=json.dumps(request).encode(),
             log=log_file(caller.home, job_id),
-            pass_fds=[lock],
+            pass_fds=lease.descriptors,
         )
     return job_id

@@ -15,8 +15,6 @@ from typing import Any
 
 from ..kernel.context import Progress, Result
 from ..kernel.errors import (
-    EXIT_NOT_PASSED,
-    EXIT_OK,
     EXIT_PAUSED,
     NotConfirmed,
     OuroborosError,
@@ -24,22 +22,20 @@ from ..kernel.errors import (
 )
 from ..kernel.files import remove_tree
 from ..kernel.home import Home
-from ..kernel.jobs.state import Ending, Job, open_job
+from ..kernel.jobs.events import Ending, JobLinked, JobProgressed, JobStarted
+from ..kernel.jobs.state import JOBS, Job, JobJournal, end_event
 from ..kernel.process.tasks import cancel_on_signals, end_tasks
 from ..kernel.redaction import Verbatim, redact_text
 from ..kernel.runtimes.opencode_mailbox import mailbox, mailbox_of
 from ..kernel.settings import Settings
 from ..kernel.store import open_store
-from ..kernel.store.journal import Journal
-from ..kernel.store.leases import is_owned
-from ..kernel.store.signals import CANCEL, cancel_reason, send_signal, signals
+from ..kernel.store.signals import SIGNALS, CancelRequested, cancel_reason, wait_for_cancel
 from ..kernel.text import printable
 from ..kernel.tree.records import run_ids
 from .capture import invoke_capturing
 from .invoke import Call, Caller
 
 BATCH_SECONDS = 0.2
-_STATUSES = {EXIT_OK: "completed", EXIT_PAUSED: "interrupted"}
 
 
 class _AbsentUser:
@@ -47,7 +43,7 @@ class _AbsentUser:
 
     present = False
 
-    def __init__(self, journal: Journal[Job]) -> None:
+    def __init__(self, journal: JobJournal) -> None:
         self._journal = journal
         self._states: dict[str, str] = {}
         self._changed: dict[str, Progress] = {}
@@ -80,7 +76,7 @@ class _AbsentUser:
         self._heading, self._message, self._changed = "", "", {}
         if message or changed:
             await self._journal.record(
-                "job.progressed", heading=heading, message=message, progress=changed
+                JobProgressed(heading=heading, message=message, progress=tuple(changed))
             )
 
     async def keep_recording(self) -> None:
@@ -98,8 +94,8 @@ async def main(request: Mapping[str, Any]) -> None:
     cancel_on_signals()
     home = Home(Path(request["home"]))
     async with open_store(home.events) as store:
-        journal = await open_job(store, request["job_id"])
-        await journal.record("job.started")
+        journal = await JOBS.open(store, request["job_id"])
+        await journal.record(JobStarted())
         job, user = journal.state, _AbsentUser(journal)
         caller = Caller(
             Path(job.cwd),
@@ -108,7 +104,7 @@ async def main(request: Mapping[str, Any]) -> None:
             store,
             user,
             request["assume_yes"],
-            on_link=lambda links: journal.record("job.linked", links=links),
+            on_link=lambda links: journal.record(JobLinked(links=links)),
         )
         call = Call(
             job.namespace,
@@ -127,31 +123,26 @@ async def main(request: Mapping[str, Any]) -> None:
             await end_tasks([working, listening, recording])
         remove_tree(mailbox_of(home, job.id))
         await user.record()
-        status, ending = await _outcome(caller, journal.state, working)
-        await journal.record(f"job.{status}", ending=ending)
+        is_cancel_requested = await _is_cancel_requested(caller, journal.state)
+        await journal.record(end_event(_ending(working), is_cancel_requested))
 
 
-async def _until_cancelled(caller: Caller, journal: Journal[Job]) -> None:
+async def _until_cancelled(caller: Caller, journal: JobJournal) -> None:
     """The job's run is told too. Merely interrupted, it would take itself for paused."""
-    async for signal in signals(caller.store, journal.state.id):
-        if signal.event_type == CANCEL:
-            for run_id in await _linked_runs(caller, journal.state):
-                if is_owned(caller.home, run_id):
-                    await send_signal(caller.store, run_id, CANCEL, **signal.payload)
-            return
+    reason = await wait_for_cancel(caller.store, journal.state.id)
+    for run_id in await _linked_runs(caller, journal.state):
+        if await caller.store.leases.is_held(run_id):
+            await SIGNALS.append(caller.store, run_id, CancelRequested(reason=reason))
 
 
 async def _linked_runs(caller: Caller, job: Job) -> set[str]:
     return {*job.links.values()} & {*await run_ids(caller.store)}
 
 
-async def _outcome(caller: Caller, job: Job, working: asyncio.Task[Result]) -> tuple[str, Ending]:
-    ending = _ending(working)
-    cancellable = [job.id, *await _linked_runs(caller, job)]
-    reasons = [await cancel_reason(caller.store, id) for id in cancellable]
-    if ending.exit_code != EXIT_OK and any(reason is not None for reason in reasons):
-        return "cancelled", ending.but(exit_code=EXIT_NOT_PASSED)
-    return _STATUSES.get(ending.exit_code, "failed"), ending
+async def _is_cancel_requested(caller: Caller, job: Job) -> bool:
+    ids = [job.id, *await _linked_runs(caller, job)]
+    reasons = [await cancel_reason(caller.store, id) for id in ids]
+    return any(reason is not None for reason in reasons)
 
 
 def _ending(working: asyncio.Task[Result]) -> Ending:

@@ -14,7 +14,6 @@ from ..kernel.config import checked_flag
 from ..kernel.context import Context, Result
 from ..kernel.errors import EXIT_PAUSED, BadInput, NotConfirmed, OuroborosError
 from ..kernel.frozen import Frozen
-from ..kernel.home import Home
 from ..kernel.redaction import redact_text
 from ..kernel.runtimes.budget import Meter, reached_limit
 from ..kernel.runtimes.model import Model, Role, create_model
@@ -23,7 +22,6 @@ from ..kernel.settings import SETTINGS, Settings, Value
 from ..kernel.store import EventStore, Stream
 from ..kernel.store.ids import resolve_id
 from ..kernel.store.journal import Journal, Payload, UnknownEvent
-from ..kernel.store.leases import is_owned, owning
 from ..kernel.workspace.history import ids_in_project
 
 Flags = Mapping[str, Value]
@@ -93,7 +91,7 @@ async def holding_session(
     context: Context, shape: type[S], id: str, flags: Flags
 ) -> AsyncGenerator[Journal[S]]:
     """Be its one writer, under the flags of this call."""
-    async with owning(context.home, _lock_name(shape, id), what=id):
+    async with context.store.leases.hold(_lock_name(shape, id), label=id):
         journal = await _open(context.store, shape, id)
         journal.require_originals()
         if not flags.items() <= journal.state.flags.items():
@@ -101,8 +99,8 @@ async def holding_session(
         yield journal
 
 
-def is_held(home: Home, shape: type[Session], id: str) -> bool:
-    return is_owned(home, _lock_name(shape, id))
+async def is_held(store: EventStore, shape: type[Session], id: str) -> bool:
+    return await store.leases.is_held(_lock_name(shape, id))
 
 
 def checked_id(given: str, what: str) -> str:

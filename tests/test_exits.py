@@ -32,7 +32,7 @@ EXITS = {
     # Each of these has a comment that says why its text must stay as it is.
     r"Verbatim\(|with_texts\(\w+, Verbatim": {
         "programs/run/request.py",
-        "kernel/jobs/state.py",
+        "kernel/jobs/report.py",
         "plugins/signer.py",
         "programs/run/receipt/__init__.py",
         "programs/interview/seed/generating.py",

@@ -1,13 +1,13 @@
 """Capabilities `state`, `ledger` and `provenance`: what a plugin keeps, under its own name."""
 
 import json
-from contextlib import AbstractContextManager, suppress
+from contextlib import AbstractContextManager
 from typing import Any, ClassVar
 
 from ...kernel.errors import OuroborosError
 from ...kernel.files import locked, write_atomically
 from ...kernel.home import MARKER
-from ...kernel.store import Conflict, NewEvent, Stream
+from ...kernel.store import NewEvent, Stream
 from ...plugins.sdk.ouroboros_plugin import EVENTS_PER_PAGE, Object, encode, with_value
 from .session import Session, journal_owner, state_file
 
@@ -72,13 +72,7 @@ class _Journal:
 
     async def append(self, type: str, data: Object | None = None) -> Object:
         event = NewEvent(f"{self.name}.appended", {"type": type, "data": data or {}})
-        # A race is lost only to a writer who got through, so all of them end.
-        while True:
-            last = await self._store.last(self._stream)
-            sequence = last.sequence if last else 0
-            with suppress(Conflict):
-                await self._store.append(self._stream, [event], expected=sequence)
-                return {"sequence": sequence + 1}
+        return {"sequence": await self._store.append_after_last(self._stream, lambda _: [event])}
 
     async def read(self, after: int = 0) -> Object:
         # Sequences have no gaps, so `after` is also the number of events to skip.

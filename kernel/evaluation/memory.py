@@ -5,14 +5,13 @@ Nothing is ever matched by a criterion's id.
 
 import hashlib
 import json
-from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
 from pydantic_core import to_jsonable_python
 
 from ..seed.model import Criterion, Seed
-from ..store import SEALED, Conflict, EventStore, NewEvent, Stream
+from ..store import SEALED, EventStore, NewEvent, Stream
 from ..workspace.checkouts import is_covered
 from .trees import Trees
 from .verdicts import Judgement, Proof, Subject, Verdict
@@ -89,8 +88,5 @@ class Memory:
         return event.payload if event and SEALED not in event.payload else None
 
     async def _add(self, stream: Stream, record: object) -> None:
-        last = await self.store.last(stream)
         event = NewEvent(f"{stream.aggregate_type}.recorded", to_jsonable_python(record))
-        # A run that got there first has recorded as good a fact.
-        with suppress(Conflict):
-            await self.store.append(stream, [event], expected=last.sequence if last else 0)
+        await self.store.append_after_last(stream, lambda _: [event])

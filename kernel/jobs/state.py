@@ -1,44 +1,39 @@
-"""Jobs: commands that run detached. Their state is a fold over events, which only the owner writes.
-
-These event types and payloads are a stored format.
-"""
+"""A job as the fold of its events, and as other processes see it."""
 
 import asyncio
 from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
-from typing import Any, Literal
+from typing import Literal, get_args
 
-from ..context import Progress, Result
-from ..errors import EXIT_PAUSED, NotConfirmed, OuroborosError
+from ..context import Progress
+from ..errors import EXIT_NOT_PASSED, EXIT_OK, EXIT_PAUSED
 from ..frozen import Frozen
 from ..home import Home
-from ..redaction import Verbatim
-from ..store import EventStore, Stream
+from ..store import EventStore
+from ..store.aggregates import Aggregate, Journal, Observed
 from ..store.ids import resolve_id
-from ..store.journal import Journal, Payload, UnknownEvent
-from ..store.leases import is_owned
 from ..store.signals import cancel_reason
 from ..workspace.history import Here
+from .events import (
+    Ending,
+    EndStatus,
+    JobCancelled,
+    JobCompleted,
+    JobCreated,
+    JobEnd,
+    JobEnded,
+    JobEvent,
+    JobFailed,
+    JobInterrupted,
+    JobLinked,
+    JobProgressed,
+    JobStarted,
+)
 
 POLL_SECONDS = 0.1
 
-JobStatus = Literal[
-    "queued", "running", "cancel_requested", "completed", "failed", "cancelled", "interrupted"
-]
-
-
-class Ending(Frozen):
-    """What the command would have printed, had it not been detached."""
-
-    exit_code: int
-    data: Any = None
-    text: str = ""
-    is_verbatim: bool = False
-    error: str | None = None
-    hint: str = ""
-    question: str = ""
-    """What the user would have had to agree to."""
+JobStatus = Literal["queued", "running", "cancel_requested", EndStatus]
 
 
 class Job(Frozen):
@@ -51,7 +46,7 @@ class Job(Frozen):
     created_at: str
     status: JobStatus = "queued"
     cursor: int = 1
-    """Its latest event's number. It moves on real progress, and not on an agent's chatter."""
+    """The number of its latest event. An agent's output alone does not move it."""
     links: dict[str, str] = {}  # noqa: RUF012 (pydantic copies it)
     """The ids of what it works on, such as `session_id`."""
     message: str = ""
@@ -60,47 +55,54 @@ class Job(Frozen):
     ending: Ending | None = None
 
 
-def fold(job: Job | None, event_type: str, payload: Payload) -> Job:
-    if job is None:
-        return Job.model_validate(payload)
+def fold(job: Job | None, event: JobEvent) -> Job:
+    if isinstance(event, JobCreated):
+        return Job(**dict(event))
+    assert job
     job = job.but(cursor=job.cursor + 1)
-    match event_type.removeprefix("job."):
-        case "started":
+    match event:
+        case JobStarted():
             return job.but(status="running")
-        case "linked":
-            return job.but(links=job.links | payload["links"])
-        case "progressed":
-            changed = {each["id"]: Progress(**each) for each in payload["progress"]}
+        case JobLinked():
+            return job.but(links=job.links | event.links)
+        case JobProgressed():
             return job.but(
-                progress=job.progress | changed,
-                heading=payload["heading"] or job.heading,
-                message=payload["message"] or job.message,
+                progress=job.progress | {each.id: each for each in event.progress},
+                heading=event.heading or job.heading,
+                message=event.message or job.message,
             )
-        case "completed" | "failed" | "cancelled" | "interrupted" as status:
-            return job.but(status=status, ending=Ending.model_validate(payload["ending"]))
-        case _:
-            raise UnknownEvent(job.id, event_type)
+        case JobEnded():
+            return job.but(status=event.STATUS, ending=event.ending)
 
 
-async def job_ids(store: EventStore) -> list[str]:
-    """Newest first."""
-    return await store.ids("job.created")
+JOBS = Aggregate[Job, JobEvent]("job", Job, get_args(JobEvent), fold)
+JobJournal = Journal[Job, JobEvent]
 
 
-async def find_job(store: EventStore, given: str, cwd: Path) -> str:
-    """`latest` is the last that was started in this project."""
-    hint = "`ooo job status` lists the jobs."
-    if given != "latest":
-        return resolve_id(given, await job_ids(store), "job", hint)
-    here, created = Here.at(cwd), await store.query(event_type="job.created", newest_first=True)
-    ids = [each.aggregate_id for each in created if here.shares_project(Path(each.payload["cwd"]))]
-    return resolve_id(given, ids, "job in this project", hint)
+def end_event(ending: Ending, is_cancel_requested: bool) -> JobEnd:
+    """Work that succeeded counts as completed, even if a cancel arrived at the last moment."""
+    if ending.exit_code == EXIT_OK:
+        return JobCompleted(ending=ending)
+    if is_cancel_requested:
+        return JobCancelled(ending=ending.but(exit_code=EXIT_NOT_PASSED))
+    if ending.exit_code == EXIT_PAUSED:
+        return JobInterrupted(ending=ending)
+    return JobFailed(ending=ending)
 
 
-async def open_job(store: EventStore, job_id: str) -> Journal[Job]:
-    journal = Journal(store, Stream("job", job_id), fold)
-    await journal.load(Job)
-    return journal
+def shown_job(observed: Observed[Job], is_cancel_requested: bool, log: Path) -> Job:
+    """Adds what the job could not record itself: that it was killed, or is asked to cancel."""
+    job = observed.state
+    if job.ending:
+        return job
+    if not observed.has_owner:
+        ending = Ending(
+            exit_code=EXIT_PAUSED,
+            error=f"The process of {job.id} ended before its work did.",
+            hint=f"`ooo status` shows what can be resumed. Its log: {log}",
+        )
+        return fold(job, JobInterrupted(ending=ending))
+    return job.but(status="cancel_requested") if is_cancel_requested else job
 
 
 async def observe_job(
@@ -111,75 +113,33 @@ async def observe_job(
     until: Callable[[Job], object] = lambda _: True,
     timeout: float | None = None,
 ) -> Job:
-    """The job as an onlooker should see it, once `until` holds, it has ended or time is up."""
-    journal = await open_job(store, job_id)
-    job = await _as_seen(store, home, journal)
+    """Waits until `until` holds, the job has ended or the time is up."""
+    journal = await JOBS.open(store, job_id)
+
+    async def look() -> Job:
+        observed = await journal.observe()
+        is_cancel_requested = await cancel_reason(store, job_id) is not None
+        return shown_job(observed, is_cancel_requested, log_file(home, job_id))
+
+    job = await look()
     with suppress(TimeoutError):
         async with asyncio.timeout(timeout):
             while not until(job) and not job.ending:
                 await asyncio.sleep(POLL_SECONDS)
-                job = await _as_seen(store, home, journal)
+                job = await look()
     return job
 
 
-async def _as_seen(store: EventStore, home: Home, journal: Journal[Job]) -> Job:
-    # Asked first, so that an owner which ends just now is not taken for killed.
-    owned = is_owned(home, journal.state.id)
-    await journal.catch_up()
-    job = journal.state
-    if job.ending:
-        return job
-    if not owned:
-        ending = Ending(
-            exit_code=EXIT_PAUSED,
-            error=f"The process of {job.id} ended before its work did.",
-            hint=f"`ooo status` shows what can be resumed. Its log: {log_file(home, job.id)}",
-        )
-        return job.but(status="interrupted", ending=ending, cursor=job.cursor + 1)
-    if await cancel_reason(store, job.id) is not None:
-        return job.but(status="cancel_requested")
-    return job
+async def find_job(store: EventStore, given: str, cwd: Path) -> str:
+    """The id that the user means. `latest` is the last job started in this project."""
+    hint = "`ooo job status` lists the jobs."
+    if given != "latest":
+        return resolve_id(given, await JOBS.ids(store), "job", hint)
+    here, stored = Here.at(cwd), await store.query(event_type=JobCreated.TYPE, newest_first=True)
+    created = (JobCreated.from_json(each.payload) for each in stored)
+    ids = [each.id for each in created if here.shares_project(Path(each.cwd))]
+    return resolve_id(given, ids, "job in this project", hint)
 
 
 def log_file(home: Home, job_id: str) -> Path:
     return home.run_folder(job_id) / "job.log"
-
-
-def report_job(job: Job) -> dict[str, Any]:
-    ending = job.ending
-    return {
-        "job_id": job.id,
-        "job_type": job.namespace,
-        "command": ["ooo", job.namespace, job.command, *job.argv],
-        "cwd": job.cwd,
-        "created_at": job.created_at,
-        "status": job.status,
-        "is_terminal": ending is not None,
-        "result_available": ending is not None and ending.error is None,
-        "exit_code": ending and ending.exit_code,
-        "error": ending and ending.error,
-        "cursor": job.cursor,
-        "links": job.links,
-        "lifecycle_status": job.status,
-        "session_id": job.links.get("auto_session_id"),
-        "execution_id": job.links.get("session_id"),
-        "lineage_id": None,
-        **job.links,
-        "message": job.message,
-        "progress": [
-            {"id": each.id, "title": each.title, "state": each.state}
-            for each in job.progress.values()
-        ],
-    }
-
-
-def result_of(ending: Ending) -> Result:
-    """Return, or raise, as the command did."""
-    if ending.error is not None:
-        if ending.question:
-            raise NotConfirmed(ending.error, ending.hint, ending.question)
-        error = OuroborosError(ending.error, ending.hint)
-        error.exit_code = ending.exit_code
-        raise error
-    text = Verbatim(ending.text) if ending.is_verbatim else ending.text
-    return Result(ending.data, text, ending.exit_code)

@@ -1,7 +1,6 @@
 """Asks a model for an answer of a given shape. No reply is used until it has been validated."""
 
 import re
-from collections.abc import Awaitable, Callable
 from typing import Annotated, Literal, TypeVar
 
 from pydantic import AfterValidator, ConfigDict, Field, ValidationError
@@ -13,12 +12,10 @@ from ..settings import Settings
 from ..text import one_line
 from .contract import Backend
 from .factory import create_backend, with_model
-from .usage import Usage
 
 MAX_TRIES = 3
 
 Role = Literal["interview", "planning", "judge", "qa", "reflect"]
-OnUsage = Callable[[Usage], Awaitable[object]]
 
 
 def _not_blank(text: str) -> str:
@@ -52,17 +49,12 @@ class Model:
     def __init__(self, backend: Backend) -> None:
         self.backend = backend
 
-    async def ask(self, prompt: str, shape: type[A], on_usage: OnUsage | None = None) -> A:
-        """`on_usage` hears of every call, those with useless replies too.
-
-        Raises NoUsableAnswer, or Unavailable for a bad login or a rate limit.
-        """
+    async def ask(self, prompt: str, shape: type[A]) -> A:
+        """Raises NoUsableAnswer, or Unavailable for a bad login or a rate limit."""
         prompt = redact_prompt(prompt)
         problem = correction = ""
         for _ in range(MAX_TRIES):
             turn = await self.backend.answer(prompt + correction, shape.model_json_schema())
-            if on_usage:
-                await on_usage(turn.usage)
             if turn.fault:
                 turn.fault.raise_if_lasting(self.backend.name)
                 problem = turn.fault.message

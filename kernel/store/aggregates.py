@@ -5,15 +5,16 @@ Runs, jobs and sessions are all opened, listed and appended to through `Aggregat
 
 import asyncio
 import json
-from collections.abc import Callable, Iterable
-from contextlib import suppress
-from typing import ClassVar, Generic, TypeVar
+from collections.abc import AsyncGenerator, Callable, Iterable
+from contextlib import asynccontextmanager, suppress
+from typing import Any, ClassVar, Generic, NamedTuple, Self, TypeVar
 
 from pydantic import ValidationError
 
 from ..errors import Refused
 from ..frozen import Frozen
 from .events import EventStore, NewEvent, StoredEvent, Stream
+from .leases import DEFAULT_TIMEOUT_SECONDS
 from .sealing import SEALED
 
 
@@ -22,9 +23,22 @@ class Event(Frozen):
 
     TYPE: ClassVar[str]
 
+    @classmethod
+    def from_json(cls, payload: dict[str, Any]) -> Self:
+        """Override this and `to_json` where the stored payload is not simply the fields."""
+        return cls.model_validate(payload)
+
 
 S = TypeVar("S", bound=Frozen)
 E = TypeVar("E", bound=Event)
+
+
+class Observed(NamedTuple, Generic[S]):
+    """What a process other than the owner sees."""
+
+    state: S
+    has_owner: bool
+    """If not, and the state says that work is under way, then the owner was killed."""
 
 
 class Aggregate(Generic[S, E]):
@@ -44,6 +58,9 @@ class Aggregate(Generic[S, E]):
     def stream(self, id: str) -> Stream:
         return Stream(self.kind, id)
 
+    def lease_name(self, id: str) -> str:
+        return id
+
     async def ids(self, store: EventStore) -> list[str]:
         """Newest first."""
         return await store.ids(next(iter(self._events)))
@@ -59,6 +76,31 @@ class Aggregate(Generic[S, E]):
     async def load(self, store: EventStore, id: str) -> S:
         return (await self.open(store, id)).state
 
+    async def find(self, store: EventStore, id: str) -> S | None:
+        """Like `load`, for a stream that may have no events."""
+        journal = await self.open(store, id)
+        return journal.state if journal.sequence else None
+
+    async def observe(self, store: EventStore, id: str) -> Observed[S]:
+        return await Journal(store, self, id).observe()
+
+    @asynccontextmanager
+    async def own(
+        self, store: EventStore, id: str, timeout: float = DEFAULT_TIMEOUT_SECONDS
+    ) -> "AsyncGenerator[Journal[S, E]]":
+        """Open it as its only writer. Raises InUse if another process still is after `timeout`."""
+        async with store.leases.hold(self.lease_name(id), timeout, label=id):
+            yield await self.open(store, id)
+
+    async def create(self, store: EventStore, id: str, first: E) -> None:
+        """Raises Conflict if the id is taken."""
+        await Journal(store, self, id).record(first)
+
+    async def append(self, store: EventStore, id: str, event: E) -> None:
+        """For a stream that has no owner, so that any process may add to it."""
+        new = NewEvent(event.TYPE, event.to_json())
+        await store.append_after_last(self.stream(id), lambda _: [new])
+
     async def history(self, store: EventStore, id: str) -> list[E]:
         return [self.parse(stored) for stored in await store.replay(self.stream(id))]
 
@@ -72,7 +114,7 @@ class Aggregate(Generic[S, E]):
             )
         payload = {key: value for key, value in stored.payload.items() if key != SEALED}
         try:
-            return self._events[stored.event_type].model_validate(payload)
+            return self._events[stored.event_type].from_json(payload)
         except ValidationError:
             raise Refused(
                 f"Event {stored.sequence} of {stored.aggregate_id} is damaged.",
@@ -115,6 +157,13 @@ class Journal(Generic[S, E]):
             self._is_redacted |= SEALED in stored.payload
             self._state = self._aggregate.fold(self._state, self._aggregate.parse(stored))
             self.sequence = stored.sequence
+
+    async def observe(self) -> Observed[S]:
+        # The lease is read first. Otherwise an owner that ends just now would look killed.
+        name = self._aggregate.lease_name(self._stream.aggregate_id)
+        has_owner = await self._store.leases.is_held(name)
+        await (self.catch_up() if self.sequence else self.load())
+        return Observed(self.state, has_owner)
 
     def require_originals(self) -> None:
         """Before going on with the work: a command with `[redacted]` in it must never be run."""

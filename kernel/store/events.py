@@ -2,8 +2,8 @@
 
 import json
 import sqlite3
-from collections.abc import AsyncGenerator, Iterable, Mapping, Sequence
-from contextlib import AsyncExitStack, asynccontextmanager
+from collections.abc import AsyncGenerator, Callable, Iterable, Mapping, Sequence
+from contextlib import AsyncExitStack, asynccontextmanager, suppress
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -12,12 +12,15 @@ import aiosqlite
 
 from ..errors import OuroborosError
 from ..files import locked_in_turn
+from ..home import Home
 from . import checkpoints, migrations
 from .checkpoints import Checkpoint
+from .leases import FileLeases, Leases
 from .sealing import SEALED, seal, unseal
 
 BUSY_TIMEOUT_SECONDS = 30
 PAGE_EVENTS = 200
+MAX_RACES = 1000
 # SQLite's message may quote damaged bytes, which the module then fails to decode.
 _DATABASE_ERRORS = (sqlite3.Error, UnicodeDecodeError)
 
@@ -87,11 +90,27 @@ class EventStore:
     def __init__(self, connection: aiosqlite.Connection, path: Path) -> None:
         self._connection = connection
         self._path = path
+        self.leases: Leases = FileLeases(Home(path.parent))
 
     async def append(self, stream: Stream, events: Iterable[NewEvent], *, expected: int) -> None:
         """Once this returns, the events survive a crash. Raises Conflict on a lost race."""
         async with self.unit_of_work() as unit:
             unit.append(stream, events, expected=expected)
+
+    async def append_after_last(
+        self, stream: Stream, make_events: Callable[[StoredEvent | None], Sequence[NewEvent]]
+    ) -> int:
+        """For a stream that any process may write. Returns the stream's new last sequence.
+
+        `make_events` is given the stream's last event, and is called again after a lost race.
+        """
+        for _ in range(MAX_RACES):
+            last = await self.last(stream)
+            expected, events = last.sequence if last else 0, make_events(last)
+            with suppress(Conflict):
+                await self.append(stream, events, expected=expected)
+                return expected + len(events)
+        raise Conflict(f"The {stream.aggregate_type} log is too busy to be written.", "Try again.")
 
     @asynccontextmanager
     async def unit_of_work(self) -> AsyncGenerator[UnitOfWork]:

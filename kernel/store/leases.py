@@ -1,46 +1,78 @@
-"""A run or a job has one owner: the process that holds its lock."""
+"""Leases say who owns a run, a job or a session, and whether that owner is still alive."""
 
 import asyncio
+import time
 from collections.abc import AsyncGenerator
-from contextlib import ExitStack, asynccontextmanager
+from contextlib import AbstractAsyncContextManager, ExitStack, asynccontextmanager
 from pathlib import Path
+from typing import NamedTuple, Protocol
 
 from ..errors import Refused
 from ..files import locked
 from ..home import Home
 
+LOCK_FILE = "owner.lock"
+# Not 0, because `FileLeases.is_held` takes the lock for an instant.
+DEFAULT_TIMEOUT_SECONDS = 0.5
+_RETRY_SECONDS = 0.05
 
-class Owned(Refused):
-    pass
+
+class InUse(Refused):
+    def __init__(self, what: str) -> None:
+        super().__init__(
+            f"{what} is in use by another process.",
+            "Wait for it to end; `ooo status` shows how far it is.",
+        )
 
 
-@asynccontextmanager
-async def owning(home: Home, id: str, patience: float = 0.5, what: str = "") -> AsyncGenerator[int]:
-    """Be the owner. Some patience is needed, since `is_owned` holds the lock for an instant.
+class Lease(NamedTuple):
+    descriptors: tuple[int, ...]
+    """A child process that inherits these holds the lease until it exits."""
 
-    Yields the lock's descriptor, by which ownership can be handed to a child.
+
+class Leases(Protocol):
+    """Each store provides these, so that all who share the store see the same owners.
+
+    A lease has one holder at a time. It ends when the holder releases it or dies.
     """
-    deadline = asyncio.get_running_loop().time() + patience
-    with ExitStack() as stack:
-        while (lock := _acquire(stack, _lock_file(home, id), shared=False)) is None:
-            if asyncio.get_running_loop().time() > deadline:
-                message = f"{what or id} is in use by another process."
-                raise Owned(message, "Wait for it to end; `ooo status` shows how far it is.")
-            await asyncio.sleep(0.05)
-        yield lock
+
+    def hold(
+        self, name: str, timeout: float = DEFAULT_TIMEOUT_SECONDS, label: str = ""
+    ) -> AbstractAsyncContextManager[Lease]:
+        """Waits up to `timeout` seconds, then raises InUse, which names `label` or else `name`."""
+        ...
+
+    async def is_held(self, name: str) -> bool: ...
 
 
-def is_owned(home: Home, id: str) -> bool:
-    path = _lock_file(home, id)
-    with ExitStack() as stack:
-        return path.exists() and _acquire(stack, path, shared=True) is None
+class FileLeases:
+    """For a store on this machine: file locks, which the system releases when a process dies."""
+
+    def __init__(self, home: Home) -> None:
+        self._home = home
+
+    @asynccontextmanager
+    async def hold(
+        self, name: str, timeout: float = DEFAULT_TIMEOUT_SECONDS, label: str = ""
+    ) -> AsyncGenerator[Lease]:
+        deadline = time.monotonic() + timeout
+        with ExitStack() as stack:
+            while (descriptor := _try_lock(stack, self._path(name), shared=False)) is None:
+                if time.monotonic() > deadline:
+                    raise InUse(label or name)
+                await asyncio.sleep(_RETRY_SECONDS)
+            yield Lease((descriptor,))
+
+    async def is_held(self, name: str) -> bool:
+        path = self._path(name)
+        with ExitStack() as stack:
+            return path.exists() and _try_lock(stack, path, shared=True) is None
+
+    def _path(self, name: str) -> Path:
+        return self._home.run_folder(name) / LOCK_FILE
 
 
-def _lock_file(home: Home, id: str) -> Path:
-    return home.run_folder(id) / "owner.lock"
-
-
-def _acquire(stack: ExitStack, path: Path, *, shared: bool) -> int | None:
+def _try_lock(stack: ExitStack, path: Path, *, shared: bool) -> int | None:
     try:
         return stack.enter_context(locked(path, wait=False, shared=shared))
     except BlockingIOError:

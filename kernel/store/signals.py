@@ -1,40 +1,68 @@
-"""Requests to the owner of a run or a job. They travel through the store, from any process.
+"""Messages to the owner of a run or a job. Any process can send them through the store.
 
-They have a stream of their own, so that the owner remains the one writer of its own stream.
+They have a stream of their own, so that the owner stays the only writer of its stream.
 """
 
 import asyncio
-from collections.abc import AsyncIterator
-from contextlib import suppress
+from typing import get_args
 
-from .events import Conflict, EventStore, NewEvent, StoredEvent, Stream
+from ..frozen import Frozen
+from .aggregates import Aggregate, Event
+from .events import EventStore
 
 POLL_SECONDS = 0.2
 
-CANCEL = "cancel.requested"
-STOP_AGENT = "agent.stop_requested"
+
+class CancelRequested(Event):
+    TYPE = "cancel.requested"
+
+    reason: str
 
 
-async def send_signal(store: EventStore, to: str, kind: str, **details: str) -> None:
-    stream = Stream("signal", to)
-    while True:
-        last = await store.last(stream)
-        with suppress(Conflict):
-            expected = last.sequence if last else 0
-            return await store.append(stream, [NewEvent(kind, details)], expected=expected)
+class ResultCollected(Event):
+    """A caller has fetched the job's result."""
+
+    TYPE = "result.collected"
 
 
-async def cancel_reason(store: EventStore, to: str) -> str | None:
-    """Why it is to be cancelled. None if nobody has asked for that."""
-    sent = await store.replay(Stream("signal", to))
-    return next((each.payload["reason"] for each in sent if each.event_type == CANCEL), None)
+class AgentStopRequested(Event):
+    """No longer sent, but stored runs have it."""
+
+    TYPE = "agent.stop_requested"
 
 
-async def signals(store: EventStore, to: str) -> AsyncIterator[StoredEvent]:
-    """All that were sent so far, then each new one."""
-    seen = 0
-    while True:
-        for event in await store.replay(Stream("signal", to), after=seen):
-            seen = event.sequence
-            yield event
+Signal = CancelRequested | ResultCollected | AgentStopRequested
+
+
+class Signals(Frozen):
+    cancel_reason: str | None = None
+    """That of the first request. None if there was no request."""
+    is_collected: bool = False
+
+
+def fold(signals: Signals | None, event: Signal) -> Signals:
+    signals = signals or Signals()
+    match event:
+        case CancelRequested():
+            is_first = signals.cancel_reason is None
+            return signals.but(cancel_reason=event.reason) if is_first else signals
+        case ResultCollected():
+            return signals.but(is_collected=True)
+        case AgentStopRequested():
+            return signals
+
+
+SIGNALS = Aggregate[Signals, Signal]("signal", Signals, get_args(Signal), fold)
+
+
+async def cancel_reason(store: EventStore, id: str) -> str | None:
+    """None if nobody has asked to cancel this run or job."""
+    signals = await SIGNALS.find(store, id)
+    return signals.cancel_reason if signals else None
+
+
+async def wait_for_cancel(store: EventStore, id: str) -> str:
+    """Returns the reason that was given."""
+    while (reason := await cancel_reason(store, id)) is None:
         await asyncio.sleep(POLL_SECONDS)
+    return reason

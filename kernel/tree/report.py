@@ -6,7 +6,6 @@ from typing import Any
 from ..evaluation.verdicts import Subject, Verdict
 from ..home import Home
 from ..store import EventStore
-from ..store.leases import is_owned
 from ..text import listed
 from .nodes import Node
 from .records import load_run
@@ -16,7 +15,7 @@ from .run import Run
 async def observe_run(store: EventStore, home: Home, run_id: str) -> Run:
     """The run as an onlooker should see it: one whose owner was killed is paused."""
     # Asked first, so that an owner which ends just now is not taken for killed.
-    owned = is_owned(home, run_id)
+    owned = await store.leases.is_held(run_id)
     run = await load_run(store, run_id)
     if run.status == "running" and not owned:
         return run.stopped("paused", "Its process ended before the run did.")

@@ -89,7 +89,7 @@ async def _begin(context: Context, given: str | None, flags: Flags, options: dic
 async def _status(context: Context, given: str, show_ledger: bool) -> Result:
     id = await find_session(context, Auto, given)
     session = await load_session(context.store, Auto, id)
-    if is_held(context.home, Auto, id):
+    if await is_held(context.store, Auto, id):
         session = session.but(status="running", blocker=None)
     elif session.status == "running":
         session = session.but(status="paused", blocker="Its process ended before it did.")

@@ -11,7 +11,6 @@ from ...kernel.seed.files import save_seed
 from ...kernel.seed.model import Seed
 from ...kernel.store import Stream
 from ...kernel.store.ids import new_id
-from ...kernel.store.leases import owning
 from ...kernel.tree.records import open_run
 from ...kernel.tree.report import observe_run
 from ...kernel.tree.run import Run
@@ -53,7 +52,7 @@ async def _follow_project(context: Context, id: str) -> None:
             continue
         run = await open_run(context.store, each.run_id)
         if not run.state.cleaned and await renamed_project(context, run.state):
-            async with owning(context.home, each.run_id):
+            async with context.store.leases.hold(each.run_id):
                 await run.catch_up()
                 await follow_project(context, run)
         if run.state.project != lineage.project and run.state.project.root.is_dir():

@@ -9,7 +9,6 @@ from ...kernel.errors import EXIT_NOT_PASSED, EXIT_OK, EXIT_PAUSED, BadInput, Re
 from ...kernel.files import given_path
 from ...kernel.seed.differences import differences
 from ...kernel.store.ids import new_id
-from ...kernel.store.leases import owning
 from ...kernel.tree.records import RunJournal, load_run, open_run, run_ids
 from ...kernel.tree.report import report_run
 from ...kernel.tree.run import Run
@@ -67,7 +66,7 @@ async def _start(context: Context, run_id: str, request: Request, flags: dict[st
     seed, project, mechanical, seed_file = request
     options = choose_options(context, flags, earlier=None)
     earlier = await _earlier_run(context, flags, request)
-    async with owning(context.home, run_id):
+    async with context.store.leases.hold(run_id):
         repository = repository_of(context.home, run_id)
         await transactions_of(context).settle_all()
         origin = await origin_of(project)
@@ -109,7 +108,7 @@ def _passed_in(run: Run) -> list[str]:
 
 
 async def _resume(context: Context, run_id: str, flags: dict[str, Any]) -> Result:
-    async with owning(context.home, run_id):
+    async with context.store.leases.hold(run_id):
         journal = await open_run(context.store, run_id)
         await follow_project(context, journal)
         run = journal.state

@@ -7,7 +7,7 @@ from contextlib import asynccontextmanager, suppress
 from ...kernel.context import Context
 from ...kernel.errors import OuroborosError
 from ...kernel.process.tasks import end_tasks
-from ...kernel.store.signals import CANCEL, cancel_reason, signals
+from ...kernel.store.signals import cancel_reason, wait_for_cancel
 from ...kernel.tree.records import RunJournal
 from ...kernel.tree.run import Run
 from ...kernel.workspace.in_place import InPlace
@@ -28,7 +28,7 @@ async def supervise(
     await context.link(session_id=run.id)
     place = "in" if run.options.in_place else "on a copy of"
     context.user.tell(f"{run.id}: {run.options.runtime} works {place} {run.project.folder}")
-    watchdog = Watchdog(context.store, run.id)
+    watchdog = Watchdog()
 
     async def work() -> str:
         async with (
@@ -44,7 +44,7 @@ async def supervise(
         return ""
 
     working = asyncio.create_task(work())
-    listening = asyncio.create_task(_listen(context, run.id, watchdog))
+    listening = asyncio.create_task(wait_for_cancel(context.store, run.id))
     limit = context.settings.with_flags(**run.options.flags).timeout
     interruption = "It was interrupted."
     # Ctrl-C or a signal cancels us. The run is then paused, and the caller hears of that.
@@ -62,14 +62,6 @@ async def supervise(
         if warning := await put_away(context.home, journal):
             context.user.tell(f"Warning: {warning}")
     await journal.checkpoint()
-
-
-async def _listen(context: Context, run_id: str, watchdog: Watchdog) -> None:
-    """Act on signals. Returns when the run is cancelled."""
-    async for signal in signals(context.store, run_id):
-        if signal.event_type == CANCEL:
-            return
-        watchdog.deliver(signal)
 
 
 @asynccontextmanager

@@ -7,7 +7,6 @@ from typing import Any
 from ...kernel.context import Context, Result
 from ...kernel.errors import BadInput
 from ...kernel.store import Stream
-from ...kernel.store.leases import is_owned
 from ...kernel.text import one_line
 from ...kernel.tree.records import open_run, run_ids
 from ...kernel.tree.report import observe_run, report_run
@@ -58,7 +57,7 @@ async def _other_session(context: Context, id: str) -> Result | None:
 async def _watch(context: Context, run_id: str) -> None:
     journal = await open_run(context.store, run_id)
     board = Board(context.user, journal.state)
-    while is_owned(context.home, run_id):
+    while await context.store.leases.is_held(run_id):
         await asyncio.sleep(WATCH_SECONDS)
         await journal.catch_up()
         board.update(journal.state)

@@ -8,7 +8,8 @@ from ...firewall.invoke import invoke
 from ...kernel.context import Result
 from ...kernel.errors import NotConfirmed, Refused
 from ...kernel.jobs.keys import mark_collected
-from ...kernel.jobs.state import Job, observe_job, report_job, result_of
+from ...kernel.jobs.report import report_job, result_of
+from ...kernel.jobs.state import Job, observe_job
 from ...kernel.redaction import Verbatim
 from ...kernel.runtimes.opencode_mailbox import is_delegating, open_requests
 from .calls import Prepared

@@ -12,7 +12,7 @@ from pathlib import Path
 
 import pytest
 
-from ouroboros.kernel.jobs.state import open_job
+from ouroboros.kernel.jobs.state import JOBS
 from ouroboros.kernel.store import open_store
 from ouroboros.kernel.tree.records import load_run
 from ouroboros.programs.auto.session import Auto
@@ -133,7 +133,7 @@ def test_the_folds_of_the_stored_home(tmp_path):
         if kind == "run":
             return await load_run(store, id)
         if kind == "job":
-            return (await open_job(store, id)).state
+            return await JOBS.load(store, id)
         return await load_session(store, SESSIONS[kind], id)
 
     async def states():

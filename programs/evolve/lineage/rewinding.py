@@ -5,7 +5,6 @@ from contextlib import AsyncExitStack
 from ....kernel.context import Context
 from ....kernel.errors import Refused
 from ....kernel.store import Stream
-from ....kernel.store.leases import owning
 from ....kernel.tree.records import load_run, open_run
 from ....kernel.tree.run import Application, Run
 from ....kernel.workspace.applying import ApplyConflict
@@ -23,7 +22,7 @@ async def take_back(context: Context, lineage: Lineage, generation: int) -> list
     wanted = lineage.but(generations=lineage.generations[:generation]).last_run
     async with AsyncExitStack() as stack:
         for id in filter(None, [*(run.id for run in later), wanted]):
-            await stack.enter_async_context(owning(context.home, id))
+            await stack.enter_async_context(context.store.leases.hold(id))
             await follow_project(context, await open_run(context.store, id))
         project = (await load_run(context.store, later[0].id)).project
         await stack.enter_async_context(holding_folder(context, project))

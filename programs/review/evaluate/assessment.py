@@ -20,7 +20,6 @@ from ....kernel.seed.model import Check, Criterion, Seed
 from ....kernel.settings import Settings
 from ....kernel.store import NewEvent, Stream
 from ....kernel.store.ids import new_id
-from ....kernel.store.leases import owning
 from ....kernel.workspace.copies import open_copies
 from ....kernel.workspace.environment import Environment
 from ....kernel.workspace.project import Project, last_commit
@@ -57,7 +56,7 @@ async def assess(
     repository = repository_of(context.home, assessment.id)
     async with AsyncExitStack() as stack:
         stack.callback(remove_tree, folder)
-        await stack.enter_async_context(owning(context.home, assessment.id))
+        await stack.enter_async_context(context.store.leases.hold(assessment.id))
         commit = await take_snapshot(project, repository, context.home, seed.artifacts)
         empty = await repository.commit(await repository.empty_tree(), None, "An empty folder")
         trees = Trees(repository, project)

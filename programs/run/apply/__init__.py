@@ -6,7 +6,6 @@ from ....kernel.context import Context, Result
 from ....kernel.errors import BadInput, Refused
 from ....kernel.files import given_path
 from ....kernel.redaction.secret_files import has_secret_name
-from ....kernel.store.leases import owning
 from ....kernel.text import counted, listed, one_line
 from ....kernel.tree.records import RunJournal, open_run
 from ....kernel.tree.report import report_run
@@ -21,7 +20,7 @@ from ..summary import describe_changes
 
 async def work(context: Context, *, run: str | None, to: str | None, force: bool) -> Result:
     run_id = await find_run(context, run or "latest")
-    async with owning(context.home, run_id):
+    async with context.store.leases.hold(run_id):
         journal = await open_run(context.store, run_id)
         if to:
             await follow_project(context, journal)

@@ -2,15 +2,14 @@
 
 from ....kernel.context import Context, Result
 from ....kernel.errors import BadInput, Refused
-from ....kernel.store.leases import is_owned, owning
-from ....kernel.store.signals import CANCEL, send_signal
+from ....kernel.store.signals import SIGNALS, CancelRequested
 from ....kernel.text import listed
 from ....kernel.tree.records import load_run, open_run, run_ids
 from ....kernel.tree.report import observe_run
 from ..delivery.finding import find_run, project_run_ids
 from ..delivery.storage import put_away
 
-PATIENCE_SECONDS = 30
+CANCEL_TIMEOUT_SECONDS = 30
 _UNFINISHED = ("running", "paused")
 
 
@@ -31,7 +30,7 @@ async def _unnamed(context: Context, every: bool) -> list[str]:
     ids = await run_ids(context.store) if every else [id async for id in project_run_ids(context)]
     runs = [await load_run(context.store, id) for id in ids]
     unfinished = [run.id for run in runs if run.status in _UNFINISHED]
-    running = [id for id in unfinished if is_owned(context.home, id)]
+    running = [id for id in unfinished if await context.store.leases.is_held(id)]
     if every or not unfinished:
         return unfinished
     if len(running) != 1:
@@ -41,9 +40,9 @@ async def _unnamed(context: Context, every: bool) -> list[str]:
 
 async def _cancel(context: Context, run_id: str, reason: str) -> None:
     if (await load_run(context.store, run_id)).status in _UNFINISHED:
-        await send_signal(context.store, run_id, CANCEL, reason=reason)
+        await SIGNALS.append(context.store, run_id, CancelRequested(reason=reason))
     # A living owner acts on the request, and then lets go. For a dead one we act ourselves.
-    async with owning(context.home, run_id, PATIENCE_SECONDS):
+    async with context.store.leases.hold(run_id, CANCEL_TIMEOUT_SECONDS):
         journal = await open_run(context.store, run_id)
         if journal.state.status in _UNFINISHED:
             await journal.record("run.cancelled", reason=reason)

@@ -15,7 +15,6 @@ from ....kernel.evaluation.verdicts import CheckResult
 from ....kernel.files import remove_tree
 from ....kernel.seed.model import Check, Seed
 from ....kernel.store.ids import new_id
-from ....kernel.store.leases import owning
 from ....kernel.text import listed
 from ....kernel.workspace.checkouts import is_covered
 from ....kernel.workspace.copies import open_copies
@@ -76,7 +75,7 @@ async def examine(
     id = new_id("eval")
     async with AsyncExitStack() as stack:
         stack.callback(remove_tree, home.run_folder(id))
-        await stack.enter_async_context(owning(home, id))
+        await stack.enter_async_context(context.store.leases.hold(id))
         repository = repository_of(home, id)
         artifacts = Seed.model_validate(receipt.seed).artifacts
         commit = await take_snapshot(project, repository, home, artifacts)

@@ -2,7 +2,6 @@
 
 from ....kernel.context import Context, Result
 from ....kernel.errors import Refused
-from ....kernel.store.leases import owning
 from ....kernel.tree.records import load_run, open_run
 from ....kernel.workspace.applying import ApplyConflict
 from ..delivery.finding import find_run, follow_project, project_run_ids
@@ -15,7 +14,7 @@ async def work(context: Context, *, run: str | None) -> Result:
     run_id = await find_run(context, run or "latest")
     if run is None:
         run_id = await _last_applied(context) or run_id
-    async with owning(context.home, run_id):
+    async with context.store.leases.hold(run_id):
         journal = await open_run(context.store, run_id)
         await follow_project(context, journal)
         async with holding_folder(context, journal.state.project):

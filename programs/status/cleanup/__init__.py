@@ -8,10 +8,9 @@ from typing import NamedTuple
 
 from ....kernel.context import Context, Result
 from ....kernel.files import locked, remove_tree
-from ....kernel.home import Home
-from ....kernel.jobs.state import job_ids
+from ....kernel.jobs.state import JOBS
 from ....kernel.store import Stream
-from ....kernel.store.leases import Owned, is_owned, owning
+from ....kernel.store.leases import LOCK_FILE, InUse
 from ....kernel.tree.records import open_run, run_ids
 from ....kernel.tree.run import Run
 from ....kernel.workspace.branches import withdraw_branch
@@ -33,22 +32,23 @@ class Tidied(NamedTuple):
 
 async def runs(context: Context, *, force: bool, dry_run: bool) -> Result:
     await transactions_of(context).settle_all()
-    known_runs, jobs = set(await run_ids(context.store)), set(await job_ids(context.store))
+    known_runs, jobs = set(await run_ids(context.store)), set(await JOBS.ids(context.store))
     needed, tidied = await _runs_that_lineages_need(context), list[Tidied]()
     for folder in sorted(context.home.runs.glob("*")):
         is_leftover = folder.name in jobs or folder.name.startswith(("eval_", "run_"))
         if folder.name not in known_runs and not is_leftover:
             continue
-        with suppress(Owned):
-            async with owning(context.home, folder.name):
+        with suppress(InUse):
+            async with context.store.leases.hold(folder.name):
                 if each := await _tidy(context, folder, needed, force, dry_run):
                     tidied.append(each)
     removed = {each.id for each in tidied if not each.kept_because}
-    return _result(tidied, _remove_shared(context.home, removed, dry_run), dry_run)
+    return _result(tidied, await _remove_shared(context, removed, dry_run), dry_run)
 
 
-def _remove_shared(home: Home, removed: Collection[str], dry_run: bool) -> int:
+async def _remove_shared(context: Context, removed: Collection[str], dry_run: bool) -> int:
     """The snapshots that no run borrows any more, and the caches while no run is at work."""
+    home = context.home
     if not home.runs.exists():
         return 0
     if not dry_run:
@@ -57,7 +57,8 @@ def _remove_shared(home: Home, removed: Collection[str], dry_run: bool) -> int:
         left = [folder.name for folder in home.runs.glob("*") if folder.name not in removed]
         used = {path for id in left for path in repository_of(home, id).object_folders()}
         unused = [folder for folder in home.snapshots.glob("*") if folder not in used]
-        caches = [] if any(is_owned(home, id) for id in left) else [home.caches]
+        at_work = [id for id in left if await context.store.leases.is_held(id)]
+        caches = [] if at_work else [home.caches]
         return sum(_remove(folder, dry_run) for folder in (*unused, *caches))
 
 
@@ -104,7 +105,7 @@ async def _tidy(
         return Tidied(
             run.id, _remove(copies_folder(context.home, run.id), dry_run), kept_because=reason
         )
-    if run.cleaned and [path.name for path in folder.iterdir()] == ["owner.lock"]:
+    if run.cleaned and [path.name for path in folder.iterdir()] == [LOCK_FILE]:
         remove_tree(folder)
         return None
     branch = run.branch

@@ -6,19 +6,20 @@ from datetime import datetime
 from ....kernel.context import MARKS, Context, Result
 from ....kernel.errors import EXIT_PAUSED, Refused
 from ....kernel.jobs.keys import mark_collected
-from ....kernel.jobs.state import Job, find_job, job_ids, observe_job, report_job, result_of
-from ....kernel.store.signals import CANCEL, send_signal
+from ....kernel.jobs.report import report_job, result_of
+from ....kernel.jobs.state import JOBS, Job, find_job, observe_job
+from ....kernel.store.signals import SIGNALS, CancelRequested
 from ....kernel.text import one_line
 
 LISTED = 20
-PATIENCE_SECONDS = 10
+CANCEL_TIMEOUT_SECONDS = 10
 
 
 async def status(context: Context, *, job: str | None) -> Result:
     if job is not None:
         state = await _observe(context, job)
         return Result(report_job(state), _describe(state))
-    ids = (await job_ids(context.store))[:LISTED]
+    ids = (await JOBS.ids(context.store))[:LISTED]
     jobs = [await observe_job(context.store, context.home, id) for id in ids]
     text = "\n".join(map(_summary, jobs)) or "No jobs yet. `--no-wait` makes a command one."
     return Result([report_job(each) for each in jobs], text)
@@ -56,9 +57,13 @@ async def result(context: Context, *, job: str) -> Result:
 async def cancel(context: Context, *, job: str, reason: str) -> Result:
     state = await _observe(context, job)
     if state.ending is None:
-        await send_signal(context.store, state.id, CANCEL, reason=reason)
+        await SIGNALS.append(context.store, state.id, CancelRequested(reason=reason))
         state = await observe_job(
-            context.store, context.home, state.id, until=lambda _: False, timeout=PATIENCE_SECONDS
+            context.store,
+            context.home,
+            state.id,
+            until=lambda _: False,
+            timeout=CANCEL_TIMEOUT_SECONDS,
         )
     if state.status not in ("cancelled", "cancel_requested"):
         raise Refused(f"{state.id} has already ended: it is {state.status}.")

@@ -2,8 +2,10 @@ import asyncio
 
 import pytest
 
+from ouroboros.kernel.runtimes.budget import Meter
 from ouroboros.kernel.runtimes.contract import Unavailable
 from ouroboros.kernel.runtimes.model import Answer, NoUsableAnswer, create_model
+from ouroboros.kernel.runtimes.usage import Usage
 from ouroboros.kernel.settings import Settings
 
 
@@ -17,11 +19,13 @@ def ask(model_server, monkeypatch):
         monkeypatch.setenv(name, value)
     model = create_model(Settings(llm_backend="openai", model="scripted"))
 
-    async def note(usage):
+    async def note(_criteria, usage):
         asking.spent.append(usage)
 
+    model = Meter(Settings(), Usage, note).metered(model)
+
     def asking():
-        return asyncio.run(model.ask("Well?", Vote, note))
+        return asyncio.run(model.ask("Well?", Vote))
 
     asking.spent = []
     return asking
