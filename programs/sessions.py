@@ -16,7 +16,7 @@ from ..kernel.errors import EXIT_PAUSED, BadInput, NotConfirmed, OuroborosError
 from ..kernel.frozen import Frozen
 from ..kernel.redaction import redact_text
 from ..kernel.runtimes.budget import Meter, reached_limit
-from ..kernel.runtimes.model import Model, Role, create_model
+from ..kernel.runtimes.model import Model, ModelRole, create_model
 from ..kernel.runtimes.usage import Usage
 from ..kernel.settings import SETTINGS, Settings, Value
 from ..kernel.store import EventStore, Stream
@@ -160,7 +160,7 @@ def meter_of(
 
 
 def metered_model(
-    context: Context, journal: Journal[S], role: Role, spent: Callable[[], Usage] | None = None
+    context: Context, journal: Journal[S], role: ModelRole, spent: Callable[[], Usage] | None = None
 ) -> Model:
     meter = meter_of(context, journal, spent)
     return meter.metered(create_model(meter.settings, role))
@@ -179,7 +179,7 @@ class Consultation(Session):
 
 @asynccontextmanager
 async def consulting(
-    context: Context, id: str, options: Mapping[str, Any], role: Role
+    context: Context, id: str, options: Mapping[str, Any], role: ModelRole
 ) -> AsyncGenerator[Journal[Consultation]]:
     flags = given_flags(options)
     create_model(context.settings.with_flags(**flags), role)

@@ -41,7 +41,7 @@ class HangUp(LimitExceeded):
     """A limit after which no call is answered."""
 
 
-class Request(NamedTuple):
+class KernelRequest(NamedTuple):
     method: str
     params: Object
     id: str | int | None
@@ -92,7 +92,7 @@ async def _answer_all(connection: socket.socket, received: bytes, session: Sessi
                 await _send(connection, _line(request.id, reply))
 
 
-def parse_request(line: bytes) -> Request:
+def parse_request(line: bytes) -> KernelRequest:
     if len(line) > MAX_MESSAGE_BYTES:
         raise LimitExceeded(f"A message has at most {MAX_MESSAGE_BYTES:,} bytes.")
     try:
@@ -108,7 +108,7 @@ def parse_request(line: bytes) -> Request:
         raise NotARequest('"params" must be an object.')
     if id is not None and type(id) not in (str, int):
         raise NotARequest('"id" must be text or a whole number.')
-    return Request(method, cast(Object, params), id, wants_reply="id" in fields)
+    return KernelRequest(method, cast(Object, params), id, wants_reply="id" in fields)
 
 
 async def _lines(connection: socket.socket, chunk: bytes) -> AsyncGenerator[bytes]:

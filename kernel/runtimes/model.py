@@ -15,7 +15,7 @@ from .factory import create_backend, with_model
 
 MAX_TRIES = 3
 
-Role = Literal["interview", "planning", "judge", "qa", "reflect"]
+ModelRole = Literal["interview", "planning", "judge", "qa", "reflect"]
 
 
 def _not_blank(text: str) -> str:
@@ -74,14 +74,14 @@ class Model:
         )
 
 
-def find_model(settings: Settings, role: Role | None = None) -> Model | None:
+def find_model(settings: Settings, role: ModelRole | None = None) -> Model | None:
     """The model that the settings name for the role, else the usual one."""
     choice = role and getattr(settings, f"{role}_model")
     backend = create_backend(with_model(settings, choice) if choice else settings)
     return Model(backend) if backend else None
 
 
-def create_model(settings: Settings, role: Role | None = None) -> Model:
+def create_model(settings: Settings, role: ModelRole | None = None) -> Model:
     """For a command that cannot do without one."""
     if model := find_model(settings, role):
         return model

@@ -26,7 +26,7 @@ mailbox: ContextVar[Path | None] = ContextVar("mailbox", default=None)
 """The folder of the job that this process carries out."""
 
 
-class Request(Frozen):
+class MailboxRequest(Frozen):
     id: str
     title: str
     prompt: str
@@ -56,27 +56,27 @@ def mailbox_of(home: Home, job_id: str) -> Path:
     return home.path / "delegated" / _checked(job_id)
 
 
-def post(folder: Path, request: Request) -> None:
+def post(folder: Path, request: MailboxRequest) -> None:
     write_atomically(folder / f"{request.id}.request", request.model_dump_json().encode())
 
 
-def withdraw(folder: Path, request: Request) -> None:
+def withdraw(folder: Path, request: MailboxRequest) -> None:
     for suffix in ("request", "reply"):
         (folder / f"{request.id}.{suffix}").unlink(missing_ok=True)
 
 
-def reply_to(folder: Path, request: Request) -> Reply | None:
+def reply_to(folder: Path, request: MailboxRequest) -> Reply | None:
     with suppress(FileNotFoundError):
         return Reply.model_validate_json((folder / f"{request.id}.reply").read_bytes())
     return None
 
 
-def open_requests(home: Home, job_id: str) -> list[Request]:
-    requests: list[Request] = []
+def open_requests(home: Home, job_id: str) -> list[MailboxRequest]:
+    requests: list[MailboxRequest] = []
     for path in sorted(mailbox_of(home, job_id).glob("*.request")):
         with suppress(FileNotFoundError):
             if not path.with_suffix(".reply").exists():
-                requests.append(Request.model_validate_json(path.read_bytes()))
+                requests.append(MailboxRequest.model_validate_json(path.read_bytes()))
     return requests
 
 

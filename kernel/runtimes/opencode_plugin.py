@@ -12,7 +12,7 @@ from . import opencode_mailbox as delegation
 from .contract import Fault, Task, Turn
 from .headless import question, with_schema
 from .opencode import LIMITED
-from .opencode_mailbox import Reply, Request
+from .opencode_mailbox import MailboxRequest, Reply
 from .usage import Usage
 
 BRIDGE_SILENCE_SECONDS = 90
@@ -44,7 +44,7 @@ class OpenCodePlugin:
     async def _delegate(
         self, task: Task, title: str, folder: str | None, permission: dict[str, str]
     ) -> Turn:
-        request = Request(
+        request = MailboxRequest(
             id=new_id("child"),
             title=f"Ouroboros: {title}",
             prompt=task.prompt,
@@ -59,7 +59,7 @@ class OpenCodePlugin:
         finally:
             delegation.withdraw(self._folder, request)
 
-    async def _await_reply(self, request: Request, task: Task) -> Turn:
+    async def _await_reply(self, request: MailboxRequest, task: Task) -> Turn:
         deadline = time.monotonic() + task.timeout
         while (reply := delegation.reply_to(self._folder, request)) is None:
             if time.monotonic() > deadline:

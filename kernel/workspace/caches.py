@@ -16,7 +16,7 @@ from ..files import write_atomically
 from ..home import Home
 from .project import Project
 
-Role = Literal["agent", "check"]
+CacheUser = Literal["agent", "check"]
 
 UV_PYTHONS = "uv-pythons"
 """In the cache folder that commands get."""
@@ -50,12 +50,12 @@ _NPM_LOGIN = re.compile(r"(?im)^.*(_auth|_password|keyfile|^key *=).*\n?|(?<=://
 @dataclass(frozen=True)
 class Caches:
     folder: Path
-    role: Role
+    role: CacheUser
     marks: Collection[str]
     """The names of the project's dependency files, which tell what its tools need."""
 
     @classmethod
-    def of(cls, project: Project, home: Home, role: Role, marks: Collection[str]) -> "Caches":
+    def of(cls, project: Project, home: Home, role: CacheUser, marks: Collection[str]) -> "Caches":
         return cls(home.caches / project.key, role, marks)
 
     @property

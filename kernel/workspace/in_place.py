@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 from ..errors import Refused
 from .applying import Edit
-from .caches import Role
+from .caches import CacheUser
 from .checkouts import Captured, Checkout
 from .edit_plan import attributes_around, plan_edit
 from .git import Git
@@ -114,7 +114,7 @@ class InPlace(Checkout):
                     os.removedirs(file.parent)
         return sorted({path for path, _ in _files_set_aside(folder)})
 
-    async def _equip(self, role: Role) -> None:
+    async def _equip(self, role: CacheUser) -> None:
         await self._surroundings.equip(self, role, [each.name for each in self.folder.iterdir()])
         # A linked worktree keeps its repository elsewhere.
         git_dir = self._surroundings.project.git_dir

@@ -10,7 +10,7 @@ from ..home import Home
 from ..process.confinement import Confinement
 from ..settings import Settings
 from .bounds import bounds_around
-from .caches import Caches, Role, npm_settings_without_logins
+from .caches import Caches, CacheUser, npm_settings_without_logins
 from .checkouts import Checkout
 from .project import Project
 
@@ -21,7 +21,9 @@ class Surroundings:
     home: Home
     confinement: Confinement
     """With nothing writable but what the user has allowed."""
-    _variables: dict[Role, dict[str, str]] = field(default_factory=dict[Role, dict[str, str]])
+    _variables: dict[CacheUser, dict[str, str]] = field(
+        default_factory=dict[CacheUser, dict[str, str]]
+    )
 
     @classmethod
     async def of(
@@ -39,7 +41,7 @@ class Surroundings:
         sandbox = self.confinement.sandbox
         return sandbox.name if sandbox else None
 
-    async def equip(self, checkout: Checkout, role: Role, marks: Collection[str]) -> None:
+    async def equip(self, checkout: Checkout, role: CacheUser, marks: Collection[str]) -> None:
         """Let commands write to the checkout and the role's caches. See `Caches` for `marks`."""
         caches = Caches.of(self.project, self.home, role, marks)
         npmrc = caches.folder / "npmrc"

@@ -26,7 +26,7 @@ RECURRING_SHARE = 0.7
 Action = Literal["continue", "converged", "ontology_stable", "stagnated", "exhausted"]
 
 
-class Outcome(Frozen):
+class RunResult(Frozen):
     """How a generation's run ended."""
 
     approved: bool
@@ -36,7 +36,7 @@ class Outcome(Frozen):
     """A hash of what failed, and how."""
 
     @classmethod
-    def of(cls, run: Run) -> "Outcome":
+    def of(cls, run: Run) -> "RunResult":
         report = report_run(run)
         every = report["criteria"] + report["mechanical"]
         faults = [(each["id"], fingerprint(each["output"])) for each in unmet(every)]
@@ -69,7 +69,7 @@ class Generation(Frozen):
     wondering: Wondering = Wondering()
     withheld: tuple[str, ...] = ()
     """Changes to the user's own demands, which the model proposed and the user did not accept."""
-    outcome: Outcome | None = None
+    outcome: RunResult | None = None
     qa: dict[str, Any] | None = None
     action: Action = "continue"
     reason: str = ""

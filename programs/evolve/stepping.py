@@ -16,7 +16,7 @@ from ...kernel.tree.run import Run
 from ..run.summary import describe_run
 from ..sessions import agent_flags, handed_on, whole_budget
 from .regenerating import Regenerator
-from .state import Generation, Lineage, Outcome, Wondering, next_action
+from .state import Generation, Lineage, RunResult, Wondering, next_action
 
 
 class Unfinished(OuroborosError):
@@ -44,7 +44,7 @@ class Stepper:
         if generation.run_id:
             generation, run = await self._run(generation)
             qa = await self._review(run) if run.status == "completed" else None
-            generation = generation.but(outcome=Outcome.of(run), qa=qa)
+            generation = generation.but(outcome=RunResult.of(run), qa=qa)
             text = describe_run(run, self.context.home)
         action, reason = next_action([*self.lineage.generations, generation])
         generation = generation.but(action=action, reason=reason)

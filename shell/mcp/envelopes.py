@@ -9,7 +9,12 @@ from ...firewall.invoke import Caller
 from ...kernel.context import Result
 from ...kernel.home import Home
 from ...kernel.jobs.state import find_job, observe_job
-from ...kernel.runtimes.opencode_mailbox import POLL_SECONDS, Request, note_bridge, open_requests
+from ...kernel.runtimes.opencode_mailbox import (
+    POLL_SECONDS,
+    MailboxRequest,
+    note_bridge,
+    open_requests,
+)
 from .catalog import Tool
 
 MAX_PAYLOADS = 10
@@ -45,7 +50,7 @@ async def next_children(caller: Caller, given: str, known: Collection[str]) -> d
         await asyncio.sleep(POLL_SECONDS)
 
 
-def _payload(request: Request, tool_name: str, job_id: str) -> dict[str, Any]:
+def _payload(request: MailboxRequest, tool_name: str, job_id: str) -> dict[str, Any]:
     context = {"job_id": job_id, "request_id": request.id}
     return {
         "tool_name": tool_name,

@@ -15,7 +15,7 @@ from ..output import json_option, print_json, print_result
 if TYPE_CHECKING:
     from ...firewall.invoke import Caller
     from ...kernel.context import Result
-    from .routing import Outcome, Resolved
+    from .routing import Resolved, Routing
 
 
 @click.command()
@@ -57,7 +57,7 @@ def dispatch(line: str, dry_run: bool, as_json: bool) -> None:
     click.get_current_context().exit(exit_code)
 
 
-def _report(outcome: "Outcome") -> dict[str, Any]:
+def _report(outcome: "Routing") -> dict[str, Any]:
     from .routing import NotHandled, Resolved
 
     skill = outcome.skill

@@ -44,7 +44,7 @@ class InvalidSkill:
     reason: str
 
 
-Outcome = Resolved | NotHandled | InvalidSkill
+Routing = Resolved | NotHandled | InvalidSkill
 
 
 def split_command(prompt: str) -> tuple[str, str] | None:
@@ -66,7 +66,7 @@ def by_identifier(skills: Sequence[Skill]) -> dict[str, Skill]:
     return found
 
 
-def route(prompt: str, skills: Sequence[Skill], cwd: str) -> Outcome:
+def route(prompt: str, skills: Sequence[Skill], cwd: str) -> Routing:
     if (command := split_command(prompt)) is None:
         return NotHandled("It does not begin with `ooo NAME` or `/ouroboros:NAME`.")
     word, remainder = command

@@ -8,7 +8,13 @@ from pathlib import Path
 import pytest
 
 from ouroboros.kernel.seed.files import parse_seed
-from ouroboros.programs.evolve.state import Generation, Outcome, Wondering, next_action, similarity
+from ouroboros.programs.evolve.state import (
+    Generation,
+    RunResult,
+    Wondering,
+    next_action,
+    similarity,
+)
 from support.advice import EVOLVING, LESSON, POOR
 from support.command import wait_until
 from support.plugins import entrypoint, events, install, permission
@@ -54,7 +60,7 @@ def test_similarity(one, other, expected):
 def generations(ontologies, passed=None, questions=()):
     def outcome(count):
         statuses = {str(n): "passed" if n < count else "failed" for n in range(4)}
-        return Outcome(approved=count == 4, statuses=statuses, findings="")
+        return RunResult(approved=count == 4, statuses=statuses, findings="")
 
     return [
         Generation(

@@ -71,14 +71,14 @@ def _projects_venv(copy: Copy, pythons: Sequence[BorrowedPython]) -> Path | None
     return next(filter(is_venv, paths), None)
 
 
-class Outcome(NamedTuple):
+class SetupResult(NamedTuple):
     problem: str = ""
     """What went wrong, if the step failed."""
     cause: str = ""
     """What its output tells of trouble, even if it did not."""
 
 
-async def run_step(step: Step, copy: Copy) -> Outcome:
+async def run_step(step: Step, copy: Copy) -> SetupResult:
     output = bytearray()
 
     def keep(data: bytes) -> None:
@@ -98,14 +98,14 @@ async def run_step(step: Step, copy: Copy) -> Outcome:
                 keep,
             )
     except process.CannotStart as error:
-        return Outcome(error.message.rstrip("."))
+        return SetupResult(error.message.rstrip("."))
     cause = cause_in(output.decode(errors="replace").replace(f"{copy.root}/", ""))
     if finished.succeeded:
-        return Outcome(cause=cause)
+        return SetupResult(cause=cause)
     ending = f"exited with {finished.exit_code}" if finished.ending == "exited" else "was stopped"
     advice = DENIAL_ADVICE if copy.confinement.sandbox and denial_in(bytes(output)) else ""
     told = (f"the setup command `{one_line(shown(step, copy.place), 120)}` {ending}", cause, advice)
-    return Outcome(". ".join(part.rstrip(".") for part in told if part), cause)
+    return SetupResult(". ".join(part.rstrip(".") for part in told if part), cause)
 
 
 def shown(step: Step, place: Path) -> str:

@@ -9,7 +9,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from ...files import remove_tree, write_atomically
-from ..caches import Role
+from ..caches import CacheUser
 from ..checkouts import Checkout
 from ..git import GitError, as_records
 from ..project import Project
@@ -56,7 +56,7 @@ class Copy(Checkout):
         self._work: Sequence[Change] = ()
         self._folders: Collection[str] = ()
         self._links: dict[str, str] = {}
-        self._targets: list[tuple[str, Role]] = []
+        self._targets: list[tuple[str, CacheUser]] = []
 
     async def check_out(
         self, commit: str, work: Sequence[Change], folders: Collection[str]
@@ -128,7 +128,7 @@ class Copy(Checkout):
                 self._placed[path] = loan, manifest_of(source, tracked)
         return {path: loan for path, (loan, _) in self._placed.items()}
 
-    def restore_cargo_targets(self, folders: Iterable[str], role: Role) -> None:
+    def restore_cargo_targets(self, folders: Iterable[str], role: CacheUser) -> None:
         """Cargo's `target/` outlasts a reset, since a cold build takes minutes.
 
         Each role has its own. Cargo rebuilds by the sources' times, which a reset keeps true.

@@ -11,14 +11,14 @@ from collections.abc import Awaitable, Callable, Collection, Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
-from ..caches import Role
+from ..caches import CacheUser
 from ..environment import NO_SETUP
 from ..redirect import Redirect
 from ..repository import SYMLINK
 from ..surroundings import Surroundings
 from .borrowed import Borrowed, without_paths
 from .builds import Builds, install_prerequisites, plan_builds
-from .commands import Outcome, run_step, shown, variables_for
+from .commands import SetupResult, run_step, shown, variables_for
 from .copy import OUTSIDE_PYTHON, Copy, Kit, path_in, root_in
 from .git_folder import GitState
 from .ignored import Ignored, is_downloaded, sort_ignored
@@ -80,7 +80,7 @@ class Kits:
             await copy.date_as_at_home(self._prerequisites)
             await copy.furnish(kit, self._links, self._git)
 
-    async def equip(self, copy: Copy, role: Role) -> None:
+    async def equip(self, copy: Copy, role: CacheUser) -> None:
         await self._surroundings.equip(copy, role, self.marks)
         copy.variables = variables_for(copy, self._borrowed.pythons) | copy.variables
         if copy.confinement.sandbox is None:
@@ -108,7 +108,7 @@ class Kits:
         self._installed[installs.key].append(prepared)
 
     async def built(
-        self, copy: Copy, commit: str, installs: Installs, installed: Prepared, role: Role
+        self, copy: Copy, commit: str, installs: Installs, installed: Prepared, role: CacheUser
     ) -> Prepared:
         key = commit, installed.only_in
         async with self._locks[key]:
@@ -201,7 +201,7 @@ class Kits:
         return Prepared(without_paths(kept, made.caches), made, lock_files, problem)
 
     async def _build_in_place(
-        self, copy: Copy, kit: Kit, steps: Sequence[Step], installs: Installs, role: Role
+        self, copy: Copy, kit: Kit, steps: Sequence[Step], installs: Installs, role: CacheUser
     ) -> Prepared:
         """What is built stays in this copy. An agent runs its builds itself."""
         await self.furnish(copy, kit)
@@ -210,8 +210,10 @@ class Kits:
         copy.kit = kit
         return Prepared(kit, problem=outcome.problem)
 
-    async def _run_steps(self, copy: Copy, steps: Sequence[Step], installs: Installs) -> Outcome:
-        copy.kit, outcome = None, Outcome()
+    async def _run_steps(
+        self, copy: Copy, steps: Sequence[Step], installs: Installs
+    ) -> SetupResult:
+        copy.kit, outcome = None, SetupResult()
         for step in steps:
             await self.equip(copy, "check")
             installs.node_packages(copy.root).refresh_local_packages()
@@ -221,7 +223,7 @@ class Kits:
                 return outcome
             if outcome.problem:
                 await self._note(outcome.problem)
-        return Outcome(cause=outcome.cause)
+        return SetupResult(cause=outcome.cause)
 
     async def _note(self, text: str) -> None:
         if self.on_step:

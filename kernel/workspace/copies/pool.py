@@ -9,7 +9,7 @@ from pathlib import Path
 
 from ...text import listed
 from ..bounds import guarding
-from ..caches import Caches, Role
+from ..caches import Caches, CacheUser
 from ..checkouts import Checkout, is_covered
 from ..environment import NO_SETUP, Environment
 from ..merging import with_entries
@@ -78,7 +78,11 @@ class Copies:
 
     @asynccontextmanager
     async def borrow_as(
-        self, role: Role, commit: str, liked: Path | None = None, also_lent: Collection[str] = ()
+        self,
+        role: CacheUser,
+        commit: str,
+        liked: Path | None = None,
+        also_lent: Collection[str] = (),
     ) -> AsyncGenerator[Copy]:
         async with self._slots.take(liked) as copy:
             installs, prepared = await self._install(copy, commit)
@@ -140,7 +144,7 @@ class Copies:
         return installs, await self._kits.installed(copy, commit, installs)
 
     async def _build(
-        self, copy: Copy, commit: str, installs: Installs, installed: Prepared, role: Role
+        self, copy: Copy, commit: str, installs: Installs, installed: Prepared, role: CacheUser
     ) -> Prepared:
         """A build that failed before the work stops no check: the work may be to mend it."""
         built = await self._kits.built(copy, commit, installs, installed, role)
@@ -170,7 +174,7 @@ class Copies:
 @dataclass(frozen=True)
 class _View:
     copies: Copies
-    role: Role
+    role: CacheUser
     also_lent: Collection[str] = ()
 
     def borrow(

@@ -46,7 +46,7 @@ class Plan(NamedTuple):
     """Folders to remove afterwards if nothing is left in them, the deepest first."""
 
 
-class Outcome(NamedTuple):
+class TransactionResult(NamedTuple):
     status: Literal["done", "saved_meanwhile", "failed", "interrupted"]
     """Unless it is `done`, the steps were taken back."""
     problem: str = ""
@@ -87,12 +87,12 @@ class Ledger:
             contents = {key: file.read(size) for key, size in header["sizes"].items()}
         return Plan([_step(*each) for each in header["steps"]], contents, header["emptied"])
 
-    def conclude(self, outcome: Outcome) -> None:
+    def conclude(self, outcome: TransactionResult) -> None:
         write_atomically(self.path / "outcome.json", json.dumps(outcome).encode())
 
-    def outcome(self) -> Outcome | None:
+    def outcome(self) -> TransactionResult | None:
         file = self.path / "outcome.json"
-        return Outcome(*json.loads(file.read_bytes())) if file.exists() else None
+        return TransactionResult(*json.loads(file.read_bytes())) if file.exists() else None
 
 
 def _step(*fields: Any) -> Step:

@@ -14,12 +14,12 @@ from ...errors import OuroborosError
 from ...files import locked_in_turn, remove_tree
 from ...home import Home
 from ...text import one_line
-from .plan import Ledger, Outcome, Plan
+from .plan import Ledger, Plan, TransactionResult
 
 _TIMEOUT_SECONDS = 24 * 3600
 
 # Is given a transaction's note and outcome. After a kill it may be given them a second time.
-Recorder = Callable[[Any, Outcome], Awaitable[None]]
+Recorder = Callable[[Any, TransactionResult], Awaitable[None]]
 
 
 class Transactions:
@@ -29,7 +29,7 @@ class Transactions:
         self._folder = home.path / "transactions"
         self._record = record
 
-    async def carry_out(self, root: Path, plan: Plan, note: object) -> Outcome:
+    async def carry_out(self, root: Path, plan: Plan, note: object) -> TransactionResult:
         """Once begun it is not cancelled: Ctrl-C takes effect when the folder is whole."""
         task = asyncio.create_task(self._carry_out(root, plan, note))
         try:
@@ -51,10 +51,10 @@ class Transactions:
         async with self._turn(formerly or root) as (ledger, lock):
             await self._end(root, ledger, lock, "recover")
 
-    async def _carry_out(self, root: Path, plan: Plan, note: object) -> Outcome:
+    async def _carry_out(self, root: Path, plan: Plan, note: object) -> TransactionResult:
         async with self._turn(root) as (ledger, lock):
             if await self._end(root, ledger, lock, "recover"):
-                return Outcome("saved_meanwhile", "the folder")
+                return TransactionResult("saved_meanwhile", "the folder")
             ledger.save(root, plan, note)
             outcome = await self._end(root, ledger, lock, "write")
             assert outcome
@@ -66,7 +66,9 @@ class Transactions:
         async with locked_in_turn(self._folder / f"{key}.lock") as lock:
             yield Ledger(self._folder / key), lock
 
-    async def _end(self, root: Path, ledger: Ledger, lock: int, task: str) -> Outcome | None:
+    async def _end(
+        self, root: Path, ledger: Ledger, lock: int, task: str
+    ) -> TransactionResult | None:
         outcome = None
         if ledger.header.exists():
             note = ledger.read_header()["note"]

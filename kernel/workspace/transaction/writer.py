@@ -8,7 +8,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from .contents import SavedMeanwhile
-from .plan import Ledger, Outcome, Plan, Step
+from .plan import Ledger, Plan, Step, TransactionResult
 from .steps import Folder
 
 _MOVED = (SavedMeanwhile, FileExistsError, FileNotFoundError, NotADirectoryError, IsADirectoryError)
@@ -24,13 +24,13 @@ def main(root: str, ledger_path: str, task: str) -> None:
     if task == "write":
         outcome = _write(folder, plan.steps, ledger)
     elif outcome is None:
-        outcome = Outcome("interrupted", left=_take_back(folder, plan.steps))
+        outcome = TransactionResult("interrupted", left=_take_back(folder, plan.steps))
         ledger.conclude(outcome)
     if outcome.status == "done":
         _tidy(folder, plan)
 
 
-def _write(folder: Folder, steps: Sequence[Step], ledger: Ledger) -> Outcome:
+def _write(folder: Folder, steps: Sequence[Step], ledger: Ledger) -> TransactionResult:
     taken: list[Step] = []
     path = "the folder"
     try:
@@ -39,12 +39,14 @@ def _write(folder: Folder, steps: Sequence[Step], ledger: Ledger) -> Outcome:
             folder.take(step)
             taken.append(step)
         _flush(folder.root / step.path for step in steps)
-        ledger.conclude(outcome := Outcome("done"))
+        ledger.conclude(outcome := TransactionResult("done"))
         return outcome
     except _MOVED:
-        outcome = Outcome("saved_meanwhile", path, _take_back(folder, taken))
+        outcome = TransactionResult("saved_meanwhile", path, _take_back(folder, taken))
     except OSError as error:
-        outcome = Outcome("failed", f"{path}: {error.strerror}", _take_back(folder, taken))
+        outcome = TransactionResult(
+            "failed", f"{path}: {error.strerror}", _take_back(folder, taken)
+        )
     ledger.conclude(outcome)
     return outcome
 

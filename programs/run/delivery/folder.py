@@ -17,7 +17,7 @@ from ....kernel.workspace.applying import Edit
 from ....kernel.workspace.edit_plan import plan_edit
 from ....kernel.workspace.project import Project
 from ....kernel.workspace.repository import Repository
-from ....kernel.workspace.transaction.plan import Attributes, Outcome
+from ....kernel.workspace.transaction.plan import Attributes, TransactionResult
 from ....kernel.workspace.transaction.running import Transactions, folder_key
 
 TRIES = 4
@@ -38,7 +38,7 @@ class KeepsChanging(Refused):
 
 
 def transactions_of(context: Context) -> Transactions:
-    async def record(note: dict[str, Any] | None, outcome: Outcome) -> None:
+    async def record(note: dict[str, Any] | None, outcome: TransactionResult) -> None:
         if outcome.status == "interrupted":
             context.user.tell("A change to your folder was cut off, and has been taken back.")
         if outcome.left:

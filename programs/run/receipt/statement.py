@@ -23,7 +23,7 @@ STATEMENT_TYPE = "https://in-toto.io/Statement/v1"
 PREDICATE_TYPE = "urn:ouroboros-os:receipt:v1"
 
 
-class Outcome(Frozen):
+class CriterionRecord(Frozen):
     """Of one criterion, or of one of the project's own commands."""
 
     id: str
@@ -51,7 +51,7 @@ class Predicate(Frozen):
     seed_digest: dict[Literal["sha256"], str] = Field(min_length=1)
     seed: dict[str, Any]
     setup: str | None
-    criteria: tuple[Outcome, ...] = Field(min_length=1)
+    criteria: tuple[CriterionRecord, ...] = Field(min_length=1)
     usage: Usage
     files: tuple[tuple[str, str, str], ...]
     """Path, git mode and blob of each. The tree's digest decides; these name what differs."""
@@ -106,14 +106,16 @@ async def statement_of(run: Run, trees: Trees) -> Statement:
     return Statement(subject=(subject,), predicate=predicate)
 
 
-async def _outcome(node: Node, report: Mapping[str, Any], run: Run, trees: Trees) -> Outcome:
+async def _outcome(
+    node: Node, report: Mapping[str, Any], run: Run, trees: Trees
+) -> CriterionRecord:
     verdict, baseline = node.verdict, node.baseline
     judgement = verdict.judgement if verdict else None
     rests_on = await trees.check_files(node.check, run.head) if node.check else []
     check_proves = baseline and (baseline.outcome == "failed" or baseline.proof)
     if verdict and judgement and (verdict.weakness or not check_proves):
         rests_on += judgement.files
-    return Outcome(
+    return CriterionRecord(
         id=node.id,
         description=redact_text(node.criterion.description),
         status=report["status"],

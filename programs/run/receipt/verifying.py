@@ -23,7 +23,7 @@ from ....kernel.workspace.repository import Entry
 from ....kernel.workspace.snapshots import take_snapshot
 from ....kernel.workspace.surroundings import Surroundings
 from ..delivery.storage import copies_folder, repository_of
-from .statement import Outcome, Predicate, Statement, digest_of
+from .statement import CriterionRecord, Predicate, Statement, digest_of
 
 
 class Findings(NamedTuple):
@@ -119,7 +119,9 @@ def reassess(receipt: Predicate, findings: Findings) -> list[dict[str, Any]]:
     ]
 
 
-def _reassessed(outcome: Outcome, findings: Findings, protected: Collection[str]) -> dict[str, Any]:
+def _reassessed(
+    outcome: CriterionRecord, findings: Findings, protected: Collection[str]
+) -> dict[str, Any]:
     def report(status: str, evidence: str, output: str = "") -> dict[str, Any]:
         named = {"id": outcome.id, "description": outcome.description}
         return named | {"status": status, "evidence": evidence, "output": output}
