@@ -1,71 +1,118 @@
 """The choke point: every call to a program or a plugin passes through `invoke`."""
 
-from collections.abc import Awaitable, Callable, Mapping, Sequence
-from dataclasses import dataclass, field, replace
-from pathlib import Path
+from collections.abc import Mapping
+from contextlib import AsyncExitStack
+from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 from ..kernel.context import Result, User
 from ..kernel.errors import BadInput
-from ..kernel.home import Home
-from ..kernel.settings import Settings
-from ..kernel.store import EventStore
-from ..plugins.manifest import NO_WAIT, Manifest
-from ..plugins.trust import disabled_programs
-from . import gate
-from .arguments import as_argv, command_field, marked_secrets, redacted
-from .audit import Trail, plugin_field
-from .first_party import call_program, first_party_programs
+from ..kernel.text import did_you_mean
+from ..plugins.audit_trail import Blocked, audited, record_end
+from ..plugins.manifest import NO_WAIT, Command, Manifest
+from .call import Call, Caller, CallRecord, Execution, Target
+from .first_party import first_party_programs
+from .program import ProgramTarget
+from .recording import command_line, record_of
 
 if TYPE_CHECKING:
-    from ..kernel.jobs.keys import JobKey
     from ..kernel.process.confinement import Sandbox
 
 
-@dataclass(frozen=True)
-class Call:
-    namespace: str
-    """For a plugin, its name will do as well."""
-    command: str
-    arguments: Mapping[str, Any] = field(default_factory=dict[str, Any])
-    """For a first-party program: values by the keywords that its manifest declares."""
-    argv: Sequence[str] = ()
-    """For a plugin: the words after its command, which it parses itself."""
-    job_key: "JobKey | None" = None
-    """Make the call in a job, or get the job that has this key already."""
-    confirmed: bool = False
-    """The user has agreed to this very call. Unlike `--yes`, it covers nothing more."""
+async def invoke(call: Call, caller: Caller) -> Result:
+    """Check, validate and confirm the call. Then run it, or start a job that does.
+
+    Every outcome is audited, a refusal too. A job makes its call through here again.
+    """
+    async with AsyncExitStack() as held:
+        target = _find_target(call, caller, held)
+        record = record_of(call, target)
+        async with audited(record.trail, caller.user, record.secrets):
+            manifest = target.check()
+            command = _find_command(manifest, call, record)
+            target.check_command(command)
+            if command.needs_confirmation:
+                await _confirm(command, call, record, caller)
+                # The question may have been open for any length of time.
+                target.check_unchanged()
+            execution = await _prepare(target, command, call, record, caller, held)
+        return await _execute(execution, record, caller.user)
 
 
-def _discard(_: bytes) -> None:
-    pass
+def _find_target(call: Call, caller: Caller, held: AsyncExitStack) -> Target:
+    if manifest := first_party_programs().get(call.namespace):
+        return ProgramTarget(manifest, caller)
+    from .plugin.target import open_plugin
+
+    return held.enter_context(open_plugin(call.namespace, caller))
 
 
-@dataclass(frozen=True)
-class Streams:
-    """Where a plugin's input comes from, and where its output goes."""
+def _find_command(manifest: Manifest, call: Call, record: CallRecord) -> Command:
+    if command := manifest.command(call.command):
+        return command
+    redacted_name = str(record.trail.command["name"])
+    nearest = did_you_mean(redacted_name, (each.name for each in manifest.commands))
+    hint = f"{nearest} `ooo {manifest.namespace} --help` lists its commands."
+    raise BadInput(f"`{manifest.name}` has no command `{redacted_name}`.", hint.strip())
 
-    stdin: bytes | None = b""
-    """None hands over our own."""
-    stdout: Callable[[bytes], object] = _discard
-    stderr: Callable[[bytes], object] = _discard
+
+async def _confirm(command: Command, call: Call, record: CallRecord, caller: Caller) -> None:
+    if call.confirmed or caller.assume_yes:
+        return
+    line = command_line(command, record.redacted_argv)
+    kind = "is destructive" if command.risk == "destructive" else "needs confirmation"
+    if not caller.user.present:
+        raise Blocked(
+            "not_confirmed",
+            f"`{line}` {kind}, and there is no way to ask the user here.",
+            f"To confirm it beforehand: ooo --yes {command.namespace} {command.name} ...",
+        )
+    if not await caller.user.confirm(f"This command {kind}:\n  {line}\nRun it?"):
+        raise Blocked("declined", "Declined; nothing was run.")
 
 
-@dataclass(frozen=True)
-class Caller:
-    """Who is calling, and from where. A first-party program receives it as its `Context`."""
+async def _prepare(
+    target: Target,
+    command: Command,
+    call: Call,
+    record: CallRecord,
+    caller: Caller,
+    held: AsyncExitStack,
+) -> Execution:
+    arguments = dict(call.arguments)
+    no_wait = arguments.pop(NO_WAIT.keyword, False)
+    call = replace(call, arguments=arguments)
+    if no_wait or call.job_key:
+        from .jobs.execution import JobStart
 
-    cwd: Path
-    home: Home
-    settings: Settings
-    store: EventStore
-    user: User
-    assume_yes: bool = False
-    """The user has confirmed beforehand, with `ooo --yes`."""
-    streams: Streams = field(default_factory=Streams)
-    on_link: Callable[[dict[str, str]], Awaitable[None]] | None = None
+        return JobStart(command, call, record, caller)
+    prepared = target.prepared(command, call, record, ProgramContext.of(caller))
+    return await held.enter_async_context(prepared)
 
-    async def call(self, namespace: str, command: str, /, **arguments: Any) -> Result:
+
+async def _execute(execution: Execution, record: CallRecord, user: User) -> Result:
+    """If `plugin.invoked` cannot be stored, the command does not run."""
+    trail = execution.trail
+    async with audited(trail, user, record.secrets):
+        await execution.before()
+        invoked = trail.event("invoked", granted=" ".join(execution.granted))
+        used = [trail.event("permission_used", scope=scope) for scope in trail.permissions]
+        await trail.sink([invoked, *used])
+        result, facts = await execution.run()
+    kind, status = ("failed", "failed") if result.exit_code else ("completed", "success")
+    await record_end(trail, user, kind, status, returncode=result.exit_code, **facts)
+    await execution.after(result)
+    return result
+
+
+class ProgramContext(Caller):
+    """The kernel's `Context`: the caller, and the ways in which a command can call further."""
+
+    @classmethod
+    def of(cls, caller: Caller) -> "ProgramContext":
+        return cls(**vars(caller))
+
+    async def call(self, namespace: str, command: str, /, **arguments: object) -> Result:
         return await invoke(Call(namespace, command, arguments), self)
 
     async def work_sandbox(self) -> "Sandbox | None":
@@ -74,49 +121,10 @@ class Caller:
         return await proven_sandbox(self.home) if self.settings.confine else None
 
     async def announce_rewind(self, rewind: Mapping[str, Any]) -> None:
-        from .rewind_hooks import fire_rewind_hooks
+        from .plugin.rewind import fire_rewind_hooks
 
         await fire_rewind_hooks(rewind, self)
 
     async def link(self, **ids: str) -> None:
         if self.on_link:
             await self.on_link(ids)
-
-
-async def invoke(call: Call, caller: Caller) -> Result:
-    """Check, confirm, audit, run. If `plugin.invoked` cannot be stored, nothing runs."""
-    if manifest := first_party_programs().get(call.namespace):
-        return await _invoke_program(manifest, call, caller)
-    from .plugin_call import call_plugin
-
-    return await call_plugin(call, caller)
-
-
-async def _invoke_program(manifest: Manifest, call: Call, caller: Caller) -> Result:
-    command = manifest.command(call.command)
-    if command is None:
-        raise BadInput(f"`{manifest.name}` has no command `{call.command}`.")
-    argv = as_argv(command, call.arguments)
-    secrets = marked_secrets(command, argv)
-    shown = redacted(command, argv, secrets)
-    is_disabled = manifest.name in disabled_programs(caller.home)
-    trail = Trail(
-        caller.store,
-        plugin_field(manifest.name, manifest.version, manifest.source_type),
-        command_field(command.namespace, command.name, shown),
-        "disabled" if is_disabled else "first_party",
-    )
-    async with gate.audited(trail, caller.user, secrets):
-        if is_disabled:
-            raise gate.disabled(manifest.name)
-        await gate.confirm(command, call, shown, caller)
-        await trail.record("invoked")
-        arguments = dict(call.arguments)
-        if arguments.pop(NO_WAIT.keyword, False) or call.job_key:
-            from .detach import detach
-
-            result = await detach(command, replace(call, arguments=arguments), shown, caller)
-        else:
-            result = await call_program(manifest, command, arguments, caller)
-    await gate.record_exit(trail, caller.user, result.exit_code)
-    return result

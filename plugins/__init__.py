@@ -1,1 +1,1 @@
-"""Manifests, and what is installed and trusted."""
+"""Manifests, and what is installed and trusted. Every call reads these modules."""

@@ -2,7 +2,11 @@
 
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field, replace
+from pathlib import Path
 
+from ..kernel.errors import Refused
+from ..kernel.home import Home
+from ..kernel.text import one_line
 from .manifest import SKILLS, Command, Manifest, Permission, Reach
 
 READ_WORKSPACE = "filesystem:read"
@@ -156,3 +160,15 @@ def items_of(grant: Grant) -> list[str]:
         *(f"write={path}" for path in reach.write),
         *([] if grant.sandboxed else ["no-sandbox"]),
     ]
+
+
+def check_path(path: Path, home: Home) -> None:
+    if overlaps_state(path, home):
+        raise Refused(
+            f"{one_line(str(path))} takes in Ouroboros's own files in {home.path}.",
+            "No grant reaches those. Name a folder beside them.",
+        )
+
+
+def overlaps_state(path: Path, home: Home) -> bool:
+    return home.path.is_relative_to(path) or path.is_relative_to(home.path)

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from ..kernel.errors import BadInput
+from ..kernel.files import write_atomically
 from ..kernel.home import Home
 from ..kernel.text import did_you_mean
 from .digest import checksum, still_matches
@@ -15,7 +16,7 @@ from .environments import environment_folder, is_intact
 from .grants import Grant, missing_scopes
 from .lock import LockEntry, read_lock
 from .manifest import MANIFEST_FILE, Manifest, read_manifest
-from .marketplace.revocations import Revocation, revocation
+from .revocations import Revocation, revocation
 from .stored import Unreadable
 from .trust import Subject, Trust, read_trust
 
@@ -120,3 +121,23 @@ def holding(folder: Path, *, alone: bool = False) -> Generator[None]:
         yield
     finally:
         os.close(descriptor)
+
+
+def state_file(home: Home, plugin: str) -> Path:
+    return home.path / "plugin-state" / f"{plugin}.json"
+
+
+def forget_plugin(home: Home, plugin: str) -> None:
+    """For `plugin remove`: the next plugin of that name must not find this one's records."""
+    state_file(home, plugin).unlink(missing_ok=True)
+    write_atomically(_era_file(home, plugin), f"#{os.urandom(6).hex()}".encode())
+
+
+def journal_owner(home: Home, plugin: str) -> str:
+    """Events are never erased, so after a removal the name starts new streams."""
+    path = _era_file(home, plugin)
+    return plugin + (path.read_text() if path.exists() else "")
+
+
+def _era_file(home: Home, plugin: str) -> Path:
+    return state_file(home, plugin).with_suffix(".era")

@@ -13,6 +13,8 @@ from typing import Any
 MANIFEST_FILE = "ouroboros.plugin.json"
 DEFAULT_TIMEOUT_SECONDS = 300
 HOME_PLACEHOLDER = "${OUROBOROS_PLUGIN_HOME}"
+# In an entrypoint, these mean the Python that Ouroboros runs on, or the plugin's environment.
+OWN_PYTHON = ("python", "python3")
 # To ship skills is to ask for this capability, for they instruct an agent that has no sandbox.
 SKILLS = "skills:install"
 SKILL_FILE = "SKILL.md"

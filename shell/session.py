@@ -11,7 +11,7 @@ from typing import TypeVar
 
 import click
 
-from ..firewall.invoke import Caller, Streams
+from ..firewall.call import Caller, Streams
 from ..kernel.config import load_configuration
 from ..kernel.errors import OuroborosError
 from ..kernel.home import Home

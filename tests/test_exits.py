@@ -17,7 +17,7 @@ EXITS = {
     r"print\(|click\.s?echo|sys\.std(out|err)\.|traceback\.print|warnings\.warn|[\w.]*Console\(": {
         "shell/output.py",
         "shell/live_tree.py",
-        "firewall/job_process.py",
+        "firewall/jobs/running.py",
         # Fixed texts, and a file's name.
         "shell/cli/author_commands.py",
         "shell/cli/completion.py",

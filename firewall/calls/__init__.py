@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from ...kernel.context import Context
-from .session import Audit, KernelCall, Session, forget_plugin
+from .session import Audit, KernelCall, Session
 
 __all__ = [
     "DESCRIPTOR_VARIABLE",
@@ -20,7 +20,6 @@ __all__ = [
     "Audit",
     "Channel",
     "KernelCall",
-    "forget_plugin",
     "kernel_calls",
 ]
 

@@ -8,8 +8,9 @@ from ...kernel.errors import OuroborosError
 from ...kernel.files import locked, write_atomically
 from ...kernel.home import MARKER
 from ...kernel.store import NewEvent, Stream
+from ...plugins.installed import journal_owner, state_file
 from ...plugins.sdk.ouroboros_plugin import EVENTS_PER_PAGE, Object, encode, with_value
-from .session import Session, journal_owner, state_file
+from .session import Session
 
 STATE_FORMAT = f"{MARKER}/1"
 

@@ -1,16 +1,12 @@
 """What the calls of one invocation share."""
 
 import asyncio
-import os
 from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass, field
-from pathlib import Path
 from typing import Any, Literal, NamedTuple
 
 from ...kernel.context import Context
 from ...kernel.errors import OuroborosError
-from ...kernel.files import write_atomically
-from ...kernel.home import Home
 from ...kernel.text import one_line
 
 
@@ -62,23 +58,3 @@ def explained(error: Exception) -> str:
     if isinstance(error, OuroborosError):
         return f"{error.message} {error.hint}".strip()
     return str(error) or type(error).__name__
-
-
-def state_file(home: Home, plugin: str) -> Path:
-    return home.path / "plugin-state" / f"{plugin}.json"
-
-
-def forget_plugin(home: Home, plugin: str) -> None:
-    """For `plugin remove`: the next plugin of that name must not find this one's records."""
-    state_file(home, plugin).unlink(missing_ok=True)
-    write_atomically(_era_file(home, plugin), f"#{os.urandom(6).hex()}".encode())
-
-
-def journal_owner(home: Home, plugin: str) -> str:
-    """Events are never erased, so after a removal the name starts new streams."""
-    path = _era_file(home, plugin)
-    return plugin + (path.read_text() if path.exists() else "")
-
-
-def _era_file(home: Home, plugin: str) -> Path:
-    return state_file(home, plugin).with_suffix(".era")

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from ...kernel import process
 from ...kernel.home import Home
-from .hosts import parse_host
+from ...plugins.hosts import parse_host
 from .launching import Program, launch, locate_program
 from .paths import Access, plan_access
 from .policy import CannotEnforce, Policy, Rules

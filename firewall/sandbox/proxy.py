@@ -12,7 +12,8 @@ from http import HTTPStatus
 from ipaddress import ip_address
 
 from ...kernel.errors import BadInput
-from .hosts import Host, may_ask_for, may_connect, parse_host
+from ...plugins.hosts import Host, parse_host
+from .hosts import may_ask_for, may_connect
 
 MOST_CONNECTIONS = 128
 _CONNECT_SECONDS = 10

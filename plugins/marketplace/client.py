@@ -22,14 +22,14 @@ from ...kernel.files import write_atomically
 from ...kernel.home import Home
 from ...kernel.text import one_line
 from .. import stored
-from ..fetching import MAX_SECONDS, NotFound, ProgressBar, TooLarge, Unreachable
+from ..packaging.fetching import MAX_SECONDS, NotFound, ProgressBar, TooLarge, Unreachable
+from ..revocations import read_revocations
 from .added import Marketplace, folder_of, read_marketplace, remedy, write_marketplace
 from .index import INDEX_FILE, MAX_INDEX_BYTES, package_path
 from .listing import Offer, listing_path, read_listing
 from .locations import Location, Read, reader
 from .metadata import as_text, fingerprint
 from .received import Received, receive_index
-from .revocations import read_revocations
 
 MAX_METADATA_BYTES = 64_000
 _TELL = "Nothing of it was used. If this lasts, tell the marketplace's operator."

@@ -11,13 +11,13 @@ from ...kernel.errors import Refused
 from ...kernel.frozen import Frozen
 from ...kernel.text import one_line
 from ..manifest import Manifest, Permission, Reach
+from ..packaging.contents import MAX_BYTES
+from ..revocations import Revocation
 from ..signer import Signer
 from ..stored import FORMAT
-from ..tree import MAX_BYTES
 from .added import NAME
 from .listing import Line, Offer, version_key
 from .offers import VERSION
-from .revocations import Revocation
 
 INDEX_FILE = "index.json"
 MAX_INDEX_BYTES = 100_000_000

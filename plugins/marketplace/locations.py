@@ -15,8 +15,8 @@ import platformdirs
 from ...kernel.errors import BadInput
 from ...kernel.files import locked
 from ...kernel.home import MARKER
-from .. import fetching
-from ..fetching import NotFound, ProgressBar, TooLarge
+from ..packaging import fetching
+from ..packaging.fetching import NotFound, ProgressBar, TooLarge
 
 _THIS_MACHINE = ("localhost", "127.0.0.1", "::1")
 

@@ -6,13 +6,13 @@ from typing import TYPE_CHECKING, NamedTuple
 from ...kernel.errors import BadInput, Refused
 from ...kernel.home import Home
 from ...kernel.text import listed, one_line
+from ..revocations import read_revocations
 from .added import NAME, added_names, read_marketplace, require_added
 from .listing import Offer, read_listing, versions
 from .near_names import nearest
-from .revocations import read_revocations
 
 if TYPE_CHECKING:
-    from ..package import Package
+    from ..packaging.package import Package
 
 VERSION = r"[0-9]{1,20}\.[0-9]{1,20}\.[0-9]{1,20}"
 NONE_ADDED = "You have added no marketplace. To add one: ooo marketplace add NAME ADDRESS"

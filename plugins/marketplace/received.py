@@ -4,10 +4,10 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Any, BinaryIO, TextIO
 
+from ..revocations import Revocation
 from .index import MAX_PLUGIN_BYTES, Index, check_format, malformed_as_refusal
 from .json_reader import JsonReader
 from .listing import Line, Offer
-from .revocations import Revocation
 
 
 @dataclass

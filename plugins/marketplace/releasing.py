@@ -2,7 +2,7 @@
 
 from ...kernel.errors import BadInput, Refused
 from ...kernel.text import did_you_mean, listed, one_line
-from ..install import check_not_reserved
+from ..reserved_names import check_not_reserved
 from .index import MAX_PLUGIN_BYTES, MAX_TEXT, Index, Release, Releases, bound_release
 from .listing import version_key
 from .offers import Wanted

@@ -15,7 +15,7 @@ from ...plugins.signer import Signer
 from ..output import json_option, print_note, report
 
 if TYPE_CHECKING:
-    from ...plugins.package import Package, Signing
+    from ...plugins.packaging.package import Package, Signing
 
 _PATH = click.Path(path_type=Path)
 
@@ -43,7 +43,7 @@ def given_signer(key: Path | None, identity: str | None, issuer: str | None) -> 
 @json_option
 def new(folder: Path, as_json: bool) -> None:
     """Start a plugin: manifest, code, test, skill, and a workflow that signs it."""
-    from ...plugins.scaffold import create_plugin
+    from ...plugins.packaging.scaffold import create_plugin
 
     files, name = create_plugin(folder), folder.resolve().name
     lines = [f"✓ Created {folder}:", *(f"  {each}" for each in files)]
@@ -78,10 +78,10 @@ def keygen(name: str, passphrase: bool, as_json: bool) -> None:
 @json_option
 def validate(folder: Path, as_json: bool) -> None:
     """Check a plugin's manifest, and show what users will be asked. Writes nothing."""
-    from ...firewall.consent import request_lines
-    from ...firewall.granting import check_hosts
     from ...plugins.grants import Tools
-    from ...plugins.install import check_not_reserved
+    from ...plugins.manage.consent import request_lines
+    from ...plugins.manage.grant_changes import check_hosts
+    from ...plugins.reserved_names import check_not_reserved
     from ...plugins.validation import load_plugin_manifest
     from .plugin_views import manifest_facts
 
@@ -113,8 +113,8 @@ def pack(
     """Pack a plugin into one file, with its dependencies locked."""
     import asyncio
 
-    from ...plugins import dependencies, package
-    from ...plugins.tree import PACKAGE_SUFFIX
+    from ...plugins.packaging import dependencies, package
+    from ...plugins.packaging.contents import PACKAGE_SUFFIX
     from ...plugins.validation import load_plugin_manifest
 
     if key and sigstore:
@@ -140,8 +140,8 @@ def verify(file: Path, as_json: bool, **given: Any) -> None:
     """Check a package's signature and files, and say who signed it. Needs no network."""
     import tempfile
 
-    from ...plugins.marketplace import revocation
-    from ...plugins.package import unpack
+    from ...plugins.packaging.package import unpack
+    from ...plugins.revocations import revocation
 
     expected = given_signer(**given)
     with tempfile.TemporaryDirectory() as scratch:
@@ -156,7 +156,7 @@ def verify(file: Path, as_json: bool, **given: Any) -> None:
 
 
 def _report_package(package: "Package", path: Path, opening: str, as_json: bool) -> None:
-    from ...plugins.publishers import described, name_of, read_publishers
+    from ...plugins.manage.publishers import described, name_of, read_publishers
 
     manifest, signer, known = package.manifest, package.signer, read_publishers(Home.locate())
     data = {
@@ -174,11 +174,11 @@ def _report_package(package: "Package", path: Path, opening: str, as_json: bool)
 
 def _signing(key: Path | None, sigstore: bool) -> "Signing | None":
     from ...kernel.keys import load_private
-    from ...plugins.package import with_key
+    from ...plugins.packaging.package import with_key
 
     if not sigstore:
         return with_key(load_private(key, _passphrase)) if key else None
-    from ...plugins import keyless
+    from ...plugins.packaging import keyless
 
     token, trust = os.environ.get("SIGSTORE_ID_TOKEN"), _sigstore_trust()
     return lambda message: keyless.sign(message, trust, token, may_log_in=os.isatty(0))

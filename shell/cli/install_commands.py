@@ -14,7 +14,7 @@ from ..output import json_option, print_error, print_note, report, table
 from . import plugin_views as views
 
 if TYPE_CHECKING:
-    from ...firewall.installing import Installer
+    from ...plugins.manage.install import Installer
 
 T = TypeVar("T")
 R = TypeVar("R")
@@ -82,11 +82,10 @@ def install(
 @json_option
 def info(source: str, ref: str, names: tuple[str, ...], as_json: bool) -> None:
     """Show an installed plugin, or what any that `install` takes would ask for."""
-    from ...firewall.consent import request_lines
-    from ...firewall.wording import origin
     from ...plugins.grants import Tools
-    from ...plugins.install import Staged
-    from ...plugins.marketplace import versions
+    from ...plugins.manage.consent import origin, request_lines
+    from ...plugins.manage.placement import Staged
+    from ...plugins.marketplace.listing import versions
 
     async def look(installer: "Installer") -> Staged:
         async with installer.opened(await installer.find(source, ref=ref)) as shelf:
@@ -115,7 +114,7 @@ def info(source: str, ref: str, names: tuple[str, ...], as_json: bool) -> None:
 @json_option
 def outdated(as_json: bool) -> None:
     """List the plugins whose source now holds something newer."""
-    from ...firewall.updating import newer_version
+    from ...plugins.manage.update import newer_version
 
     entries = _updatable(read_lock(Home.locate()).values())
     found, failed = _for_each(entries, newer_version)
@@ -144,12 +143,12 @@ def outdated(as_json: bool) -> None:
 @json_option
 def update(names: tuple[str, ...], as_json: bool, **flags: Any) -> None:
     """Take newer versions, showing what changed. Without a NAME, of all that are not pinned."""
-    from ...firewall import updating
+    from ...plugins.manage.update import update_plugin
 
     home = Home.locate()
     unpinned = (entry for entry in read_lock(home).values() if not entry.pinned)
     entries = _updatable([require_entry(home, name) for name in names] or unpinned)
-    _report_each("Updated to", *_for_each(entries, updating.update, **flags), as_json)
+    _report_each("Updated to", *_for_each(entries, update_plugin, **flags), as_json)
 
 
 @click.command()
@@ -157,7 +156,7 @@ def update(names: tuple[str, ...], as_json: bool, **flags: Any) -> None:
 @json_option
 def rollback(name: str, as_json: bool) -> None:
     """Go back to the version that a plugin last replaced."""
-    from ...firewall.updating import roll_back
+    from ...plugins.manage.update import roll_back
     from ..session import with_caller
 
     plugin = with_caller(lambda caller: roll_back(name, caller))
@@ -174,21 +173,22 @@ def rollback(name: str, as_json: bool) -> None:
 @json_option
 def sync(lock: Path | None, as_json: bool, **flags: Any) -> None:
     """Install exactly what a plugins.lock names. By default, your own. No grant is copied."""
-    from ...firewall import updating
+    from ...plugins.manage.update import sync_plugin
     from ...plugins.stored import is_foreign
 
     path = lock or lock_path(Home.locate())
     if is_foreign(path):
         raise BadInput(f"{path} is not a lock of ours.", "For `ouroboros-ai`'s: ooo plugin import")
-    _report_each("Installed", *_for_each(read_entries(path), updating.sync, **flags), as_json)
+    _report_each("Installed", *_for_each(read_entries(path), sync_plugin, **flags), as_json)
 
 
 @click.command("import")
 @json_option
 def import_plugins(as_json: bool) -> None:
     """Take over the plugins that ouroboros-ai installed, without their grants."""
-    from ...firewall.updating import take_over
-    from ...plugins import incumbent, stored
+    from ...plugins import stored
+    from ...plugins.manage import incumbent
+    from ...plugins.manage.update import take_over
 
     home = Home.locate()
     with stored.changing(home):
@@ -205,8 +205,8 @@ def _updatable(entries: Iterable[LockEntry]) -> dict[str, LockEntry]:
 def _with_installer(
     work: Callable[["Installer"], Awaitable[T]], yes: bool = False, **allowed: Any
 ) -> T:
-    from ...firewall.installing import Installer
-    from ...plugins.admission import Allowances
+    from ...plugins.manage.admission import Allowances
+    from ...plugins.manage.install import Installer
     from ..session import with_caller
     from .download_bar import download_bar
 

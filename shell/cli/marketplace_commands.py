@@ -11,7 +11,7 @@ from ...kernel.home import Home
 from ..output import json_option, print_error, print_note, report
 
 if TYPE_CHECKING:
-    from ...firewall.marketplace_operator import Operator
+    from ...plugins.manage.marketplace_operator import Operator
 
 T = TypeVar("T")
 DEFAULT_DAYS = 30
@@ -52,7 +52,7 @@ def add(
     name: str, address: str, fingerprint: str | None, ref: str | None, yes: bool, as_json: bool
 ) -> None:
     """Trust a marketplace. ADDRESS is a folder, an HTTPS URL or a git URL."""
-    from ...firewall.marketplaces import add_marketplace
+    from ...plugins.manage.marketplaces import add_marketplace
     from ..session import with_caller
     from . import marketplace_views as views
     from .download_bar import download_bar
@@ -84,7 +84,7 @@ def list_marketplaces(as_json: bool) -> None:
 @json_option
 def remove(name: str, forget_revocations: bool, as_json: bool) -> None:
     """Stop using a marketplace. Plugins from it stay installed."""
-    from ...firewall.marketplaces import remove_marketplace
+    from ...plugins.manage.marketplaces import remove_marketplace
     from ..session import with_caller
 
     kept = with_caller(
@@ -101,7 +101,7 @@ def remove(name: str, forget_revocations: bool, as_json: bool) -> None:
 @json_option
 def refresh(names: tuple[str, ...], as_json: bool) -> None:
     """Fetch new versions and revocations. Without a NAME, from every marketplace."""
-    from ...firewall import marketplaces
+    from ...plugins.manage import marketplaces
     from ...plugins.marketplace.added import added_names, require_added
     from ..session import with_caller
     from . import marketplace_views as views
@@ -138,7 +138,8 @@ def search(words: tuple[str, ...], only: str | None, limit: int, as_json: bool) 
 
     It reads what `ooo marketplace refresh` last fetched, and needs no network.
     """
-    from ...plugins.marketplace import Wanted, listing
+    from ...plugins.marketplace import listing
+    from ...plugins.marketplace.offers import Wanted
     from . import marketplace_views as views
 
     home, query = Home.locate(), " ".join(words)
@@ -249,8 +250,8 @@ def rotate(
 def _operate(
     folder: Path, keys: Path | None, work: Callable[["Operator"], Awaitable[T]]
 ) -> tuple["Operator", T]:
-    from ...firewall.invoke import Caller
-    from ...firewall.marketplace_operator import Operator
+    from ...firewall.call import Caller
+    from ...plugins.manage.marketplace_operator import Operator
     from ..session import with_caller
 
     async def operate(caller: Caller) -> tuple[Operator, T]:

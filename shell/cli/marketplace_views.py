@@ -12,12 +12,12 @@ from ...plugins.marketplace.added import read_marketplace
 from ...plugins.marketplace.listing import Line, read_listing
 from ...plugins.marketplace.near_names import nearest
 from ...plugins.marketplace.offers import NONE_ADDED
-from ...plugins.marketplace.revocations import read_revocations
+from ...plugins.revocations import read_revocations
 from ...plugins.stored import Unreadable
 from ..output import table
 
 if TYPE_CHECKING:
-    from ...firewall.marketplace_operator import Published
+    from ...plugins.manage.marketplace_operator import Published
     from ...plugins.marketplace.keyring import Keyring
     from ...plugins.marketplace.site import Site
 
@@ -29,7 +29,7 @@ def moment(text: str) -> str:
 
 
 def marketplace_row(home: Home, name: str, failure: OuroborosError | None = None) -> Row:
-    from ...plugins.fetching import shown
+    from ...plugins.packaging.fetching import shown
 
     try:
         found = read_marketplace(home, name)

@@ -9,8 +9,8 @@ from ...kernel.errors import BadInput
 from ...kernel.home import Home
 from ...plugins.installed import Plugin, load_plugin, require_entry
 from ...plugins.lock import lock_path, read_lock
+from ...plugins.manage.publishers import read_publishers
 from ...plugins.manifest import Manifest, Reach
-from ...plugins.publishers import read_publishers
 from ...plugins.stored import is_foreign
 from ...plugins.trust import disabled_programs
 from ..output import json_option, print_json, print_note, print_result, report, table
@@ -95,8 +95,8 @@ def trust(
 
     Each flag that takes a value can be repeated. With no flag, it asks.
     """
-    from ...firewall.granting import Change
-    from ...firewall.management import switch_program, trust_plugin
+    from ...plugins.manage.access import switch_program, trust_plugin
+    from ...plugins.manage.grant_changes import Change
     from ..session import with_caller
 
     allow = Reach(
@@ -121,7 +121,7 @@ def disable(name: str, as_json: bool) -> None:
 
     A plugin loses its grants, and stays disabled if it is installed again.
     """
-    from ...firewall.management import disable_plugin, switch_program
+    from ...plugins.manage.access import disable_plugin, switch_program
     from ..session import with_caller
 
     if program := first_party_programs().get(name):
@@ -136,7 +136,7 @@ def disable(name: str, as_json: bool) -> None:
 @json_option
 def remove(name: str, as_json: bool) -> None:
     """Delete a plugin, its grants and its private data."""
-    from ...firewall.management import remove_plugin
+    from ...plugins.manage.install import remove_plugin
     from ..session import with_caller
 
     if name in first_party_programs():
@@ -159,7 +159,7 @@ def publisher() -> None:
 @json_option
 def add_publisher(name: str, as_json: bool, **given: Any) -> None:
     """Know a publisher, by public key or by Sigstore identity."""
-    from ...firewall.management import change_publisher
+    from ...plugins.manage.access import change_publisher
     from ..session import with_caller
 
     if (signer := author_commands.given_signer(**given)) is None:
@@ -182,7 +182,7 @@ def list_publishers(as_json: bool) -> None:
 @json_option
 def remove_publisher(name: str, as_json: bool) -> None:
     """Forget one. Their plugins stay installed."""
-    from ...firewall.management import change_publisher
+    from ...plugins.manage.access import change_publisher
     from ..session import with_caller
 
     with_caller(lambda caller: change_publisher(name, None, caller))

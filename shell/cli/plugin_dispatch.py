@@ -80,7 +80,8 @@ def plugin_summaries(home: Home) -> list[tuple[str, str]]:
 
 
 def _call(namespace: str, command: str, argv: list[str]) -> int:
-    from ...firewall.invoke import Call, invoke
+    from ...firewall.call import Call
+    from ...firewall.invoke import invoke
     from ..session import with_caller
 
     call = Call(namespace, command, argv=argv)

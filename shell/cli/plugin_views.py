@@ -3,11 +3,12 @@
 from collections.abc import Sequence
 from typing import Any
 
-from ...firewall import wording
 from ...kernel.home import Home
 from ...kernel.text import one_line
+from ...plugins import effects
 from ...plugins.grants import leaves_the_sandbox
 from ...plugins.installed import Plugin
+from ...plugins.manage.consent import origin
 from ...plugins.manifest import Manifest
 from ...plugins.trust import grant_data
 from ..output import table
@@ -83,17 +84,17 @@ def inspection(plugin: Plugin, home: Home) -> str:
     entry, manifest = plugin.entry, plugin.manifest
     facts = [
         ("State", _state(plugin)),
-        ("Source", wording.origin(entry, home)),
+        ("Source", origin(entry, home)),
         ("Installed", entry.installed_at),
         ("Digest", entry.artifact_digest),
         ("Files", str(plugin.folder)),
     ]
-    lines = [f"{entry.name} {one_line(entry.version)}", *wording.aligned(facts)]
+    lines = [f"{entry.name} {one_line(entry.version)}", *effects.aligned(facts)]
     if manifest:
         commands = [
             (f"ooo {each.namespace} {each.name}", each.summary) for each in manifest.commands
         ]
-        lines += ["Commands:", *wording.aligned(commands)]
+        lines += ["Commands:", *effects.aligned(commands)]
     return "\n".join([*lines, standing(plugin)])
 
 
@@ -110,7 +111,7 @@ def standing(plugin: Plugin) -> str:
         return (
             "Its files have changed since it was installed, so it will not run. Install it again."
         )
-    lines = ["It may:", *wording.grant_lines(grant)]
+    lines = ["It may:", *effects.grant_lines(grant)]
     held = {*grant.scopes, *grant.capabilities, *plugin.missing}
     if more := [
         each for each in (*manifest.permissions, *manifest.capabilities) if each not in held
@@ -119,7 +120,7 @@ def standing(plugin: Plugin) -> str:
     if plugin.missing:
         lines += [
             "It will not run until you grant:",
-            wording.how_to_grant(manifest, plugin.missing),
+            effects.how_to_grant(manifest, plugin.missing),
         ]
     return "\n".join(lines)
 

@@ -40,7 +40,8 @@ def program_group(manifest: Manifest) -> click.Group:
 def _click_command(command: Command) -> click.Command:
     @json_option
     def callback(as_json: bool, **arguments: Any) -> None:
-        from ...firewall.invoke import Call, invoke
+        from ...firewall.call import Call
+        from ...firewall.invoke import invoke
         from ..session import with_caller
 
         call = Call(command.namespace, command.name, arguments)

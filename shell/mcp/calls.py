@@ -10,7 +10,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
-from ...firewall.invoke import Call, Caller
+from ...firewall.call import Call, Caller
 from ...kernel.errors import BadInput, Refused
 from ...kernel.files import write_atomically
 from ...kernel.home import Home

@@ -69,7 +69,8 @@ def serve(
     token = os.environ.pop(TOKEN_VARIABLE, None)
     import asyncio
 
-    from .server import ServerOptions, create_server, serve_stdio
+    from .options import ServerOptions
+    from .server import create_server, serve_stdio
 
     # In configs written for `ouroboros-ai`, the runtime `host` stands for no particular one.
     runtime = None if runtime == "host" else runtime

@@ -5,7 +5,7 @@ import time
 from collections.abc import Collection
 from typing import Any
 
-from ...firewall.invoke import Caller
+from ...firewall.call import Caller
 from ...kernel.context import Result
 from ...kernel.home import Home
 from ...kernel.jobs.state import find_job, observe_job

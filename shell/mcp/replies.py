@@ -9,7 +9,7 @@ import mcp_types as types
 from mcp import MCPError
 from mcp.server import ServerRequestContext
 
-from ...firewall.invoke import Caller
+from ...firewall.call import Caller
 from ...kernel.config import load_configuration
 from ...kernel.context import Result
 from ...kernel.errors import EXIT_BAD_INPUT, OuroborosError, explained
@@ -24,8 +24,8 @@ from ..output import print_traceback, showable
 from .calls import prepare
 from .catalog import Tool, first_party_tools, offered_tools
 from .envelopes import is_envelope
+from .options import ServerOptions
 from .roots import check_named_projects
-from .server import ServerOptions
 from .user import HostUser, InputNeeded
 from .working import carry_out
 

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from pathlib import Path
 
-from ...firewall.invoke import Call
+from ...firewall.call import Call
 from ...kernel.errors import BadInput, Refused
 from ...kernel.store import EventStore
 from ...kernel.store.ids import resolve_id
@@ -31,7 +31,7 @@ async def check_named_projects(
             if given == "latest":
                 given = await anext(ids_in_project(store, kind, cwd), given)
             try:
-                id = resolve_id(given, await store.ids(f"{kind}.started"), kind, "")
+                id = resolve_id(str(given), await store.ids(f"{kind}.started"), kind, "")
             except BadInput:
                 continue  # It is new, or the program will say what is wrong with it.
             within(roots, await folder_of(store, kind, id))

@@ -3,8 +3,6 @@
 import asyncio
 import os
 import signal
-from dataclasses import dataclass
-from pathlib import Path
 from typing import Any
 
 import mcp_types as types
@@ -15,6 +13,7 @@ from ... import __version__
 from ...kernel.home import Home
 from ...kernel.runtimes.nesting import started_by_our_agent
 from .catalog import offered_tools
+from .options import ServerOptions
 from .schemas import listing
 
 HOST_POLL_SECONDS = 1
@@ -23,15 +22,6 @@ INSTRUCTIONS = (
     "Pass the project's absolute path as cwd. A result with is_terminal false is a job that goes "
     "on: follow it with ouroboros_job_wait. Report verdicts as given: only `passed` is a pass."
 )
-
-
-@dataclass(frozen=True)
-class ServerOptions:
-    runtime: str | None = None
-    llm_backend: str | None = None
-    default_runtime: str | None = None
-    opencode_mode: str | None = None
-    roots: tuple[Path, ...] = ()
 
 
 def create_server(options: ServerOptions) -> Server[Any]:

@@ -13,7 +13,7 @@ from ...kernel.text import did_you_mean
 from ..output import json_option, print_json, print_result
 
 if TYPE_CHECKING:
-    from ...firewall.invoke import Caller
+    from ...firewall.call import Caller
     from ...kernel.context import Result
     from .routing import Resolved, Routing
 
@@ -79,7 +79,8 @@ def _report(outcome: "Routing") -> dict[str, Any]:
 
 async def _run(resolved: "Resolved", caller: "Caller", captured: bool) -> "Result":
     """A terminal does not time out, so only a tool that starts a job by its nature gets one."""
-    from ...firewall.capture import invoke_capturing
+    from dataclasses import replace
+
     from ...firewall.invoke import invoke
     from ..mcp.calls import prepare
     from ..mcp.catalog import first_party_tools, offered_tools
@@ -89,4 +90,5 @@ async def _run(resolved: "Resolved", caller: "Caller", captured: bool) -> "Resul
     prepared = prepare(tool, resolved.arguments, caller)
     if tool.starts_job:
         return await carry_out(tool, prepared)
-    return await (invoke_capturing if captured else invoke)(prepared.call, prepared.caller)
+    streams = None if captured else caller.streams
+    return await invoke(prepared.call, replace(prepared.caller, streams=streams))

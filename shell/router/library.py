@@ -7,8 +7,8 @@ from pathlib import Path
 from ...kernel.documents import read_text
 from ...kernel.errors import BadInput
 from ...kernel.home import Home
-from ...plugins.install import RESERVED_NAMES
 from ...plugins.manifest import SKILLS
+from ...plugins.reserved_names import RESERVED_NAMES
 from ..mcp.catalog import Tool, first_party_tools, plugin_tools, trusted_plugins
 from .routing import by_identifier
 from .skill import Skill, parse_skill

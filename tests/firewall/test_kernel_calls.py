@@ -13,10 +13,11 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from ouroboros.firewall.calls import SDK_FOLDER, KernelCall, forget_plugin, server
+from ouroboros.firewall.calls import SDK_FOLDER, KernelCall, server
 from ouroboros.kernel.errors import OuroborosError
 from ouroboros.kernel.home import Home
 from ouroboros.kernel.seed.files import load_seed
+from ouroboros.plugins.installed import forget_plugin
 from ouroboros.plugins.sdk import ouroboros_plugin as sdk
 from support.real_kernel import invocation
 

@@ -36,14 +36,18 @@ def test_plugin_code_is_started_from_one_place():
         return {each for each in found if not each.startswith("firewall/sandbox/")}
 
     everywhere = ("shell", "firewall", "plugins", "kernel", "programs")
-    assert outside_the_sandbox("run_confined", *everywhere) == {"firewall/launch.py"}
+    assert outside_the_sandbox("run_confined", *everywhere) == {"firewall/plugin/launch.py"}
     assert outside_the_sandbox("Launcher") == {
-        *("firewall/launch.py", "firewall/plugin_call.py"),
-        *("firewall/hooks.py", "firewall/rewind_hooks.py"),
+        *("firewall/plugin/launch.py", "firewall/plugin/target.py"),
+        *("firewall/plugin/hooks.py", "firewall/plugin/rewind.py"),
+        "firewall/plugin/execution.py",
     }
-    assert outside_the_sandbox("call_plugin") == {"firewall/invoke.py", "firewall/plugin_call.py"}
+    assert outside_the_sandbox("PluginExecution") == {
+        *("firewall/plugin/target.py", "firewall/plugin/execution.py"),
+    }
+    assert outside_the_sandbox("open_plugin") == {"firewall/invoke.py", "firewall/plugin/target.py"}
     # That starts Ouroboros itself, as a job.
-    assert outside_the_sandbox("start_detached") == {"firewall/detach.py"}
+    assert outside_the_sandbox("start_detached") == {"firewall/jobs/detach.py"}
     for way in ("subprocess", "Popen", "system", "fork", "execv", "posix_spawn", "runpy", "exec"):
         assert outside_the_sandbox(way) == set(), way
     starters = {
@@ -57,7 +61,11 @@ def test_plugin_code_is_started_from_one_place():
         and "sandbox" not in path.parts
     }
     # The others run git, uv and our own Python's compileall, and nothing else.
-    assert starters == {"firewall/launch.py", "plugins/fetching.py", "plugins/dependencies.py"}
+    assert starters == {
+        "firewall/plugin/launch.py",
+        "plugins/packaging/fetching.py",
+        "plugins/packaging/dependencies.py",
+    }
 
 
 def test_it_behaves_as_a_unix_tool(ooo):

@@ -10,8 +10,15 @@ from pathlib import Path
 import pytest
 
 from ouroboros.kernel.errors import BadInput, Refused
-from ouroboros.plugins import fetching
-from ouroboros.plugins.fetching import Clone, NotFound, TooLarge, Unreachable, download, no_bar
+from ouroboros.plugins.packaging import fetching
+from ouroboros.plugins.packaging.fetching import (
+    Clone,
+    NotFound,
+    TooLarge,
+    Unreachable,
+    download,
+    no_bar,
+)
 from support.web_server import serving
 
 

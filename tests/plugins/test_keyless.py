@@ -3,7 +3,7 @@ import json
 import pytest
 
 from ouroboros.kernel.errors import Refused
-from ouroboros.plugins import keyless
+from ouroboros.plugins.packaging import keyless
 from ouroboros.plugins.signer import Signer
 from support.plugins import repack, write_plugin
 from support.sigstore_services import identity_token, sigstore_services

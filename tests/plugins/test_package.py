@@ -8,9 +8,9 @@ import pytest
 
 from ouroboros.kernel import keys
 from ouroboros.kernel.errors import BadInput, Refused
-from ouroboros.plugins.archives import extract
 from ouroboros.plugins.digest import tree_digest
-from ouroboros.plugins.package import pack, unpack, with_key
+from ouroboros.plugins.packaging.archives import extract
+from ouroboros.plugins.packaging.package import pack, unpack, with_key
 from ouroboros.plugins.signer import Signer
 from support.plugins import MANIFEST, manifest, repack, write_plugin
 

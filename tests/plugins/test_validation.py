@@ -7,7 +7,7 @@ from jsonschema import Draft202012Validator
 import ouroboros
 from ouroboros.firewall.first_party import first_party_programs
 from ouroboros.kernel.errors import BadInput
-from ouroboros.plugins.install import RESERVED_NAMES
+from ouroboros.plugins.reserved_names import RESERVED_NAMES
 from ouroboros.plugins.validation import SCHEMA_FILE, load_manifest
 from ouroboros.shell.cli import _OWN_COMMANDS
 from support.plugins import MANIFEST, command, entrypoint, manifest, permission, write_plugin

@@ -4,6 +4,7 @@ import asyncio
 
 from ouroboros.firewall import audit
 from ouroboros.kernel.store import open_store
+from ouroboros.plugins.audit_trail import Trail, plugin_field
 
 
 def write_log(home, count):
@@ -13,9 +14,7 @@ def write_log(home, count):
         async with open_store(home / "events.db") as store:
             command = {"namespace": "probe", "name": "go"}
             trails = [
-                audit.Trail(
-                    store, audit.plugin_field(name, "1.0.0", "local_path"), command, "trusted"
-                )
+                Trail(None, plugin_field(name, "1.0.0", "local_path"), command, "trusted")
                 for name in ("even", "odd")
             ]
             for first in range(0, count, 5000):

@@ -4,18 +4,18 @@ import asyncio
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 
-from ouroboros.firewall import marketplaces
-from ouroboros.firewall.invoke import Caller
-from ouroboros.firewall.marketplace_operator import Operator
+from ouroboros.firewall.call import Caller
 from ouroboros.kernel import keys
 from ouroboros.kernel.config import load_configuration
 from ouroboros.kernel.home import Home
 from ouroboros.kernel.store import open_store
-from ouroboros.plugins.fetching import no_bar
+from ouroboros.plugins.manage import marketplaces
+from ouroboros.plugins.manage.marketplace_operator import Operator
 from ouroboros.plugins.marketplace import site as sites
 from ouroboros.plugins.marketplace.keyring import Keyring
 from ouroboros.plugins.marketplace.metadata import role_key
-from ouroboros.plugins.package import pack, with_key
+from ouroboros.plugins.packaging.fetching import no_bar
+from ouroboros.plugins.packaging.package import pack, with_key
 from support.plugins import write_plugin
 
 

@@ -10,7 +10,7 @@ from pathlib import Path
 from anyio.from_thread import start_blocking_portal
 
 from ouroboros.firewall.calls import kernel_calls
-from ouroboros.firewall.invoke import Caller
+from ouroboros.firewall.invoke import ProgramContext
 from ouroboros.kernel.config import load_configuration
 from ouroboros.kernel.home import Home
 from ouroboros.kernel.store import open_store
@@ -59,7 +59,7 @@ def invocation(*capabilities, plugin="demo", audit=None, cwd=None, **options):
     async def serve(task_status):
         async with AsyncExitStack() as stack:
             store = await stack.enter_async_context(open_store(home.events))
-            caller = Caller(cwd or Path.cwd(), home, settings, store, user)
+            caller = ProgramContext(cwd or Path.cwd(), home, settings, store, user)
             calls = kernel_calls(plugin, granted, caller, audit or record, **options)
             exited = asyncio.Event()
             task_status.started((await stack.enter_async_context(calls), exited))

@@ -2,8 +2,9 @@ from ipaddress import ip_address
 
 import pytest
 
-from ouroboros.firewall.sandbox.hosts import may_ask_for, may_connect, parse_host
+from ouroboros.firewall.sandbox.hosts import may_ask_for, may_connect
 from ouroboros.kernel.errors import BadInput
+from ouroboros.plugins.hosts import parse_host
 
 
 @pytest.mark.parametrize(

@@ -10,12 +10,15 @@ from tuf.api.metadata import Metadata
 
 from ouroboros.kernel import keys
 from ouroboros.kernel.errors import Refused
-from ouroboros.plugins import fetching, marketplace
-from ouroboros.plugins.fetching import Unreachable
 from ouroboros.plugins.marketplace import site as sites
+from ouroboros.plugins.marketplace.client import download_offer
 from ouroboros.plugins.marketplace.index import Index
+from ouroboros.plugins.marketplace.listing import versions
 from ouroboros.plugins.marketplace.metadata import role_key
-from ouroboros.plugins.package import unpack
+from ouroboros.plugins.marketplace.offers import check_package, resolve
+from ouroboros.plugins.packaging import fetching
+from ouroboros.plugins.packaging.fetching import Unreachable, no_bar
+from ouroboros.plugins.packaging.package import unpack
 from support.marketplace import Market, own_key, sign
 from support.web_server import serving
 
@@ -218,13 +221,13 @@ def test_an_honest_index_is_accepted(market, user, served):
 
 @pytest.mark.parametrize("lie", LIES, ids=lambda lie: lie.__name__)
 def test_a_lie_is_refused_each_time_and_installs_nothing(market, user, served, monkeypatch, lie):
-    known = marketplace.versions(user.home, "acme", "hello")
+    known = versions(user.home, "acme", "hello")
     lie(market, monkeypatch)
     with pytest.raises(Refused, match=LIES[lie]):
         user.refresh()
     with pytest.raises(Refused, match=LIES[lie]):
         user.find("hello")
-    assert marketplace.versions(user.home, "acme", "hello") == known
+    assert versions(user.home, "acme", "hello") == known
 
 
 def test_the_user_recovers_once_the_server_is_honest_again(market, user, served):
@@ -245,7 +248,7 @@ def test_a_frozen_index_is_refused_once_it_expires(market, user, served, monkeyp
     with pytest.raises(Refused, match="has expired"):
         user.refresh()
     with pytest.raises(Refused, match="expired on"):
-        marketplace.resolve(user.home, "hello")
+        resolve(user.home, "hello")
 
 
 @pytest.mark.parametrize("swap", [lambda it: it[:-1] + b"x", lambda it: it[:-1], lambda it: it * 2])
@@ -254,7 +257,7 @@ def test_a_changed_package_is_refused_and_not_kept(market, user, served, tmp_pat
     (package,) = market.folder.glob("packages/hello/*1.1.0*")
     package.write_bytes(swap(package.read_bytes()))
     with pytest.raises(Refused, match="differs from what was signed"):
-        asyncio.run(marketplace.download(user.home, offer, tmp_path / "got"))
+        asyncio.run(download_offer(user.home, offer, tmp_path / "got", no_bar))
     assert not (tmp_path / "got").exists()
 
 
@@ -272,7 +275,7 @@ def test_a_genuine_package_must_be_what_the_index_claims(market, user, served, t
     )
     (package,) = market.folder.glob("packages/hello/*1.1.0*")
     with pytest.raises(Refused, match=f"the {claim} "):
-        marketplace.check_package(user.find(name), unpack(package, tmp_path / "files"))
+        check_package(user.find(name), unpack(package, tmp_path / "files"))
 
 
 def test_a_revocation_cannot_be_taken_back_or_hidden_in_a_bad_index(market, user, served):

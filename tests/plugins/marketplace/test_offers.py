@@ -6,22 +6,25 @@ import pytest
 
 from ouroboros.kernel import keys
 from ouroboros.kernel.errors import BadInput, Refused
-from ouroboros.plugins import marketplace
-from ouroboros.plugins.fetching import Unreachable
 from ouroboros.plugins.marketplace import locations
+from ouroboros.plugins.marketplace.client import download_offer
+from ouroboros.plugins.marketplace.listing import versions
 from ouroboros.plugins.marketplace.locations import candidates, is_unprotected
 from ouroboros.plugins.marketplace.metadata import fingerprint
-from ouroboros.plugins.marketplace.near_names import near_names
+from ouroboros.plugins.marketplace.near_names import near_name_warning, near_names
+from ouroboros.plugins.marketplace.offers import check_package, resolve
 from ouroboros.plugins.marketplace.site import read_site
-from ouroboros.plugins.package import unpack
+from ouroboros.plugins.packaging.fetching import Unreachable, no_bar
+from ouroboros.plugins.packaging.package import unpack
+from ouroboros.plugins.revocations import revocation
 from support.marketplace import Market
 from support.web_server import serving
 
 
 def fetch(user, offer, tmp_path):
-    asyncio.run(marketplace.download(user.home, offer, tmp_path / "got"))
+    asyncio.run(download_offer(user.home, offer, tmp_path / "got", no_bar))
     package = unpack(tmp_path / "got", tmp_path / f"files-{offer.version}")
-    marketplace.check_package(offer, package)
+    check_package(offer, package)
     return package
 
 
@@ -55,19 +58,19 @@ def test_versions_sort_by_number_and_the_newest_that_is_not_revoked_is_chosen(ma
         market.publish(version=version)
     market.revoke("hello@2.0.0")
     user.add("acme", market.folder)
-    offered = marketplace.versions(user.home, "acme", "hello")
+    offered = versions(user.home, "acme", "hello")
     assert [(each.version, each.revoked) for each in offered] == [
         ("2.0.0", "It leaks tokens."),
         ("1.10.0", None),
         ("1.9.0", None),
     ]
-    assert marketplace.resolve(user.home, "hello").version == "1.10.0"
-    assert marketplace.resolve(user.home, "acme/hello@1.9.0").version == "1.9.0"
+    assert resolve(user.home, "hello").version == "1.10.0"
+    assert resolve(user.home, "acme/hello@1.9.0").version == "1.9.0"
     with pytest.raises(Refused, match=r"revoked.*It leaks tokens"):
-        marketplace.resolve(user.home, "hello@2.0.0")
-    assert marketplace.revocation(user.home, offered[0].digest).reason == "It leaks tokens."
-    assert marketplace.revocation(user.home, offered[1].digest) is None
-    assert marketplace.versions(user.home, "gone", "hello") == []
+        resolve(user.home, "hello@2.0.0")
+    assert revocation(user.home, offered[0].digest).reason == "It leaks tokens."
+    assert revocation(user.home, offered[1].digest) is None
+    assert versions(user.home, "gone", "hello") == []
 
 
 @pytest.mark.parametrize(
@@ -122,19 +125,19 @@ def test_a_marketplace_that_is_down_stops_only_its_own_plugins(market, user, tmp
     "name", ["helo", "hlelo", "helloo", "hallo", "he11o", "h-e-l-l-0", "ello", "ehllo"]
 )
 def test_a_near_name_draws_a_warning(name):
-    assert "`hello`" in marketplace.near_name_warning(name, ["run", "hello"])
+    assert "`hello`" in near_name_warning(name, ["run", "hello"])
 
 
 def test_other_names_draw_none():
     for name in ("hello", "help-desk", "hello-world", "yellow", "rnd"):
-        assert marketplace.near_name_warning(name, ["hello", "auto", "seed"]) is None
+        assert near_name_warning(name, ["hello", "auto", "seed"]) is None
     assert near_names("prn", ["pm"]) == ["pm"]
 
 
 def test_asking_about_a_revocation_loads_nothing_heavy():
-    code = "import sys, ouroboros.plugins.marketplace; print(*sys.modules)"
+    code = "import sys, ouroboros.plugins.installed; print(*sys.modules)"
     loaded = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True).stdout
-    assert "ouroboros.plugins.marketplace.revocations" in loaded.split()
+    assert "ouroboros.plugins.revocations" in loaded.split()
     assert not {"tuf", "pydantic", "cryptography", "asyncio", "jinja2"} & set(loaded.split())
 
 

@@ -4,13 +4,13 @@ import stat
 
 import pytest
 
-from ouroboros.firewall import marketplace_operator
 from ouroboros.kernel import keys
 from ouroboros.kernel.errors import BadInput, Refused
 from ouroboros.kernel.files import write_atomically
+from ouroboros.plugins.manage import marketplace_operator
 from ouroboros.plugins.marketplace import site as sites
 from ouroboros.plugins.marketplace.metadata import fingerprint
-from ouroboros.plugins.package import pack
+from ouroboros.plugins.packaging.package import pack
 from support.marketplace import Person
 from support.plugins import command, repack, write_plugin
 

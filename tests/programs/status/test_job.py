@@ -17,7 +17,7 @@ def job_status(ooo, job="latest"):
 def owner_of(pid):
     """The job's process, found from one of its agents."""
     parents = psutil.Process(pid).parents()
-    return next(each for each in parents if "ouroboros.firewall.job_process" in each.cmdline())
+    return next(each for each in parents if "ouroboros.firewall.job_main" in each.cmdline())
 
 
 @pytest.fixture

@@ -1,0 +1,78 @@
+"""Starts a job: a process of its own, which makes the same call through `invoke`."""
+
+import json
+import sys
+from collections.abc import Sequence
+from dataclasses import asdict
+from datetime import UTC, datetime
+
+from ...kernel.context import Result
+from ...kernel.jobs.events import JobCreated
+from ...kernel.jobs.keys import claim_key, job_for_key
+from ...kernel.jobs.report import report_job, result_of
+from ...kernel.jobs.state import JOBS, log_file, observe_job
+from ...kernel.process.detached import start_detached
+from ...kernel.store.ids import new_id
+from ...plugins.manifest import Command
+from ..call import Call, Caller
+
+FIRST_SIGN_SECONDS = 5
+KEYS_TIMEOUT_SECONDS = 20
+
+
+async def detach(command: Command, call: Call, shown: Sequence[str], caller: Caller) -> Result:
+    """Waits briefly for the job's first step, so that a bad argument is reported here."""
+    earlier = None
+    if call.job_key is None:
+        job_id = await _start(command, call, shown, caller)
+    else:
+        async with caller.store.leases.hold("job-keys", KEYS_TIMEOUT_SECONDS):
+            earlier = await job_for_key(caller.store, caller.home, call.job_key)
+            job_id = earlier.id if earlier else await _start(command, call, shown, caller)
+    job = await observe_job(
+        caller.store,
+        caller.home,
+        job_id,
+        until=lambda job: job.links or job.progress,
+        timeout=FIRST_SIGN_SECONDS,
+    )
+    if job.ending and job.ending.error is not None and not earlier:
+        return result_of(job.ending)
+    caller.user.tell(f"Started. To follow it: ooo job wait {job_id}")
+    return Result(report_job(job) | {"repeated": earlier is not None}, job_id)
+
+
+async def _start(command: Command, call: Call, shown: Sequence[str], caller: Caller) -> str:
+    job_id = new_id("job")
+    # Owned before it is recorded, so that nobody takes a job that is starting for dead.
+    async with caller.store.leases.hold(job_id) as lease:
+        created = JobCreated(
+            id=job_id,
+            namespace=command.namespace,
+            command=command.name,
+            argv=tuple(word for word in shown if word != "--no-wait"),
+            cwd=str(caller.cwd),
+            created_at=datetime.now(UTC).isoformat(timespec="seconds"),
+        )
+        await JOBS.create(caller.store, job_id, created)
+        if call.job_key:
+            await claim_key(caller.store, call.job_key, job_id)
+        # By a pipe, since arguments and settings may hold secrets, which are stored nowhere.
+        request = {
+            "job_id": job_id,
+            "home": str(caller.home.path),
+            "arguments": call.arguments,
+            "argv": call.argv,
+            "settings": asdict(caller.settings),
+            "assume_yes": caller.assume_yes,
+            "confirmed": command.needs_confirmation,
+        }
+        await start_detached(
+            # -P keeps the project folder, which is not trusted, off the import path.
+            [sys.executable, "-P", "-m", "ouroboros.firewall.job_main"],
+            cwd=caller.cwd,
+            stdin=json.dumps(request).encode(),
+            log=log_file(caller.home, job_id),
+            pass_fds=lease.descriptors,
+        )
+    return job_id

@@ -1,0 +1,73 @@
+"""Makes the folders that a plugin may write to, and clears away what it left empty."""
+
+import hashlib
+import os
+import tempfile
+from collections.abc import Generator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+from ...kernel.files import locked, remove_tree
+from ...kernel.text import one_line
+from ...plugins.grants import Grant, is_outside
+from ...plugins.installed import Plugin, private_folder
+from ..call import Caller
+from .policy import Folders
+
+
+@contextmanager
+def call_folders(plugin: Plugin, grant: Grant, caller: Caller) -> Generator[Folders]:
+    workspace = caller.cwd.resolve()
+    private = private_folder(caller.home, plugin.entry.name)
+    # Calls from one workspace share an output folder, so the last to leave clears up.
+    scratch = private / "calls" / hashlib.sha256(os.fsencode(workspace)).hexdigest()[:16]
+    output = workspace / ".ouroboros" / "plugin-artifacts" / plugin.entry.name
+    listed = [workspace / path for path in grant.reach.write if not is_outside(path)]
+    made: list[Path] = []
+    try:
+        with locked(scratch.with_suffix(".lock"), shared=True):
+            for folder in (private / "home", scratch):
+                folder.mkdir(exist_ok=True)
+            for path in listed:
+                made += _make(path, workspace)
+            if not output.is_relative_to(caller.home.path):
+                _make(output, workspace)
+                made += [output, output.parent, output.parent.parent]
+            if output not in made or not _is_usable(output):
+                output = private / "output"
+                output.mkdir(exist_ok=True)
+            before = output.stat().st_mtime_ns
+            temporary = Path(tempfile.mkdtemp(dir=scratch))
+            yield Folders(
+                plugin.folder, workspace, private / "home", temporary, output, plugin.environment
+            )
+            if output == private / "output" and output.stat().st_mtime_ns != before:
+                caller.user.tell(f"The plugin's output is in {one_line(str(output))}.")
+    finally:
+        with suppress(OSError), locked(scratch.with_suffix(".lock"), wait=False):
+            _remove_empty(made)
+            remove_tree(scratch)
+
+
+def _make(folder: Path, workspace: Path) -> list[Path]:
+    """The folders that had to be made. Nothing is made beyond a link."""
+    lineage = [each for each in (folder, *folder.parents) if workspace in each.parents]
+    missing = [each for each in lineage if not os.path.lexists(each)]
+    if missing and _holds_no_link(folder):
+        with suppress(OSError):
+            folder.mkdir(parents=True, exist_ok=True)
+    return missing
+
+
+def _is_usable(folder: Path) -> bool:
+    return _holds_no_link(folder) and os.access(folder, os.W_OK) and folder.is_dir()
+
+
+def _holds_no_link(path: Path) -> bool:
+    return Path(os.path.realpath(path)) == path
+
+
+def _remove_empty(folders: list[Path]) -> None:
+    for folder in filter(_holds_no_link, sorted(folders, reverse=True)):
+        with suppress(OSError):
+            folder.rmdir()

@@ -1,0 +1,102 @@
+"""Turns a stored grant into a sandbox policy and an environment. The manifest has no say here."""
+
+import os
+import sys
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+
+from ...kernel.errors import Refused
+from ...kernel.home import Home
+from ...kernel.text import one_line
+from ...plugins.grants import (
+    READ_WORKSPACE,
+    START_PROGRAMS,
+    WRITE_WORKSPACE,
+    Grant,
+    check_path,
+    is_outside,
+    overlaps_state,
+)
+from ..calls import SDK_FOLDER
+from ..sandbox import Policy
+
+_PASSED_ON = (
+    *("LANG", "LANGUAGE", "LC_ALL", "LC_COLLATE", "LC_CTYPE", "LC_MESSAGES", "LC_NUMERIC"),
+    *("LC_TIME", "TZ", "TERM", "COLORTERM", "NO_COLOR", "COLUMNS", "LINES"),
+)
+_SYSTEM_PATH = ("/usr/local/bin", "/usr/bin", "/bin")
+
+
+@dataclass(frozen=True)
+class Folders:
+    """Those of one call. None holds a link."""
+
+    plugin: Path
+    workspace: Path
+    data: Path
+    temporary: Path
+    output: Path
+    environment: Path | None = None
+    """The plugin's virtual environment, if it has dependencies."""
+
+    @property
+    def python(self) -> Path:
+        return self.environment / "bin/python" if self.environment else Path(sys.executable)
+
+
+def policy_for(grant: Grant, folders: Folders) -> Policy:
+    reach, workspace = grant.reach, folders.workspace
+    readable = [folders.plugin, SDK_FOLDER, *map(Path, grant.tools.readable)]
+    readable += [folders.environment] if folders.environment else []
+    writable = [folders.data, folders.temporary, folders.output]
+    if WRITE_WORKSPACE in grant.scopes:
+        writable.append(workspace)
+    elif READ_WORKSPACE in grant.scopes:
+        readable.append(workspace)
+    # Joined, never resolved: the sandbox refuses a path in which a link has been planted.
+    return Policy(
+        readable=(*readable, *(workspace / path for path in reach.read)),
+        writable=(*writable, *(workspace / path for path in reach.write)),
+        may_start_programs=START_PROGRAMS in grant.scopes,
+        hosts="any" if grant.any_host else reach.hosts,
+    )
+
+
+def environment_for(grant: Grant, folders: Folders, callers: Mapping[str, str]) -> dict[str, str]:
+    tools = (str(Path(path).parent) for path in grant.tools.executables.values())
+    search_path = dict.fromkeys([str(folders.python.parent), *tools, *_SYSTEM_PATH])
+    return {
+        "PATH": os.pathsep.join(search_path),
+        **{name: callers[name] for name in (*_PASSED_ON, *grant.reach.env) if name in callers},
+        "HOME": str(folders.data),
+        "TMPDIR": str(folders.temporary),
+        "PYTHONPATH": os.pathsep.join([str(SDK_FOLDER), str(folders.plugin)]),
+        "PYTHONDONTWRITEBYTECODE": "1",
+        # Its output passes through a pipe, and should still appear as it is printed.
+        "PYTHONUNBUFFERED": "1",
+        "OUROBOROS_PLUGIN_HOME": str(folders.plugin),
+        "OUROBOROS_PLUGIN_WORKDIR": str(folders.workspace),
+        "OUROBOROS_PLUGIN_OUTPUT_DIR": str(folders.output),
+    }
+
+
+def check_reach(grant: Grant, workspace: Path, home: Home) -> None:
+    """Refuse a grant that, from this folder, would take in more than the user had in mind."""
+    paths = grant.reach.read + grant.reach.write
+    whole = READ_WORKSPACE in grant.scopes or WRITE_WORKSPACE in grant.scopes
+    if whole or not all(map(is_outside, paths)):
+        if Path.home().resolve().is_relative_to(workspace):
+            raise _unfit(workspace, "all of your home folder")
+        if whole and overlaps_state(workspace, home):
+            raise _unfit(workspace, f"Ouroboros's own files in {home.path}")
+    for path in paths:
+        check_path(workspace / path, home)
+
+
+def _unfit(workspace: Path, exposed: str) -> Refused:
+    return Refused(
+        f"This command uses the current folder, and {one_line(str(workspace))} would open "
+        f"{exposed} to it.",
+        "Run it from a subfolder that holds only the project.",
+    )

@@ -1,0 +1,60 @@
+"""Tells the plugins that have an `on_rewind` hook of a lineage's rewind."""
+
+import asyncio
+import os
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import Any
+
+from ...kernel.errors import OuroborosError
+from ...plugins import stored
+from ...plugins.audit_trail import Trail, plugin_field
+from ...plugins.installed import Plugin, holding, load_plugin, private_folder
+from ...plugins.lock import read_lock
+from ..call import Caller
+from .folders import call_folders
+from .hooks import Hooks
+from .launch import Launcher
+
+SECONDS_FOR_ALL = 5
+
+
+async def fire_rewind_hooks(rewind: Mapping[str, Any], caller: Caller) -> None:
+    home = caller.home
+    try:
+        with stored.unchanging(home):
+            plugins = [load_plugin(home, entry) for _, entry in sorted(read_lock(home).items())]
+        async with asyncio.timeout(SECONDS_FOR_ALL):
+            for plugin in (each for each in plugins if each.state == "trusted"):
+                await _fire(plugin, rewind, caller)
+    except TimeoutError:
+        caller.user.tell(f"Warning: the on_rewind hooks were stopped after {SECONDS_FOR_ALL} s.")
+    except (OuroborosError, OSError) as error:
+        caller.user.tell(f"Warning: the on_rewind hooks did not all run. {error}")
+
+
+async def _fire(plugin: Plugin, rewind: Mapping[str, Any], caller: Caller) -> None:
+    entry, manifest, grant = plugin.entry, plugin.manifest, plugin.grant
+    if not (manifest and any(hook.name == "on_rewind" for hook in manifest.hooks)):
+        return
+    observation = {
+        "kind": "rewind",
+        "id": rewind["rewind_event_id"],
+        "aggregate_type": "lineage",
+        "aggregate_id": rewind["lineage_id"],
+    }
+    trail = Trail(
+        caller.audit,
+        plugin_field(entry.name, entry.version, entry.source_type),
+        {"namespace": "lineage", "name": "rewind"},
+        plugin.state,
+        permissions=list(grant.scopes),
+        observation=observation,
+    )
+    facts = {"rewind_contract_version": "rewind.v1", "correlation_id": trail.correlation_id}
+    secrets = tuple(os.environ.get(name, "") for name in grant.reach.env)
+    # The user did not call it from any folder, so its own data stands in for the workspace.
+    apart = replace(caller, cwd=private_folder(caller.home, entry.name) / "home")
+    with holding(plugin.folder), call_folders(plugin, grant, apart) as folders:
+        hooks = Hooks(Launcher(manifest, grant, folders, caller.home), trail, caller.user, secrets)
+        await hooks.fire("on_rewind", {**rewind, **facts})

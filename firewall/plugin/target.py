@@ -1,0 +1,110 @@
+"""An installed plugin as a target of `invoke`: whether it may run, and with which grant."""
+
+import asyncio
+import os
+from collections.abc import AsyncGenerator, Generator, Mapping
+from contextlib import ExitStack, asynccontextmanager, contextmanager
+from dataclasses import replace
+
+from ...kernel.context import Context
+from ...plugins import effects, stored
+from ...plugins.audit_trail import Blocked, Trail, disabled, modified, plugin_field
+from ...plugins.grants import for_command, missing_scopes
+from ...plugins.installed import Plugin, holding, load_plugin, require_entry
+from ...plugins.manifest import Command, Manifest
+from ..call import Call, Caller, CallRecord, Execution
+from ..sandbox import CannotEnforce
+from .execution import PluginExecution
+from .folders import call_folders
+from .launch import Launcher
+from .policy import check_reach
+
+
+@contextmanager
+def open_plugin(name: str, caller: Caller) -> Generator["PluginTarget"]:
+    """Until the block ends, an update or a removal leaves the plugin's files where they are."""
+    with ExitStack() as held:
+        with stored.unchanging(caller.home):
+            plugin = load_plugin(caller.home, require_entry(caller.home, name))
+            if plugin.manifest:
+                held.enter_context(holding(plugin.folder))
+        yield PluginTarget(plugin, caller)
+
+
+class PluginTarget:
+    def __init__(self, plugin: Plugin, caller: Caller) -> None:
+        self.manifest, self.namespace = plugin.manifest, plugin.entry.namespace
+        self.secrets = [os.environ.get(name, "") for name in plugin.grant.reach.env]
+        self._plugin, self._caller = plugin, caller
+
+    def trail(self, command_field: Mapping[str, object]) -> Trail:
+        entry, state = self._plugin.entry, self._plugin.state
+        return Trail(
+            self._caller.audit,
+            plugin_field(entry.name, entry.version, entry.source_type),
+            command_field,
+            "blocked" if state in ("modified", "revoked", "trust_unreadable") else state,
+            provenance={"artifact_digest": entry.artifact_digest},
+        )
+
+    def check(self) -> Manifest:
+        return _runnable_manifest(self._plugin)
+
+    def check_command(self, command: Command) -> None:
+        manifest, grant = self.check(), self._plugin.grant
+        if missing := missing_scopes(manifest, grant, command):
+            raise Blocked(
+                "scope_missing",
+                f"`{manifest.name}` needs {', '.join(missing)}, which you have not granted.",
+                effects.how_to_grant(manifest, missing),
+            )
+        if grant.sandboxed:
+            check_reach(for_command(grant, command), self._caller.cwd.resolve(), self._caller.home)
+
+    def check_unchanged(self) -> None:
+        home, before = self._caller.home, self._plugin
+        now = load_plugin(home, require_entry(home, before.entry.name))
+        _runnable_manifest(now)
+        if (now.entry, now.grant) != (before.entry, before.grant):
+            message = f"`{now.entry.name}` or its grants changed while you were being asked."
+            raise Blocked("changed", message, "Try again.")
+
+    @asynccontextmanager
+    async def prepared(
+        self, command: Command, call: Call, record: CallRecord, context: Context
+    ) -> AsyncGenerator[Execution]:
+        plugin, caller, manifest = self._plugin, self._caller, self.check()
+        grant = for_command(plugin.grant, command)
+        provenance = {**record.trail.provenance, "sandbox": "on" if grant.sandboxed else "off"}
+        trail = replace(record.trail, permissions=list(grant.scopes), provenance=provenance)
+        with call_folders(plugin, grant, caller) as folders:
+            execution = PluginExecution(
+                Launcher(manifest, grant, folders, caller.home),
+                command,
+                call.argv,
+                record._replace(trail=trail),
+                caller,
+                context,
+                plugin.grant,
+            )
+            try:
+                yield execution
+            except asyncio.CancelledError:
+                await execution.after_cancel()
+                raise
+            except CannotEnforce as error:
+                trust = f"ooo plugin trust {manifest.name} --no-sandbox"
+                hint = error.hint or f"To run it with all your rights: {trust}"
+                raise CannotEnforce(error.message, hint) from None
+
+
+def _runnable_manifest(plugin: Plugin) -> Manifest:
+    if error := plugin.trust_error:
+        raise Blocked("trust_unreadable", error.message, error.hint)
+    if revoked := plugin.revocation:
+        raise Blocked("revoked", str(revoked), revoked.refusal().hint)
+    if plugin.disabled:
+        raise disabled(plugin.entry.name)
+    if plugin.manifest is None:
+        raise modified(plugin.entry)
+    return plugin.manifest

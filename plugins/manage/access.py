@@ -1,0 +1,130 @@
+"""Trusts and disables plugins, and keeps the known publishers. Each change is audited first."""
+
+import re
+from dataclasses import replace
+
+from ...kernel.errors import BadInput, Refused
+from ...kernel.text import did_you_mean, one_line
+from .. import grants, stored
+from ..audit_trail import Trail, modified, plugin_field
+from ..grants import Grant, Tools, items_of
+from ..installed import Plugin, load_plugin, require_entry
+from ..lock import read_lock
+from ..manifest import Manifest
+from ..signer import Signer
+from ..trust import (
+    Subject,
+    Trust,
+    disabled_programs,
+    read_trust,
+    write_disabled_programs,
+    write_trust,
+)
+from . import consent
+from .admission import UNSIGNED
+from .context import ManageContext
+from .grant_changes import Change, changed_grant, entry_trail, record_grants, tools_of
+from .publishers import read_publishers, write_publishers
+
+
+async def trust_plugin(name: str, change: Change, caller: ManageContext) -> Plugin:
+    """The first consent to a plugin also covers its tools and its ordinary capabilities."""
+    home = caller.home
+    plugin = load_plugin(home, require_entry(home, name))
+    entry, manifest = plugin.entry, _usable_manifest(plugin)
+    only_takes_away = change.removes and not change.adds
+    tools = plugin.grant.tools if only_takes_away else tools_of(manifest, plugin.folder, caller)
+    if not change.removes:
+        asked = await _trust_consent(plugin, manifest, tools, change, caller)
+        change = replace(change, grant=[*change.grant, *asked])
+    with stored.changing(home):
+        if read_lock(home).get(entry.name) != entry:
+            raise Refused(f"`{entry.name}` was replaced or removed meanwhile.", "Try again.")
+        trust = read_trust(home, entry.name)
+        before = trust.grants.get(Subject.of(entry))
+        if before is None and only_takes_away:
+            changed_grant(Grant(), manifest, change, caller)  # Only to refuse a mistyped name.
+            # An earlier version's grant goes, or a rollback would undo this.
+            write_trust(home, entry.name, Trust({}, trust.disabled_at))
+            return plugin
+        start = before or Grant(capabilities=tuple(grants.ordinary_capabilities(manifest)))
+        grant = changed_grant(replace(start, tools=tools), manifest, change, caller)
+        trail = entry_trail(entry, "trust", "installed", caller)
+        disabled_at = trust.disabled_at if only_takes_away else None
+        if disabled_at != trust.disabled_at:
+            await trail.record("enabled")
+        await record_grants(trail, manifest, before, grant, change.by)
+        write_trust(home, entry.name, Trust({Subject.of(entry): grant}, disabled_at))
+        return load_plugin(home, entry)
+
+
+async def disable_plugin(name: str, caller: ManageContext) -> Plugin:
+    with stored.changing(caller.home):
+        plugin = load_plugin(caller.home, require_entry(caller.home, name))
+        trail = entry_trail(plugin.entry, "disable", "disabled", caller)
+        await trail.record("disabled", revoked=" ".join(items_of(plugin.grant)))
+        write_trust(caller.home, plugin.entry.name, Trust(disabled_at=stored.now()))
+        return load_plugin(caller.home, plugin.entry)
+
+
+async def switch_program(manifest: Manifest, caller: ManageContext, *, on: bool) -> None:
+    """Enable or disable a first-party program."""
+    trail = Trail(
+        caller.audit,
+        plugin_field(manifest.name, manifest.version, manifest.source_type),
+        {"namespace": "plugin", "name": "trust" if on else "disable"},
+        "first_party" if on else "disabled",
+    )
+    with stored.changing(caller.home):
+        others = disabled_programs(caller.home) - {manifest.name}
+        await trail.record("enabled" if on else "disabled")
+        write_disabled_programs(caller.home, others if on else {*others, manifest.name})
+
+
+async def change_publisher(name: str, signer: Signer | None, caller: ManageContext) -> None:
+    """Make a publisher known, or with no signer, forget one."""
+    if not re.fullmatch(r"[\w.@-]{1,64}", name) or name == UNSIGNED:
+        raise BadInput(f"`{one_line(name, 80)}` cannot be a publisher's name.")
+    action, kind = ("add", "added") if signer else ("remove", "removed")
+    command = {"namespace": "publisher", "name": action}
+    trail = Trail(caller.audit, plugin_field(name, "", "publisher"), command, "discovered")
+    with stored.changing(caller.home):
+        known = read_publishers(caller.home)
+        earlier = known.pop(name, None)
+        if not (signer or earlier):
+            raise BadInput(f"There is no publisher `{name}`.", did_you_mean(name, known))
+        if signer and earlier not in (None, signer):
+            hint = f"First run `ooo plugin publisher remove {name}`."
+            raise Refused(f"`{name}` is known already, as {earlier}.", hint)
+        await trail.record(f"publisher.{kind}", publisher=signer or earlier)
+        write_publishers(caller.home, known | ({name: signer} if signer else {}))
+
+
+async def _trust_consent(
+    plugin: Plugin, manifest: Manifest, tools: Tools, change: Change, caller: ManageContext
+) -> list[str]:
+    """What to grant beyond the names that were given."""
+    by_yes = [each for each in grants.granted_by_yes(manifest) if each not in plugin.grant.scopes]
+    if caller.assume_yes:
+        return by_yes
+    if change.adds:
+        return []
+    if not caller.user.present:
+        if plugin.missing:
+            raise BadInput(
+                f"`{manifest.name}` needs {', '.join(plugin.missing)}. Say what to grant.",
+                "Name each with --scope, or add --yes for those that stay within the workspace.",
+            )
+        return []
+    consent.show_request(manifest, plugin.entry, tools, caller)
+    if not await caller.user.confirm(f"Trust {manifest.name}{consent.and_grant(manifest)}?"):
+        raise Refused("Declined; nothing was changed.")
+    return by_yes + await consent.ask_one_by_one(manifest, plugin.grant, caller.user)
+
+
+def _usable_manifest(plugin: Plugin) -> Manifest:
+    if plugin.trust_error:
+        raise plugin.trust_error
+    if plugin.manifest is None:
+        raise modified(plugin.entry)
+    return plugin.manifest

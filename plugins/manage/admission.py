@@ -1,0 +1,73 @@
+"""Whether a plugin may be installed, given who signed it and what it replaces. No I/O."""
+
+import shlex
+from dataclasses import dataclass
+
+from ...kernel.errors import Refused
+from ...kernel.text import one_line
+from ..lock import LockEntry
+from ..marketplace.listing import version_key
+from .publishers import Publishers, described, name_of
+
+UNSIGNED = "unsigned"
+
+
+@dataclass(frozen=True)
+class Allowances:
+    """The exceptions that the user has asked for."""
+
+    unsigned: bool = False
+    downgrade: bool = False
+    signer: str | None = None
+    """Who may take over from the pinned signer: a fingerprint, an identity or a publisher."""
+
+
+def check_known(entry: LockEntry, publishers: Publishers) -> None:
+    if not name_of(entry.signer, publishers):
+        raise Refused(
+            f"`{entry.name}` is {described(entry.signer, publishers)}, "
+            "and `plugins.require_known_publishers` is set.",
+            "`ooo plugin publisher add` makes a publisher known.",
+        )
+
+
+def check_admissible(
+    entry: LockEntry,
+    earlier: LockEntry | None,
+    allowed: Allowances,
+    publishers: Publishers,
+    *,
+    only_known: bool,
+) -> None:
+    name, signer = f"`{entry.name}`", described(entry.signer, publishers)
+    if only_known:
+        check_known(entry, publishers)
+    if not (entry.signer or entry.source_kind in ("local", "editable") or allowed.unsigned):
+        raise Refused(
+            f"{name} is unsigned, so nothing shows who made it.",
+            "To install it all the same, add --allow-unsigned.",
+        )
+    if earlier is None:
+        return
+    if earlier.signer and earlier.signer != entry.signer:
+        word = entry.signer.name if entry.signer else UNSIGNED
+        if allowed.signer is None or allowed.signer not in (
+            word,
+            name_of(entry.signer, publishers),
+        ):
+            raise Refused(
+                f"The installed {name} is {described(earlier.signer, publishers)}. "
+                f"This one is {signer}.",
+                f"If you know why, add --accept-signer {one_line(shlex.quote(word))}",
+            )
+    if version_key(entry.version) < version_key(earlier.version) and not allowed.downgrade:
+        raise Refused(
+            f"{name} {entry.version} is older than the installed {earlier.version}.",
+            "To go back, add --allow-downgrade.",
+        )
+
+
+def has_unknown_signer(entry: LockEntry, earlier: LockEntry | None, publishers: Publishers) -> bool:
+    """Nobody vouches for the signer: no marketplace, no earlier install, and not the user."""
+    is_settled = entry.marketplace or (earlier and earlier.signer)
+    return bool(entry.signer) and not is_settled and not name_of(entry.signer, publishers)

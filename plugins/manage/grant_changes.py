@@ -1,0 +1,157 @@
+"""Turns what the user asked for into a grant, and records the difference in the audit log."""
+
+import os
+import re
+from collections.abc import Collection, Iterator
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+
+from ...kernel.errors import BadInput
+from ...kernel.text import did_you_mean, one_line
+from .. import grants, stored
+from ..audit_trail import Trail, plugin_field
+from ..grants import Grant, Tools, check_path, is_outside, items_of
+from ..hosts import parse_host
+from ..lock import LockEntry
+from ..manifest import MANIFEST_FILE, Manifest, Reach
+from ..validation import invalid_manifest
+from .context import ManageContext
+from .tools import find_tools
+
+BY_THE_USER = "user:cli"
+
+
+@dataclass(frozen=True)
+class Change:
+    """What the user said on the command line."""
+
+    grant: Collection[str] = ()
+    """Scopes and capabilities."""
+    allow: Reach = field(default_factory=Reach)
+    revoke: Collection[str] = ()
+    sandboxed: bool | None = None
+    by: str = BY_THE_USER
+
+    @property
+    def adds(self) -> bool:
+        return bool(self.grant or self.allow or self.sandboxed is False)
+
+    @property
+    def removes(self) -> bool:
+        return bool(self.revoke or self.sandboxed)
+
+
+def changed_grant(grant: Grant, manifest: Manifest, change: Change, caller: ManageContext) -> Grant:
+    declared = [*manifest.permissions, *manifest.capabilities]
+    names = [each for name in change.grant for each in _meant(name, declared, manifest)]
+    # Paths are fixed now, so that a link put in their way later is noticed.
+    permissions = [
+        replace(permission, reach=_checked(permission.reach, caller, typed=False))
+        for scope, permission in manifest.permissions.items()
+        if scope in names
+    ]
+    capabilities = [each for each in manifest.capabilities if each in names]
+    allowed = _checked(change.allow, caller, typed=True)
+    grant = grants.widened(grant, permissions, capabilities, allowed, at=stored.now(), by=change.by)
+    own = [item for items in grant.allowed.lists for item in items]
+    revoked: list[str] = []
+    for name in change.revoke:
+        path = _absolute(name, caller)
+        revoked += [path] if path in own else _meant(name, declared + own, manifest)
+    grant = grants.narrowed(grant, revoked)
+    return grant if change.sandboxed is None else replace(grant, sandboxed=change.sandboxed)
+
+
+def _meant(name: str, known: list[str], manifest: Manifest) -> list[str]:
+    """A capability may be named without its access: `mcp`."""
+    if name in known:
+        return [name]
+    if matching := [each for each in manifest.capabilities if each.startswith(f"{name}:")]:
+        return matching
+    raise BadInput(
+        f"`{manifest.name}` does not declare `{one_line(name, 80)}`.",
+        did_you_mean(name, known) or f"It has: {one_line(', '.join(known)) or 'nothing'}.",
+    )
+
+
+def _checked(reach: Reach, caller: ManageContext, *, typed: bool) -> Reach:
+    """A relative path is the user's own if `typed`, and otherwise lies in each call's workspace."""
+
+    def fixed(text: str) -> str:
+        if not typed and not is_outside(text):
+            return text
+        path = Path(_absolute(text, caller))
+        check_path(path, caller.home)
+        if typed and not path.exists():
+            raise BadInput(f"{one_line(str(path))} does not exist.", "Create it first.")
+        if not path.exists():
+            caller.user.tell(
+                f"{one_line(str(path))} does not exist. Create it, for its grant to apply."
+            )
+        return str(path)
+
+    for host in reach.hosts:
+        parse_host(host)
+    if not all(re.fullmatch(r"[A-Za-z_][A-Za-z0-9_]*", name) for name in reach.env):
+        raise BadInput("--allow-env takes the name of a variable, without a value.")
+    if not all(reach.read + reach.write):
+        raise BadInput("--allow-read and --allow-write take a path, and this one is empty.")
+    return replace(reach, read=tuple(map(fixed, reach.read)), write=tuple(map(fixed, reach.write)))
+
+
+def _absolute(text: str, caller: ManageContext) -> str:
+    return os.path.realpath(caller.cwd / os.path.expanduser(text))  # noqa: PTH111 (never raises)
+
+
+def check_hosts(manifest: Manifest, folder: Path) -> None:
+    if problems := list(_bad_hosts(manifest)):
+        raise invalid_manifest(folder / MANIFEST_FILE, problems)
+
+
+def _bad_hosts(manifest: Manifest) -> Iterator[tuple[str, str]]:
+    for index, permission in enumerate(manifest.permissions.values()):
+        for place, host in enumerate(permission.reach.hosts):
+            try:
+                parse_host(host)
+            except BadInput as error:
+                yield f"/permissions/{index}/hosts/{place}", f"{error.message} {error.hint}"
+
+
+def tools_of(manifest: Manifest, folder: Path, caller: ManageContext) -> Tools:
+    tools, missing = find_tools(manifest, folder, caller.home)
+    for name in missing:
+        caller.user.tell(
+            f"Warning: it runs `{one_line(name, 200)}`, which is missing or not executable. "
+            f"Once it is there, run `ooo plugin trust {manifest.name}`."
+        )
+    return tools
+
+
+def entry_trail(entry: LockEntry, action: str, state: str, caller: ManageContext) -> Trail:
+    return Trail(
+        caller.audit,
+        plugin_field(entry.name, entry.version, entry.source_type),
+        {"namespace": "plugin", "name": action},
+        state,
+        provenance={
+            "source": entry.source_identity,
+            "artifact_digest": entry.artifact_digest,
+            "publisher": str(entry.signer or ""),
+        },
+    )
+
+
+async def record_grants(
+    trail: Trail, manifest: Manifest, before: Grant | None, after: Grant | None, by: str
+) -> None:
+    old, new = items_of(before or Grant()), items_of(after or Grant())
+    is_trusted = after is not None and not grants.missing_scopes(manifest, after)
+    trail = replace(trail, trust_state="trusted" if is_trusted else "installed")
+    if revoked := [item for item in old if item not in new]:
+        await trail.record("revoked", revoked=" ".join(revoked))
+    granted = [item for item in new if item not in old]
+    if after and (granted or before is None):
+        scopes = [scope for scope in after.scopes if scope in granted]
+        await replace(trail, permissions=scopes).record(
+            "trusted", granted=" ".join(granted), granted_by=by
+        )

@@ -1,0 +1,48 @@
+"""The plugins that `ouroboros-ai` installed in the same home folder."""
+
+import shutil
+import tomllib
+from pathlib import Path
+from typing import NamedTuple
+
+from ...kernel.errors import BadInput
+from ...kernel.home import Home
+from .. import stored
+from ..lock import lock_path
+
+
+class Theirs(NamedTuple):
+    name: str
+    folder: Path
+    digest: str | None
+    disabled: bool
+
+
+def read_theirs(home: Home) -> list[Theirs]:
+    path = lock_path(home)
+    if not stored.is_foreign(path):
+        return []
+    try:
+        return [
+            Theirs(
+                each["name"],
+                Path(each["plugin_home"]).expanduser(),
+                each.get("artifact_digest"),
+                (home.path / "trust" / each["name"] / "disabled.json").exists(),
+            )
+            for each in tomllib.loads(path.read_text("utf-8-sig")).get("plugin", ())
+        ]
+    except (KeyError, TypeError):
+        raise BadInput(f"{path} lists a plugin without its `name` or `plugin_home`.") from None
+
+
+def set_aside(home: Home) -> Path:
+    """Move its lock and grants to a backup. Its plugins' folders are in nobody's way, and stay."""
+    backup = home.path / "backups" / f"ouroboros-ai-{stored.now().replace(':', '')}"
+    theirs = [path for path in home.path.glob("trust/*/trust.json") if stored.is_foreign(path)]
+    # The lock last: until it has moved, the import can be repeated.
+    for path in [*theirs, lock_path(home)]:
+        target = backup / path.relative_to(home.path)
+        target.parent.mkdir(parents=True, exist_ok=True)
+        shutil.move(path, target)
+    return backup

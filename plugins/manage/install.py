@@ -1,0 +1,235 @@
+"""Installs a staged plugin: admit it, ask the user, fetch its dependencies, audit, switch."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import AbstractAsyncContextManager
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from ...kernel.errors import BadInput
+from ...kernel.text import listed, one_line
+from .. import grants, stored
+from ..audit_trail import Blocked, audited
+from ..environments import environment_folder, is_intact
+from ..grants import Grant, Tools, items_of
+from ..installed import Plugin, forget_plugin, load_plugin, require_entry
+from ..lock import LockEntry, read_lock
+from ..marketplace.added import added_names
+from ..marketplace.listing import versions
+from ..marketplace.near_names import near_name_warning
+from ..marketplace.offers import Wanted
+from ..packaging import dependencies
+from ..packaging.fetching import ProgressBar
+from ..reserved_names import RESERVED_NAMES
+from ..revocations import revocation
+from ..trust import Subject
+from . import consent, placement, staging, version_changes
+from .admission import Allowances, check_admissible, has_unknown_signer
+from .context import ManageContext
+from .grant_changes import (
+    BY_THE_USER,
+    Change,
+    changed_grant,
+    check_hosts,
+    entry_trail,
+    record_grants,
+    tools_of,
+)
+from .placement import Staged
+from .publishers import read_publishers
+from .sources import Source, is_url, parse_source
+from .staging import Shelf
+
+
+@dataclass(frozen=True)
+class Installer:
+    caller: ManageContext
+    allowed: Allowances
+    bar: ProgressBar
+
+    async def find(self, text: str, *, ref: str = "", editable: bool = False) -> Source:
+        """A bare name means a marketplace's plugin, so that no folder nearby can pass for it.
+
+        With no marketplace to offer it, a folder of that name will do.
+        """
+        wanted = None if ref or editable or is_url(text) else Wanted.parse(text)
+        if wanted is None or ((self.caller.cwd / text).exists() and not self._offered(wanted)):
+            return parse_source(text, self.caller.cwd, ref=ref, editable=editable)
+        return await self.offered(text, pinned=bool(wanted.version))
+
+    async def offered(self, text: str, *, pinned: bool) -> Source:
+        from .marketplaces import find_offer
+
+        offer = await find_offer(text, self.caller, self.bar)
+        return Source.offered(self.caller.home, offer, pinned=pinned)
+
+    def opened(self, source: Source) -> AbstractAsyncContextManager[Shelf]:
+        trust = self.caller.settings.sigstore_trust
+        return staging.opened(source, self.caller.home, trust, self.bar)
+
+    async def install_from(self, source: Source, names: Sequence[str]) -> list[Plugin]:
+        # To name a version is to ask for it.
+        allowed = replace(self.allowed, downgrade=self.allowed.downgrade or source.pinned)
+        async with self.opened(source) as shelf:
+            for reason in shelf.skipped:
+                self.caller.user.tell(f"Skipped: {reason}")
+            chosen = [shelf.stage(name) for name in await self.choose(shelf, names)]
+            return [await install_staged(each, allowed, self.caller) for each in chosen]
+
+    async def choose(self, shelf: Shelf, names: Sequence[str]) -> Sequence[str]:
+        offered, user = list(shelf.folders), self.caller.user
+        if names or len(offered) == 1:
+            return list(dict.fromkeys(names or offered))
+        if user.present and (chosen := await user.choose("Which plugin?", offered)):
+            return [chosen]
+        raise BadInput(f"{shelf.source} has {listed(offered, 30)}.", "Choose with --plugin NAME.")
+
+    def _offered(self, wanted: Wanted) -> bool:
+        home = self.caller.home
+        names = [each for each in added_names(home) if wanted.marketplace in (None, each)]
+        return any(versions(home, each, wanted.name) for each in names)
+
+
+async def install_staged(
+    staged: Staged, allowed: Allowances, caller: ManageContext, *, ask: bool = True
+) -> Plugin:
+    """Without `ask`, it gets no grant that it does not have already."""
+    home, manifest, entry = caller.home, staged.manifest, staged.entry
+    check_hosts(manifest, Path(entry.source_identity))
+    trail = entry_trail(entry, "install", "discovered", caller)
+    async with audited(trail, caller.user):
+        earlier = _admit(staged, allowed, caller)
+        tools = tools_of(manifest, staged.folder, caller)
+        if earlier:
+            _show_changes(earlier, staged, caller)
+        names = None
+        if ask and _inherited(staged, earlier, tools, caller) is None:
+            names = await _consent(staged, earlier, tools, caller)
+        environment = await _environment(staged, caller)
+        with stored.changing(home):
+            # Anew, since the user may have taken long to answer.
+            earlier = _admit(staged, allowed, caller)
+            grant = _inherited(staged, earlier, tools, caller)
+            if names is not None:
+                grant = changed_grant(grant or Grant(tools=tools), manifest, Change(names), caller)
+            await replace(trail, trust_state="installed").record("installed")
+            before = earlier.stored_grant if earlier else None
+            await record_grants(trail, manifest, before, grant, BY_THE_USER)
+            placement.switch_to(home, staged, grant, environment)
+            return load_plugin(home, entry)
+
+
+def _admit(staged: Staged, allowed: Allowances, caller: ManageContext) -> Plugin | None:
+    """Raises Refused. Returns the plugin that it would replace."""
+    home, entry = caller.home, staged.entry
+    placement.check_installable(home, entry)
+    if revoked := revocation(home, entry.artifact_digest):
+        raise Blocked("revoked", str(revoked), revoked.refusal().hint)
+    earlier, only_known = read_lock(home).get(entry.name), caller.settings.require_known_publishers
+    check_admissible(entry, earlier, allowed, read_publishers(home), only_known=only_known)
+    return load_plugin(home, earlier) if earlier else None
+
+
+def _inherited(
+    staged: Staged, earlier: Plugin | None, tools: Tools, caller: ManageContext
+) -> Grant | None:
+    entry = staged.entry
+    if earlier is None:
+        return None
+    if earlier.entry.signer and earlier.entry.signer == entry.signer and earlier.manifest:
+        grant = earlier.stored_grant
+        return grant and version_changes.carried_over(
+            grant, earlier.manifest, staged.manifest, tools
+        )
+    return earlier.stored_grant if Subject.of(earlier.entry) == Subject.of(entry) else None
+
+
+def _show_changes(earlier: Plugin, staged: Staged, caller: ManageContext) -> None:
+    old, new = earlier.manifest, staged.manifest
+    if old is None or earlier.entry.artifact_digest == staged.entry.artifact_digest:
+        return
+    texts = (
+        version_changes.skill_texts(old, earlier.folder),
+        version_changes.skill_texts(new, staged.folder),
+    )
+    sections = {
+        "Permissions": version_changes.permission_changes(old, new),
+        "Skill text": version_changes.text_changes(*texts),
+    }
+    lines = [f"{new.name} {old.version} -> {new.version}"]
+    for title, changed in sections.items():
+        lines.append(f"{title}: {'changed' if changed else 'the same'}")
+        lines += [f"  | {one_line(line)}" for line in changed]
+    consent.show(lines, caller.user)
+
+
+async def _consent(
+    staged: Staged, earlier: Plugin | None, tools: Tools, caller: ManageContext
+) -> list[str] | None:
+    """What to grant. None when there was nobody to ask."""
+    manifest, entry, user = staged.manifest, staged.entry, caller.user
+    consent.show_request(manifest, entry, tools, caller)
+    for line in _cautions(staged, earlier, caller):
+        user.tell(line)
+    is_stranger = has_unknown_signer(entry, earlier and earlier.entry, read_publishers(caller.home))
+    if is_stranger:
+        user.tell("You do not know this publisher. Later versions must come from the same one.")
+    if caller.assume_yes:
+        return grants.granted_by_yes(manifest)
+    if not user.present and is_stranger:
+        raise Blocked(
+            "not_confirmed",
+            "There is no terminal to ask on about the publisher, and nothing was installed.",
+            "Make the publisher known with `ooo plugin publisher add`, or add --yes.",
+        )
+    if not user.present:
+        return None
+    if is_stranger and not await user.confirm("Accept this publisher?"):
+        raise Blocked("declined", "Declined; nothing was installed.")
+    if not await user.confirm(f"Install {manifest.name}{consent.and_grant(manifest)}?"):
+        raise Blocked("declined", "Declined; nothing was installed.")
+    return grants.granted_by_yes(manifest) + await consent.ask_one_by_one(manifest, Grant(), user)
+
+
+def _cautions(staged: Staged, earlier: Plugin | None, caller: ManageContext) -> Iterator[str]:
+    entry = staged.entry
+    if staged.left_out:
+        yield f"Left out, as secrets: {one_line(listed(staged.left_out))}"
+    if earlier:
+        yield (
+            f"It replaces version {earlier.entry.version} from "
+            f"{one_line(earlier.entry.source_identity)}, "
+            "and takes over that one's data, but not its grants."
+        )
+        return
+    installed = [
+        word for each in read_lock(caller.home).values() for word in (each.name, each.namespace)
+    ]
+    for word in dict.fromkeys((entry.name, entry.namespace)):
+        if warning := near_name_warning(word, [*installed, *RESERVED_NAMES]):
+            yield warning
+
+
+async def _environment(staged: Staged, caller: ManageContext) -> Path | None:
+    """A new one beside the staged files, unless it needs none or has one."""
+    manifest = staged.manifest
+    if not manifest.dependencies or is_intact(
+        environment_folder(caller.home, staged.entry.artifact_digest)
+    ):
+        return None
+    caller.user.tell(f"Installing the dependencies of {manifest.name}.")
+    requirements = dependencies.locked(manifest, staged.folder)
+    if requirements is None:
+        requirements = await dependencies.resolve(manifest, staged.folder)
+    environment = staged.folder.with_name("environment")
+    await dependencies.build_environment(manifest.name, requirements, environment)
+    return environment
+
+
+async def remove_plugin(name: str, caller: ManageContext) -> LockEntry:
+    with stored.changing(caller.home):
+        plugin = load_plugin(caller.home, require_entry(caller.home, name))
+        trail = entry_trail(plugin.entry, "remove", "discovered", caller)
+        await trail.record("removed", revoked=" ".join(items_of(plugin.grant)))
+        forget_plugin(caller.home, plugin.entry.name)
+        placement.uninstall(caller.home, plugin.entry.name)
+        return plugin.entry

@@ -1,0 +1,133 @@
+"""Puts a plugin's files in place, and takes them away.
+
+Files are copied aside, then moved under their digest. Replacing `plugins.lock` is the one step
+that switches versions, and whatever no lock entry names is cleared away later.
+"""
+
+import os
+import tempfile
+import time
+from collections.abc import Generator, Iterable
+from contextlib import ExitStack, contextmanager, suppress
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from ...kernel.errors import Refused
+from ...kernel.files import remove_tree
+from ...kernel.home import Home
+from .. import stored
+from ..digest import stamp_of, still_matches
+from ..environments import ENVIRONMENT_PREFIX, environment_folder, is_intact
+from ..grants import Grant
+from ..installed import TREE_PREFIX, holding, private_folder, tree_folder
+from ..lock import LockEntry, lock_path, read_lock, read_previous, write_lock
+from ..manifest import Manifest
+from ..reserved_names import check_not_reserved
+from ..trust import Subject, read_trust, trust_path, write_trust
+
+_SCRATCH_PREFIX = ".staging-"
+# Other files of the home folder are written under other locks, each within moments.
+_ABANDONED_SECONDS = 600
+
+
+@dataclass(frozen=True)
+class Staged:
+    folder: Path
+    manifest: Manifest
+    entry: LockEntry
+    left_out: tuple[str, ...] = ()
+    """Private keys and `.env` files that its source holds."""
+
+
+@contextmanager
+def scratch_folder(home: Home) -> Generator[Path]:
+    """Beside the installed plugins, so that moving something into place is a rename."""
+    with ExitStack() as stack:
+        with stored.changing(home):
+            (home.path / "plugins").mkdir(exist_ok=True)
+            scratch = Path(tempfile.mkdtemp(prefix=_SCRATCH_PREFIX, dir=home.path / "plugins"))
+            stack.enter_context(holding(scratch))
+        stack.callback(remove_tree, scratch)
+        yield scratch
+
+
+def check_installable(home: Home, entry: LockEntry) -> None:
+    stored.refuse_if_foreign(lock_path(home))
+    stored.refuse_if_foreign(trust_path(home, entry.name))
+    words = {entry.name, entry.namespace}
+    check_not_reserved(words)
+    for other in read_lock(home).values():
+        if other.name != entry.name and (taken := words & {other.name, other.namespace}):
+            raise Refused(
+                f"`ooo {min(taken)}` already calls the plugin `{other.name}`.",
+                f"To make room: ooo plugin remove {other.name}",
+            )
+
+
+def switch_to(home: Home, staged: Staged, grant: Grant | None, environment: Path | None) -> None:
+    """Call within `stored.changing`. What it replaces is kept, with its grant, for a rollback."""
+    entry, digest = staged.entry, staged.entry.artifact_digest
+    if not still_matches(tree_folder(home, digest), digest):
+        _move(staged.folder, tree_folder(home, digest))
+        still_matches(tree_folder(home, digest), digest)  # Leaves the stamp, for the first call.
+    if environment and not is_intact(environment_folder(home, digest)):
+        _move(environment, environment_folder(home, digest))
+    entries, previous = read_lock(home), read_previous(home)
+    replaced = entries.get(entry.name)
+    if replaced and replaced.artifact_digest != digest:
+        previous[entry.name] = replaced
+    trust = read_trust(home, entry.name)
+    spared = {Subject.of(each) for each in (replaced, previous.get(entry.name)) if each}
+    others = {key: trust.grants[key] for key in spared - {Subject.of(entry)} if key in trust.grants}
+    own = {Subject.of(entry): grant} if grant else {}
+    write_trust(home, entry.name, replace(trust, grants=others | own))
+    entries[entry.name] = entry
+    write_lock(home, entries.values(), previous.values())
+    _clear_leftovers(home, [*entries.values(), *previous.values()])
+
+
+def uninstall(home: Home, name: str) -> None:
+    """Call within `stored.changing`. The lock goes last, so that a removal can be repeated."""
+    path = trust_path(home, name)
+    with suppress(OSError):
+        if _may_delete(path):
+            path.unlink(missing_ok=True)
+            path.parent.rmdir()
+    remove_tree(private_folder(home, name))
+    entries = [each for each in read_lock(home).values() if each.name != name]
+    previous = [each for each in read_previous(home).values() if each.name != name]
+    write_lock(home, entries, previous)
+    _clear_leftovers(home, [*entries, *previous])
+
+
+def _move(folder: Path, place: Path) -> None:
+    """What is in the way no longer matches its digest. It joins the leftovers."""
+    if os.path.lexists(place):
+        place.rename(Path(tempfile.mkdtemp(prefix=_SCRATCH_PREFIX, dir=place.parent), "modified"))
+    folder.rename(place)
+
+
+def _may_delete(trust_file: Path) -> bool:
+    try:
+        return not stored.is_foreign(trust_file)
+    except stored.Unreadable:
+        return True
+
+
+def _clear_leftovers(home: Home, entries: Iterable[LockEntry]) -> None:
+    """A folder that is in use, by an install or a running plugin, is left for the next time."""
+    kept = {tree_folder(home, entry.artifact_digest) for entry in entries}
+    plugins, any_digest = home.path / "plugins", "?" * 64
+    for folder in [*plugins.glob(TREE_PREFIX + any_digest), *plugins.glob(f"{_SCRATCH_PREFIX}*")]:
+        if folder not in kept:
+            with suppress(OSError), holding(folder, alone=True):
+                stamp_of(folder).unlink(missing_ok=True)
+                remove_tree(folder)
+    for folder in plugins.glob(ENVIRONMENT_PREFIX + any_digest):
+        if not tree_folder(home, folder.name.removeprefix(ENVIRONMENT_PREFIX)).exists():
+            with suppress(OSError):
+                remove_tree(folder)
+    for file in [*home.path.glob(".ouroboros-*.tmp"), *home.path.glob("trust/**/.ouroboros-*.tmp")]:
+        with suppress(OSError):
+            if time.time() - file.stat().st_mtime > _ABANDONED_SECONDS:
+                file.unlink()

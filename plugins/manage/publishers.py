@@ -1,0 +1,37 @@
+"""The publishers whom the user knows: a name of the user's choosing for each signer."""
+
+from collections.abc import Mapping
+from pathlib import Path
+
+from ...kernel.home import Home
+from .. import stored
+from ..signer import Signer
+
+Publishers = Mapping[str, Signer]
+
+
+def read_publishers(home: Home) -> dict[str, Signer]:
+    with stored.reading(_path(home)) as document:
+        listed = document.get("publishers", {})
+        return {name: Signer.from_json(signer) for name, signer in listed.items()}
+
+
+def write_publishers(home: Home, publishers: Publishers) -> None:
+    listed = {name: publishers[name].to_json() for name in sorted(publishers)}
+    stored.write(_path(home), {"publishers": listed})
+
+
+def name_of(signer: Signer | None, publishers: Publishers) -> str | None:
+    return next((name for name, known in publishers.items() if known == signer), None)
+
+
+def described(signer: Signer | None, publishers: Publishers) -> str:
+    if signer is None:
+        return "unsigned"
+    name = name_of(signer, publishers)
+    return f"signed by {name}, {signer}" if name else f"signed by {signer}"
+
+
+def _path(home: Home) -> Path:
+    # No plugin's name has a dot, so this is no plugin's folder.
+    return home.path / "trust" / "publishers.json"

@@ -1,0 +1,155 @@
+"""Moves installed plugins to other versions: newer ones, the one before, or a lock file's."""
+
+from dataclasses import replace
+
+from ...kernel.errors import Refused
+from ...kernel.text import one_line
+from .. import stored
+from ..audit_trail import audited
+from ..digest import tree_digest
+from ..installed import Plugin, load_plugin, require_entry
+from ..lock import LockEntry, read_lock, read_previous
+from ..marketplace.added import added_names, read_marketplace
+from ..marketplace.listing import version_key
+from . import placement
+from .access import disable_plugin
+from .admission import check_known
+from .context import ManageContext
+from .grant_changes import BY_THE_USER, entry_trail, record_grants
+from .incumbent import Theirs
+from .install import Installer, install_staged
+from .marketplaces import add_marketplace
+from .placement import Staged
+from .publishers import read_publishers
+from .sources import Source
+
+
+async def newer_version(entry: LockEntry, installer: Installer) -> str | None:
+    """What its source holds now, unless that is what is installed, or older."""
+    source = await _current_source(entry, installer)
+    if source.offer:
+        version, digest = source.offer.version, source.offer.digest
+    else:
+        async with installer.opened(source) as shelf:
+            found = shelf.stage(entry.name).entry
+        version, digest = found.version, found.artifact_digest
+    return version if _is_news(entry, version, digest) else None
+
+
+async def update_plugin(entry: LockEntry, installer: Installer) -> Plugin | None:
+    """None if there is nothing newer."""
+    source = await _current_source(entry, installer)
+    if source.offer and not _is_news(entry, source.offer.version, source.offer.digest):
+        return None
+    async with installer.opened(source) as shelf:
+        staged = shelf.stage(entry.name)
+        if not _is_news(entry, staged.entry.version, staged.entry.artifact_digest):
+            return None
+        # The user has allowed this source to be unsigned before.
+        allowed = replace(
+            installer.allowed, unsigned=installer.allowed.unsigned or not entry.signer
+        )
+        return await install_staged(staged, allowed, installer.caller)
+
+
+async def roll_back(name: str, caller: ManageContext) -> Plugin:
+    """To what it last replaced, with the grant that that one had. Needs no network."""
+    home = caller.home
+    with stored.changing(home):
+        current = load_plugin(home, require_entry(home, name))
+        entry = read_previous(home).get(current.entry.name)
+        if entry is None:
+            raise Refused(f"`{current.entry.name}` has replaced no earlier version.")
+        earlier, trail = (
+            load_plugin(home, entry),
+            entry_trail(entry, "rollback", "installed", caller),
+        )
+        async with audited(trail, caller.user):
+            if refusal := earlier.trust_error or (
+                earlier.revocation and earlier.revocation.refusal()
+            ):
+                raise refusal
+            if earlier.manifest is None or entry.source_kind == "editable":
+                raise Refused(f"The files of `{entry.name}` {entry.version} are no longer at hand.")
+            placement.check_installable(home, entry)
+            if caller.settings.require_known_publishers:
+                check_known(entry, read_publishers(home))
+            await trail.record("installed")
+            grant = earlier.stored_grant
+            await record_grants(trail, earlier.manifest, current.stored_grant, grant, BY_THE_USER)
+            placement.switch_to(home, Staged(earlier.folder, earlier.manifest, entry), grant, None)
+            return load_plugin(home, entry)
+
+
+async def sync_plugin(entry: LockEntry, installer: Installer) -> Plugin | None:
+    """Fetch exactly what a lock entry names. None if that is installed, and whole."""
+    caller = installer.caller
+    present = read_lock(caller.home).get(entry.name)
+    is_same = present and present.artifact_digest == entry.artifact_digest
+    if present and is_same and load_plugin(caller.home, present).manifest:
+        return None
+    source = replace(Source.of(entry), commit=entry.git_sha)
+    if entry.marketplace:
+        name = _added_as(entry, caller) or await _add_marketplace_of(entry, installer)
+        source = await installer.offered(
+            f"{name}/{entry.name}@{entry.version}", pinned=entry.pinned
+        )
+    async with installer.opened(source) as shelf:
+        staged = shelf.stage(entry.name)
+        if (staged.entry.artifact_digest, staged.entry.signer) != (
+            entry.artifact_digest,
+            entry.signer,
+        ):
+            raise Refused(f"{source} no longer holds the `{entry.name}` that the lock names.")
+        allowed = replace(installer.allowed, downgrade=True)
+        return await install_staged(staged, allowed, caller, ask=caller.assume_yes)
+
+
+def _is_news(entry: LockEntry, version: str, digest: str) -> bool:
+    return digest != entry.artifact_digest and version_key(version) >= version_key(entry.version)
+
+
+async def _current_source(entry: LockEntry, installer: Installer) -> Source:
+    if not entry.marketplace:
+        return Source.of(entry)
+    if (name := _added_as(entry, installer.caller)) is None:
+        raise Refused(
+            f"`{entry.name}` came from the marketplace at {one_line(entry.source_identity)}, "
+            "which you no longer have.",
+            "`ooo marketplace add` adds it again.",
+        )
+    return await installer.offered(f"{name}/{entry.name}", pinned=False)
+
+
+def _added_as(entry: LockEntry, caller: ManageContext) -> str | None:
+    """By address, since its name may have gone to another."""
+    for name in sorted(added_names(caller.home), key=lambda name: name != entry.marketplace):
+        address = read_marketplace(caller.home, name).address
+        if Source("marketplace", address).identity == entry.source_identity:
+            return name
+    return None
+
+
+async def _add_marketplace_of(entry: LockEntry, installer: Installer) -> str:
+    installer.caller.user.tell(
+        f"Adding the marketplace {one_line(entry.marketplace)}, from the lock."
+    )
+    await add_marketplace(
+        entry.marketplace,
+        entry.source_identity,
+        installer.caller,
+        ref=entry.git_ref or None,
+        fingerprint=entry.marketplace_root,
+        bar=installer.bar,
+    )
+    return entry.marketplace
+
+
+async def take_over(theirs: Theirs, installer: Installer) -> Plugin:
+    """Install a plugin of `ouroboros-ai` from where that put it, with no grant."""
+    if theirs.digest and theirs.folder.is_dir() and tree_digest(theirs.folder) != theirs.digest:
+        raise Refused(f"The files in {theirs.folder} have changed since they were installed.")
+    async with installer.opened(Source("local", str(theirs.folder))) as shelf:
+        staged = shelf.stage(theirs.name)
+        plugin = await install_staged(staged, installer.allowed, installer.caller, ask=False)
+    return await disable_plugin(theirs.name, installer.caller) if theirs.disabled else plugin

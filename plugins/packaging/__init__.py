@@ -1,0 +1,1 @@
+"""A plugin as files: starting one, packing, signing, fetching and unpacking it."""

@@ -1,0 +1,72 @@
+"""Which of a folder's files make up a plugin, and the limits on them."""
+
+import re
+import shutil
+import stat
+from pathlib import Path
+
+from ...kernel.errors import BadInput
+from ..digest import Entry, check_entry, walk
+
+MAX_FILES = 50_000
+MAX_BYTES = 1_000_000_000
+LIMITS = f"a plugin's limit of {MAX_FILES:,} files and 1 GB"
+PACKAGE_SUFFIX = ".oooplugin"
+
+_CLUTTER = frozenset(
+    {
+        *(".git", ".hg", ".svn", ".ouroboros", ".DS_Store", "__pycache__", ".cache"),
+        *(".pytest_cache", ".mypy_cache", ".ruff_cache", ".hypothesis", ".tox", ".nox"),
+    }
+)
+# On a line of its own, with key material after it: code that only mentions the header stays.
+_PRIVATE_KEY = re.compile(
+    rb"^(\xef\xbb\xbf)?\s?-----BEGIN [A-Z ]*PRIVATE KEY( BLOCK)?-----\s+[A-Za-z0-9+/]", re.MULTILINE
+)
+_KEY_FILE_BYTES = 32_000
+
+
+def copy_tree(source: Path, target: Path) -> list[str]:
+    """Copy a plugin without its clutter and secrets. Returns the secrets' paths."""
+    entries, secrets = _chosen(source)
+    target.mkdir()
+    for name, status in entries:
+        if stat.S_ISDIR(status.st_mode):
+            (target / name).mkdir()
+        else:
+            shutil.copyfile(source / name, target / name, follow_symlinks=False)
+            if not (target / name).is_symlink():
+                (target / name).chmod(plain_mode(status.st_mode))
+    return sorted(secrets)
+
+
+def plain_mode(mode: int) -> int:
+    """All that a digest keeps of it."""
+    return 0o755 if mode & stat.S_IXUSR else 0o644
+
+
+def _chosen(source: Path) -> tuple[list[Entry], list[str]]:
+    entries: list[Entry] = []
+    secrets: list[str] = []
+    size = 0
+    for name, status in walk(source, _is_clutter):
+        check_entry(source, name, status)
+        if stat.S_ISREG(status.st_mode) and _is_secret(source / name, status.st_size):
+            secrets.append(name)
+            continue
+        entries.append((name, status))
+        size += status.st_size
+        if len(entries) > MAX_FILES or size > MAX_BYTES:
+            raise BadInput(f"{source} is past {LIMITS}.")
+    return entries, secrets
+
+
+def _is_clutter(path: Path) -> bool:
+    return path.name in _CLUTTER or path.suffix == PACKAGE_SUFFIX or (path / "pyvenv.cfg").exists()
+
+
+def _is_secret(path: Path, size: int) -> bool:
+    is_example = path.suffix in (".example", ".sample", ".template")
+    if re.fullmatch(r"\.env(\..+)?", path.name) and not is_example:
+        return True
+    return size < _KEY_FILE_BYTES and _PRIVATE_KEY.search(path.read_bytes()) is not None

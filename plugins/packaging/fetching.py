@@ -1,0 +1,255 @@
+"""Gets files from a web server or a git repository, within limits of time and size."""
+
+import asyncio
+import os
+import re
+from collections.abc import AsyncGenerator, Callable
+from contextlib import AbstractContextManager, asynccontextmanager, nullcontext, suppress
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, BinaryIO
+
+from ... import __version__
+from ...kernel import process
+from ...kernel.errors import BadInput, OuroborosError, Refused
+from ...kernel.text import one_line
+from .contents import MAX_BYTES, MAX_FILES
+
+if TYPE_CHECKING:
+    import httpx2
+
+MAX_SECONDS = 600
+MAX_SILENT_SECONDS = 30
+MAX_REDIRECTS = 10
+
+ProgressBar = Callable[[str, int | None], AbstractContextManager[Callable[[int], object]]]
+"""Takes what is fetched and its size, if known. Gives a function for the bytes so far."""
+
+_GIT_URL = re.compile(r"git\+[a-z]+://|ssh://|git://|[\w.-]+@[\w.-]+:|[a-z]+://.*\.git/?$", re.I)
+_GIT_SETTINGS = (
+    *("core.hooksPath=/dev/null", "core.fsmonitor=false", "core.symlinks=true"),
+    *("fetch.fsckObjects=true", "fetch.unpackLimit=1", "maintenance.auto=false", "gc.auto=0"),
+)
+# No filter runs and no line ending changes, so that a commit has one digest on every machine.
+_GIT_ATTRIBUTES = "* -text -eol -filter -ident -working-tree-encoding\n"
+
+
+class Unreachable(OuroborosError):
+    """The transfer failed. That says nothing about what is at the other end."""
+
+
+class NotFound(Unreachable):
+    pass
+
+
+class TooLarge(Refused):
+    def __init__(self, what: str, limit: int) -> None:
+        super().__init__(f"{shown(what)} is larger than the limit of {limit:,} bytes.")
+
+
+def no_bar(_what: str, _size: int | None) -> AbstractContextManager[Callable[[int], object]]:
+    return nullcontext(lambda _: None)
+
+
+def is_web_url(text: str) -> bool:
+    return text.lower().startswith(("http://", "https://"))
+
+
+def is_git_url(text: str) -> bool:
+    """Whether it can only mean git. `https://host/owner/name` may be a repository too."""
+    return bool(_GIT_URL.match(text))
+
+
+def shown(url: str) -> str:
+    """Without the login and the query, either of which may be a secret."""
+    return one_line(re.sub(r"(?<=://)[^/]*@|\?.*", "", url)) if "://" in url else one_line(url)
+
+
+async def download(
+    url: str, target: Path, *, limit: int = MAX_BYTES, bar: ProgressBar = no_bar
+) -> None:
+    """Write `target`, or raise and leave nothing there."""
+    try:
+        with target.open("wb") as file:
+            async with web_client() as client:
+                await download_into(client, url, file, limit, bar)
+    except BaseException:
+        target.unlink(missing_ok=True)
+        raise
+
+
+def web_client() -> "httpx2.AsyncClient":
+    """It follows the proxy variables and `SSL_CERT_FILE`."""
+    import httpx2
+
+    async def stay_encrypted(response: httpx2.Response) -> None:
+        goes_to = response.headers.get("location", "") if response.is_redirect else ""
+        if response.url.scheme == "https" and goes_to.lower().startswith("http:"):
+            raise Refused(f"{shown(str(response.url))} redirects to an unencrypted address.")
+
+    return httpx2.AsyncClient(
+        headers={"User-Agent": f"ouroboros-os/{__version__}", "Accept-Encoding": "identity"},
+        timeout=MAX_SILENT_SECONDS,
+        follow_redirects=True,
+        max_redirects=MAX_REDIRECTS,
+        event_hooks={"response": [stay_encrypted]},
+    )
+
+
+async def download_into(
+    client: "httpx2.AsyncClient", url: str, file: BinaryIO, limit: int, bar: ProgressBar
+) -> None:
+    import httpx2
+
+    failure = f"Cannot download {shown(url)}"
+    try:
+        async with _in_time(url), client.stream("GET", url) as response:
+            if not response.is_success:
+                # Object stores answer 403 for a file that they do not have.
+                kind = NotFound if response.status_code in (403, 404) else Unreachable
+                raise kind(f"{failure}: the server answered {response.status_code}.")
+            announced = response.headers.get("content-length", "")
+            size = int(announced) if announced.isdecimal() else None
+            if (size or 0) > limit:
+                raise TooLarge(url, limit)
+            with bar(shown(url).rpartition("/")[2], size) as report:
+                # As sent: a few compressed bytes could unfold far past the limit.
+                async for chunk in response.aiter_raw():
+                    if response.num_bytes_downloaded > limit:
+                        raise TooLarge(url, limit)
+                    file.write(chunk)
+                    report(response.num_bytes_downloaded)
+    except httpx2.InvalidURL as error:
+        raise BadInput(f"{shown(url)} is not a valid URL: {error}") from None
+    except httpx2.TimeoutException:
+        raise Unreachable(f"{failure}: no answer for {MAX_SILENT_SECONDS} s.") from None
+    except httpx2.HTTPError as error:
+        cause = one_line(str(error), 200).rstrip(".") or type(error).__name__
+        raise Unreachable(f"{failure}: {cause}.", "Check the address and the network.") from None
+
+
+@dataclass(frozen=True)
+class Clone:
+    """A bare, shallow copy of a remote repository. The user's own git logins apply."""
+
+    folder: Path
+    url: str
+
+    async def fetch(self, ref: str | None, bar: ProgressBar) -> str:
+        """Returns the commit. Without `ref`, that of the default branch."""
+        if ref is not None and not re.fullmatch(r"[^-+:*^~\s][^:*^~\s]*", ref):
+            raise BadInput(f"`{one_line(ref)}` is not the name of a branch, tag or commit.")
+        await self._git("init", "--quiet", "--bare", "--template=")
+        remote = ("--", self.url.removeprefix("git+"))
+        fetch = ("fetch", "--quiet", "--no-tags", "--no-recurse-submodules")
+        async with _in_time(self.url), self._within_size(bar):
+            try:
+                await self._git(*fetch, "--depth=1", *remote, f"+{ref or 'HEAD'}:refs/fetched")
+                wanted = "refs/fetched"
+            except Unreachable:
+                if not (ref and re.fullmatch(r"[0-9a-f]{7,64}", ref)):
+                    raise
+                # A short hash, or a server that hands out only the tips of its branches.
+                await self._git(
+                    *fetch, *remote, "+refs/heads/*:refs/heads/*", "+refs/tags/*:refs/tags/*"
+                )
+                wanted = ref
+        return (await self._git("rev-parse", "--verify", f"{wanted}^{{commit}}")).decode().strip()
+
+    async def copy(self, commit: str, path: str, file: BinaryIO, limit: int) -> None:
+        place = f"{path} in {shown(self.url)}"
+        fields = (await self._git("ls-tree", "--long", commit, "--", path)).split()
+        if fields[1:2] != [b"blob"]:
+            raise NotFound(f"There is no {place}.")
+        if int(fields[3]) > limit:
+            raise TooLarge(place, limit)
+        await self._git("cat-file", "blob", fields[2].decode(), sink=file.write, limit=None)
+
+    async def export(self, commit: str, target: Path) -> None:
+        # A small repository can hold a huge tree, by naming one folder many times.
+        listing = await self._git("ls-tree", "-r", "-t", "--long", commit, limit=MAX_FILES * 400)
+        sizes = [line.split()[3] for line in listing.splitlines()]
+        if len(sizes) > MAX_FILES:
+            raise _too_many_files(self.url)
+        if sum(int(size) for size in sizes if size.isdigit()) > MAX_BYTES:
+            raise TooLarge(self.url, MAX_BYTES)
+        (self.folder / "info").mkdir(exist_ok=True)
+        (self.folder / "info/attributes").write_text(_GIT_ATTRIBUTES)
+        target.mkdir(parents=True, exist_ok=True)
+        await self._git(f"--work-tree={target.absolute()}", "read-tree", "--reset", "-u", commit)
+
+    @asynccontextmanager
+    async def _within_size(self, bar: ProgressBar) -> AsyncGenerator[None]:
+        """Git has no such limit of its own, so its folder is watched."""
+        before = _size_of(self.folder)
+
+        async def watch() -> None:
+            with bar(shown(self.url), None) as report:
+                while (grown := _size_of(self.folder) - before) <= MAX_BYTES:
+                    report(grown)
+                    await asyncio.sleep(0.1)
+            stop.reschedule(0)
+
+        try:
+            async with asyncio.timeout(None) as stop:
+                watcher = asyncio.create_task(watch())
+                try:
+                    yield
+                finally:
+                    watcher.cancel()
+                    await asyncio.wait([watcher])
+        except TimeoutError:
+            raise TooLarge(self.url, MAX_BYTES) from None
+
+    async def _git(
+        self,
+        *arguments: str,
+        sink: Callable[[bytes], object] | None = None,
+        limit: int | None = 1_000_000,
+    ) -> bytes:
+        fixed = {
+            "GIT_DIR": str(self.folder),
+            "GIT_ALLOW_PROTOCOL": "file:git:http:https:ssh",
+            "GIT_LITERAL_PATHSPECS": "1",
+            "GIT_TERMINAL_PROMPT": "0",
+        }
+        finished = await process.run(
+            ["git", *(word for each in _GIT_SETTINGS for word in ("-c", each)), *arguments],
+            cwd=self.folder,
+            env=process.inherited_environment() | fixed,
+            timeout=MAX_SECONDS + 1,
+            on_stdout=sink,
+            output_limit=limit,
+            childless=arguments[0] != "fetch",
+        )
+        if finished.ending == "flooded" and arguments[0] == "ls-tree":
+            raise _too_many_files(self.url)
+        if not finished.succeeded:
+            cause = one_line(finished.stderr.decode(errors="replace"), 300) or finished.ending
+            raise Unreachable(
+                f"Cannot fetch {shown(self.url)}: {cause}",
+                "Check the address, the ref, and that git can log in without asking.",
+            )
+        return finished.stdout
+
+
+@asynccontextmanager
+async def _in_time(url: str) -> AsyncGenerator[None]:
+    try:
+        async with asyncio.timeout(MAX_SECONDS):
+            yield
+    except TimeoutError:
+        raise Unreachable(f"Fetching {shown(url)} took more than {MAX_SECONDS} s.") from None
+
+
+def _too_many_files(url: str) -> Refused:
+    return Refused(f"{shown(url)} holds more than the limit of {MAX_FILES:,} files.")
+
+
+def _size_of(folder: Path) -> int:
+    size = 0
+    for parent, _, names in os.walk(folder):
+        for name in names:
+            with suppress(FileNotFoundError):
+                size += Path(parent, name).lstat().st_size
+    return size
