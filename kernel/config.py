@@ -13,7 +13,7 @@ from typing import Any, cast
 from .errors import BadInput
 from .files import locked, write_atomically
 from .home import MARKER, Home
-from .settings import SETTINGS, Setting, Settings, Value
+from .settings import SETTINGS, Setting, Settings, Value, upgraded
 from .text import did_you_mean, syntax_hint
 
 FORMAT = f"{MARKER}/1"
@@ -32,7 +32,7 @@ def load_configuration(home: Home, environment: Mapping[str, str] = os.environ) 
     values: dict[str, Any] = {}
     sources: dict[str, str] = {}
     for name, setting in SETTINGS.items():
-        in_file = stored.pop(setting.key, None)
+        in_file = upgraded(name, stored.pop(setting.key, None))
         if variable := next((each for each in setting.variables if environment.get(each)), None):
             values[name] = _checked(setting, environment[variable], variable)
             sources[name] = variable

@@ -1,8 +1,10 @@
 """The base of values that are stored in events."""
 
-from typing import Any, Self
+from typing import Annotated, Any, Self
 
-from pydantic import BaseModel, ConfigDict
+from pydantic import AfterValidator, BaseModel, ConfigDict
+
+from .settings import Value, upgraded
 
 
 class Frozen(BaseModel):
@@ -19,3 +21,11 @@ class Frozen(BaseModel):
 
     def to_json(self) -> dict[str, Any]:
         return self.model_dump(mode="json")
+
+
+def _upgraded_flags(flags: dict[str, Value]) -> dict[str, Value]:
+    return {name: upgraded(name, value) for name, value in flags.items()}
+
+
+StoredFlags = Annotated[dict[str, Value], AfterValidator(_upgraded_flags)]
+"""The settings that a run or session keeps, by name. Old spellings are upgraded on reading."""

@@ -1,11 +1,13 @@
 """Every setting, with its default and the values that it takes. To add one, add a field."""
 
+import re
 from collections.abc import Callable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field, fields, replace
-from typing import Any
+from typing import Any, TypeVar
 
 Value = str | int | float | bool | None
+T = TypeVar("T")
 
 
 @dataclass(frozen=True)
@@ -76,10 +78,33 @@ def _permission_mode(value: str) -> str:
     return mode
 
 
-def _opencode_mode(value: str) -> str:
-    if value not in ("plugin", "subprocess"):
-        raise ValueError("plugin or subprocess")
-    return value
+def _one_of(*choices: str) -> Callable[[str], str]:
+    def parse(value: str) -> str:
+        if value not in choices:
+            raise ValueError(f"{', '.join(choices[:-1])} or {choices[-1]}")
+        return value
+
+    return parse
+
+
+# A runtime's name stands alone, before `:MODEL`, or in a list with commas.
+_OLD_RUNTIME_NAME = re.compile(
+    r"(?i)(?:^|(?<=,))(?P<space>\s*)(?:(?P<claude>claude)[-_](?:code|sdk|mcp)(?:[-_]cli)?"
+    r"|(?P<other>claude|codex|opencode|gemini|copilot|hermes|kiro|acp|command|openai"
+    r"|opencode[-_]plugin)[-_]cli)(?=\s*(?:[:,]|$))"
+)
+
+
+def _with_current_names(value: str) -> str:
+    """Release 0.1.0 also took names such as `claude_code` and `codex-cli`, and stored them."""
+    return _OLD_RUNTIME_NAME.sub(r"\g<space>\g<claude>\g<other>", value)
+
+
+def _runtime_or_model(value: str) -> str | None:
+    """An old name is refused here, because later it would be taken for the name of a model."""
+    if (current := _with_current_names(value)) != value:
+        raise ValueError(f"written `{current}`")
+    return _text(value)
 
 
 def _setting(
@@ -92,7 +117,7 @@ def _setting(
 @dataclass(frozen=True)
 class Settings:
     runtime: str | None = _setting(
-        "orchestrator.runtime_backend", None, _text, "RUNTIME AGENT_RUNTIME",
+        "orchestrator.runtime_backend", None, _runtime_or_model, "RUNTIME AGENT_RUNTIME",
         "Who does the work. Unset: the first agent CLI on PATH.",
     )  # fmt: skip
     agent_command: str | None = _setting(
@@ -109,7 +134,8 @@ class Settings:
         "The MCP servers for agents. Unset: OUROBOROS_MCP_CONFIG, else `mcp_servers.yaml`.",
     )  # fmt: skip
     opencode_mode: str = _setting(
-        "orchestrator.opencode_mode", "subprocess", _opencode_mode, "OPENCODE_MODE",
+        "orchestrator.opencode_mode", "subprocess", _one_of("plugin", "subprocess"),
+        "OPENCODE_MODE",
         "With `plugin`, calls from OpenCode are worked on in its own child sessions.",
     )  # fmt: skip
     jobs: int = _setting(
@@ -140,21 +166,32 @@ class Settings:
         "execution.setup_command", None, _text, "SETUP",
         "Installs a copy's dependencies, or `none`. Unset: yours are borrowed.",
     )  # fmt: skip
+    commit_policy: str = _setting(
+        "execution.commit_policy", "final_only", _one_of("final_only", "ac_checkpoint", "none"),
+        "COMMIT_POLICY",
+        "Commits on a run's branch: final_only (one), ac_checkpoint (one for each criterion) "
+        "or none (no branch).",
+    )  # fmt: skip
+    worktree_policy: str = _setting(
+        "execution.auto_worktree_policy", "auto", _one_of("auto", "always", "current", "none"),
+        "AUTO_WORKTREE_POLICY",
+        "Where the agent of `ooo auto` works. auto, always: in a copy. current, none: in place.",
+    )  # fmt: skip
     confine: bool = _setting(
         "execution.confine", True, _switch, "CONFINE",
-        "Hold agents, setup and checks to their copy. False runs them with all of your rights.",
+        "Confine agents, setup and checks to their copy. False runs them with all of your rights.",
     )  # fmt: skip
     allow_read: str | None = _setting(
         "execution.allow_read", None, _full_paths, "ALLOW_READ",
-        "Hidden paths that agents, setup and checks may read, separated as in PATH.",
+        "Paths that agents, setup and checks may read although the sandbox hides them, as A:B.",
     )  # fmt: skip
     allow_write: str | None = _setting(
         "execution.allow_write", None, _full_paths, "ALLOW_WRITE",
-        "Paths and sockets outside their copy that they may write to, in the same form.",
+        "Paths and sockets outside the copy that agents, setup and checks may write to, as A:B.",
     )  # fmt: skip
     max_decomposition_depth: int | None = _setting(
         "orchestrator.max_decomposition_depth", None, _at_least(0), "MAX_DECOMPOSITION_DEPTH",
-        "How often a criterion may be split in turn. Unset: as the Seed says, else 2.",
+        "How many levels deep a criterion may be split. Unset: as the Seed says, else 2.",
     )  # fmt: skip
     max_cost: float = _setting(
         "budget.max_cost_usd", 50.0, _amount, "MAX_COST",
@@ -184,13 +221,17 @@ class Settings:
         "economics.frontier_model", None, _text, "FRONTIER_MODEL",
         "The agent's model for hard work.",
     )  # fmt: skip
+    model_tier: str | None = _setting(
+        "economics.model_tier", None, _one_of("frugal", "standard", "frontier"), "MODEL_TIER",
+        "The tier of every attempt: frugal, standard or frontier. Unset: chosen for each.",
+    )  # fmt: skip
     standard_complexity: float = _setting(
         "economics.standard_complexity", 0.4, _share, "STANDARD_COMPLEXITY",
-        "The complexity from which work is ordinary.",
+        "Work of at least this complexity gets the standard model.",
     )  # fmt: skip
     frontier_complexity: float = _setting(
         "economics.frontier_complexity", 0.7, _share, "FRONTIER_COMPLEXITY",
-        "The complexity from which work is hard, and is studied before it is begun.",
+        "Work of at least this complexity gets the frontier model, and is studied first.",
     )  # fmt: skip
     escalation_threshold: int = _setting(
         "economics.escalation_threshold", 2, _at_least(1), "ESCALATION_THRESHOLD",
@@ -202,23 +243,23 @@ class Settings:
     )  # fmt: skip
     similarity_threshold: float = _setting(
         "economics.similarity_threshold", 0.8, _share, "SIMILARITY_THRESHOLD",
-        "The share of words from which two criteria are alike, and share a tier.",
+        "Two criteria that share this fraction of their words get the same tier.",
     )  # fmt: skip
     stagnation_enabled: bool = _setting(
         "resilience.stagnation_enabled", True, _switch, "STAGNATION_ENABLED",
-        "Stop retries that get nowhere.",
+        "Stop retrying a criterion when the retries make no progress.",
     )  # fmt: skip
     lateral_thinking_enabled: bool = _setting(
         "resilience.lateral_thinking_enabled", True, _switch, "LATERAL_THINKING_ENABLED",
-        "Try a lateral persona before stopping them.",
+        "Before stopping such retries, try once more with a lateral persona.",
     )  # fmt: skip
     stagnation_window: int = _setting(
         "resilience.stagnation_window", 3, _at_least(2), "STAGNATION_WINDOW",
-        "Failures in a row that make a pattern.",
+        "Failures in a row that are compared to tell whether retries make progress.",
     )  # fmt: skip
     stagnation_gain: float = _setting(
         "resilience.stagnation_gain", 0.01, _share, "STAGNATION_GAIN",
-        "The least change of a score that counts as movement.",
+        "The smallest change of a judge's score that counts as progress.",
     )  # fmt: skip
     stage1_enabled: bool = _setting(
         "evaluation.stage1_enabled", True, _switch, "STAGE1_ENABLED",
@@ -230,7 +271,7 @@ class Settings:
     )  # fmt: skip
     stage3_enabled: bool = _setting(
         "evaluation.stage3_enabled", True, _switch, "STAGE3_ENABLED",
-        "Seek a consensus where one is triggered.",
+        "Ask for a consensus of several votes when a judgement is in doubt.",
     )  # fmt: skip
     satisfaction_threshold: float = _setting(
         "evaluation.satisfaction_threshold", 0.8, _share, "SATISFACTION_THRESHOLD",
@@ -242,14 +283,14 @@ class Settings:
     )  # fmt: skip
     reward_hacking_threshold: float = _setting(
         "evaluation.reward_hacking_threshold", 0.7, _share, "REWARD_HACKING_THRESHOLD",
-        "The risk of a gamed check from which no approval counts.",
+        "An approval does not count if the judge rates the risk of a gamed check this high.",
     )  # fmt: skip
     drift_threshold: float = _setting(
         "drift.warning_threshold", 0.3, _share, "DRIFT_THRESHOLD",
         "The drift from the goal above which a consensus is sought.",
     )  # fmt: skip
     consensus_models: str | None = _setting(
-        "consensus.models", None, _text, "CONSENSUS_MODELS",
+        "consensus.models", None, _runtime_or_model, "CONSENSUS_MODELS",
         "Voters, as BACKEND or BACKEND:MODEL with commas between. Unset: one model in three roles.",
     )  # fmt: skip
     consensus_threshold: float = _setting(
@@ -262,7 +303,7 @@ class Settings:
     )  # fmt: skip
     ambiguity_threshold: float = _setting(
         "clarification.ambiguity_threshold", 0.2, _share, "AMBIGUITY_THRESHOLD",
-        "The ambiguity up to which an interview may become a Seed.",
+        "The highest ambiguity at which an interview may become a Seed.",
     )  # fmt: skip
     max_interview_rounds: int = _setting(
         "clarification.max_interview_rounds", 10, _at_least(1), "MAX_INTERVIEW_ROUNDS",
@@ -274,22 +315,22 @@ class Settings:
     )  # fmt: skip
     generation_timeout: int = _setting(
         "ralph.generation_timeout_seconds", 1800, _at_least(1), "GENERATION_TIMEOUT",
-        "Seconds that one of them may take.",
+        "Seconds that one generation of `ralph` may take.",
     )  # fmt: skip
     oscillation_window: int = _setting(
         "ralph.oscillation_window", 3, _at_least(2), "OSCILLATION_WINDOW",
-        "Generations in a row that fail in the same way, to stop the loop.",
+        "The loop stops after this many generations in a row fail in the same way.",
     )  # fmt: skip
     regression_window: int = _setting(
         "ralph.regression_window", 3, _at_least(2), "REGRESSION_WINDOW",
-        "Generations in a row with falling scores, to stop the loop.",
+        "The loop stops after this many generations in a row with falling scores.",
     )  # fmt: skip
     auto_generations: int = _setting(
         "execution.auto_evolve_max_generations", 3, _at_least(1), "AUTO_GENERATIONS",
         "Generations that `auto` makes, its first run included.",
     )  # fmt: skip
     llm_backend: str | None = _setting(
-        "llm.backend", None, _text, "LLM_BACKEND",
+        "llm.backend", None, _runtime_or_model, "LLM_BACKEND",
         "Who interviews and judges. Unset: the agent CLI, without its tools.",
     )  # fmt: skip
     model: str | None = _setting(
@@ -297,23 +338,25 @@ class Settings:
         "The model that interviews and judges. Backend `openai` needs it.",
     )  # fmt: skip
     interview_model: str | None = _setting(
-        "clarification.default_model", None, _text, "INTERVIEW_MODEL CLARIFICATION_MODEL",
+        "clarification.default_model", None, _runtime_or_model,
+        "INTERVIEW_MODEL CLARIFICATION_MODEL",
         "Who interviews and writes Seeds: MODEL, BACKEND or BACKEND:MODEL.",
     )  # fmt: skip
     planning_model: str | None = _setting(
-        "llm.dependency_analysis_model", None, _text, "PLANNING_MODEL DEPENDENCY_ANALYSIS_MODEL",
+        "llm.dependency_analysis_model", None, _runtime_or_model,
+        "PLANNING_MODEL DEPENDENCY_ANALYSIS_MODEL",
         "Who plans a run and writes its checks, in the same form.",
     )  # fmt: skip
     judge_model: str | None = _setting(
-        "evaluation.semantic_model", None, _text, "JUDGE_MODEL SEMANTIC_MODEL",
+        "evaluation.semantic_model", None, _runtime_or_model, "JUDGE_MODEL SEMANTIC_MODEL",
         "Who judges criteria and measures drift, in the same form.",
     )  # fmt: skip
     qa_model: str | None = _setting(
-        "llm.qa_model", None, _text, "QA_MODEL",
+        "llm.qa_model", None, _runtime_or_model, "QA_MODEL",
         "Who answers `qa`, in the same form.",
     )  # fmt: skip
     reflect_model: str | None = _setting(
-        "resilience.reflect_model", None, _text, "REFLECT_MODEL",
+        "resilience.reflect_model", None, _runtime_or_model, "REFLECT_MODEL",
         "Who evolves Seeds and advises in `unstuck`, in the same form.",
     )  # fmt: skip
     model_timeout: int = _setting(
@@ -322,16 +365,20 @@ class Settings:
     )  # fmt: skip
     mcp_patience: int = _setting(
         "mcp.patience_seconds", 20, _at_least(0), "MCP_PATIENCE",
-        "Seconds that a tool call waits for its work, before it hands back a job.",
+        "Seconds that an MCP tool call waits for its work before it returns a job instead.",
     )  # fmt: skip
     require_known_publishers: bool = _setting(
         "plugins.require_known_publishers", False, _switch, "REQUIRE_KNOWN_PUBLISHERS",
-        "Install only what a publisher has signed whom you added with `plugin publisher add`.",
+        "Install only plugins signed by a publisher whom you added with `plugin publisher add`.",
     )  # fmt: skip
     sigstore_trust: str | None = _setting(
         "plugins.sigstore_trust", None, _full_path, "SIGSTORE_TRUST",
         "The trust configuration or root of a Sigstore instance. Unset: the public one.",
     )  # fmt: skip
+
+    @property
+    def auto_works_in_place(self) -> bool:
+        return self.worktree_policy in ("current", "none")
 
     def with_flags(self, **flags: Value) -> "Settings":
         """These settings under the flags that were given. None stands for an absent flag."""
@@ -339,3 +386,9 @@ class Settings:
 
 
 SETTINGS: Mapping[str, Setting] = {each.name: each.metadata["setting"] for each in fields(Settings)}
+
+
+def upgraded(name: str, stored: T) -> T | str:
+    """A setting's value as an earlier release stored it, in the spelling that is taken today."""
+    names_a_runtime = name in SETTINGS and SETTINGS[name].parse is _runtime_or_model
+    return _with_current_names(stored) if names_a_runtime and isinstance(stored, str) else stored

@@ -13,7 +13,7 @@ from typing import Any, ClassVar, TypeVar
 from ..kernel.config import checked_flag
 from ..kernel.context import Context, Result
 from ..kernel.errors import EXIT_PAUSED, BadInput, NotConfirmed, OuroborosError
-from ..kernel.frozen import Frozen
+from ..kernel.frozen import Frozen, StoredFlags
 from ..kernel.redaction import redact_text
 from ..kernel.runtimes.budget import Meter, reached_limit
 from ..kernel.runtimes.model import Model, ModelRole, create_model
@@ -25,6 +25,11 @@ from ..kernel.store.journal import Journal, Payload, UnknownEvent
 from ..kernel.workspace.history import ids_in_project
 
 Flags = Mapping[str, Value]
+# Text flags that take only certain values.
+_CHECKED_FLAGS = (
+    *("runtime", "llm_backend", "permission_mode"),
+    *("model_tier", "commit_policy", "worktree_policy"),
+)
 
 
 class Session(Frozen):
@@ -38,7 +43,7 @@ class Session(Frozen):
 
     id: str
     created_at: str
-    flags: dict[str, Value]
+    flags: StoredFlags
     """Settings that were given as flags. They hold until a later call gives others."""
     usage: Usage = Usage()
     """Of its own calls to the model."""
@@ -115,8 +120,9 @@ def given_flags(options: Mapping[str, Any]) -> dict[str, Value]:
     flags = {name: value for name, value in options.items() if name in SETTINGS}
     if not math.isfinite(flags.get("max_cost") or 0):
         raise BadInput("--max-cost takes a number of dollars.")
-    if mode := flags.get("permission_mode"):
-        flags["permission_mode"] = checked_flag("permission_mode", mode)
+    for name in _CHECKED_FLAGS:
+        if value := flags.get(name):
+            flags[name] = checked_flag(name, value)
     if path := flags.get("mcp_config"):
         # It is kept with the session, which may be resumed from another folder.
         flags["mcp_config"] = str(Path(path).expanduser().absolute())
@@ -138,7 +144,7 @@ def handed_on(context: Context, session: Session, spent: Usage) -> dict[str, Val
 
 def agent_flags(session: Session) -> dict[str, Value]:
     """Further flags for a command that it calls, if that command starts agents."""
-    shared = ("permission_mode", "mcp_config")
+    shared = ("permission_mode", "mcp_config", "commit_policy")
     return {name: value for name, value in session.flags.items() if name in shared}
 
 

@@ -39,7 +39,6 @@ _OTHER_ADAPTERS = {
 }
 _RUNTIMES = (*AGENT_CLIS, "acp", "command", "opencode_plugin")
 _BACKENDS = (*AGENT_CLIS, "acp", "openai", "opencode_plugin")
-_ALIASES = {"claude_code": "claude", "claude_sdk": "claude", "claude_mcp": "claude"}
 
 
 def create_agent_runtime(settings: Settings) -> AgentRuntime:
@@ -53,12 +52,12 @@ def create_agent_runtime(settings: Settings) -> AgentRuntime:
     runtime = _load(name, settings)
     if settings.permission_mode == "read-only" and not runtime.can_read_only:
         hint = "Choose another runtime, or another permission mode."
-        raise Refused(f"Runtime `{name}` cannot be held to reading.", hint)
+        raise Refused(f"Runtime `{name}` cannot be restricted to reading.", hint)
     return runtime
 
 
 def permitted(needed: Access, settings: Settings) -> Access:
-    """What the user's permission mode makes of the access that a task needs."""
+    """The access that a task gets: what it needs, narrowed or widened by the permission mode."""
     if settings.permission_mode == "read-only":
         return "read"
     return (
@@ -75,9 +74,9 @@ def create_backend(settings: Settings) -> Backend | None:
 def with_model(settings: Settings, choice: str) -> Settings:
     """`choice` is `BACKEND`, `BACKEND:MODEL`, or the name of a model of the usual backend."""
     backend, _, model = choice.partition(":")
-    if _plain(backend) not in _BACKENDS:
+    if _normalised(backend) not in _BACKENDS:
         return replace(settings, model=choice)
-    is_usual = _plain(backend) == _plain(settings.llm_backend or "")
+    is_usual = _normalised(backend) == _normalised(settings.llm_backend or "")
     return replace(
         settings, llm_backend=backend, model=model or (settings.model if is_usual else None)
     )
@@ -98,13 +97,12 @@ def chosen_runtime(settings: Settings) -> str | None:
     return next(installed, "command" if settings.agent_command else None)
 
 
-def _plain(given: str) -> str:
-    name = given.lower().replace("-", "_").removesuffix("_cli")
-    return _ALIASES.get(name, name)
+def _normalised(given: str) -> str:
+    return given.lower().replace("-", "_")
 
 
 def _canonical(given: str, kind: str, known: Collection[str]) -> str:
-    name = _plain(given)
+    name = _normalised(given)
     if name not in known:
         hint = f"{did_you_mean(name, known)} The choices are {', '.join(known)}."
         raise BadInput(f"There is no {kind} `{given}`.", hint.strip())

@@ -5,10 +5,9 @@ from pathlib import Path
 from typing import Literal
 
 from ..evaluation.mechanical import Mechanical
-from ..frozen import Frozen
+from ..frozen import Frozen, StoredFlags
 from ..runtimes.usage import UNMETERED_CALL, Usage
 from ..seed.model import Seed
-from ..settings import Value
 from ..workspace.environment import Environment
 from ..workspace.origin import Origin
 from ..workspace.project import Project
@@ -23,7 +22,7 @@ class Options(Frozen):
     runtime: str
     jobs: int
     retries: int
-    flags: dict[str, Value]
+    flags: StoredFlags
     """Further settings, by their names in `Settings`."""
     apply: bool
     in_place: bool

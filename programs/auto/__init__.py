@@ -12,6 +12,7 @@ from ...kernel.store.ids import new_id
 from ...kernel.text import one_line
 from ...kernel.workspace.project import locate_project
 from ..interview.conversation import read_goal
+from ..run.options import require_branch_for_commits
 from ..sessions import (
     Flags,
     begin_session,
@@ -40,6 +41,7 @@ async def goal(
         return await _status(context, resume or "latest", options["show_ledger"])
     if resume:
         id = await find_session(context, Auto, resume)
+        await _require_same_workplace(context, id, flags)
     else:
         id = await _begin(context, goal, flags, options)
     async with holding_session(context, Auto, id, flags) as journal:
@@ -71,6 +73,8 @@ async def _begin(context: Context, given: str | None, flags: Flags, options: dic
     settings = context.settings.with_flags(**flags)
     if not options["skip_run"]:
         create_agent_runtime(settings)
+    policy, in_place = flags.get("commit_policy"), settings.auto_works_in_place
+    require_branch_for_commits(policy, project, in_place=in_place)
     create_model(settings, "interview")
     id = new_id("auto")
     await begin_session(
@@ -84,6 +88,16 @@ async def _begin(context: Context, given: str | None, flags: Flags, options: dic
         interview_id=new_id("interview"),
     )
     return id
+
+
+async def _require_same_workplace(context: Context, id: str, flags: Flags) -> None:
+    """A run that has begun cannot move between a copy and the user's folder."""
+    session = await load_session(context.store, Auto, id)
+    before = session.settings(context)
+    after = before.with_flags(**flags)
+    if session.run_id and before.auto_works_in_place != after.auto_works_in_place:
+        message = f"{id} began its run with the worktree policy `{before.worktree_policy}`."
+        raise BadInput(message, "Resume it without a worktree policy, or start a new session.")
 
 
 async def _status(context: Context, given: str, show_ledger: bool) -> Result:

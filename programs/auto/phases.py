@@ -135,16 +135,19 @@ class Pipeline:
         return Result({"status": status}, "\n".join([headline, *lines]), exit_code)
 
     async def _run(self) -> Result | None:
+        settings = self.session.settings(self.context)
         result = await self._call(
             "run",
             "workflow",
             seed=str(self.session.seed_path),
             session_id=self.session.run_id,
             project_dir=str(self.session.project.folder),
+            in_place=settings.auto_works_in_place,
         )
         phase = "complete" if result.exit_code == EXIT_OK else "run"
         await self.journal.record("auto.ran", phase=phase, spent={"run": result.data["usage"]})
-        may_evolve = self.session.settings(self.context).auto_generations > 1
+        # Later generations build on each other in copies, which work in place rules out.
+        may_evolve = settings.auto_generations > 1 and not settings.auto_works_in_place
         if result.data["status"] != "failed" or not may_evolve:
             return self._concluded(result)
         self.context.user.tell(f"{result.text}\n\nNot all has passed, so the Seed evolves.")

@@ -64,7 +64,7 @@ async def workflow(
 
 async def _start(context: Context, run_id: str, request: Request, flags: dict[str, Any]) -> Result:
     seed, project, mechanical, seed_file = request
-    options = choose_options(context, flags, earlier=None)
+    options = choose_options(context, flags, project, earlier=None)
     earlier = await _earlier_run(context, flags, request)
     async with context.store.leases.hold(run_id):
         repository = repository_of(context.home, run_id)
@@ -118,7 +118,7 @@ async def _resume(context: Context, run_id: str, flags: dict[str, Any]) -> Resul
         if run.status != "completed":
             journal.require_originals()
             work_of(context.home, run)
-            options = choose_options(context, flags, run.options)
+            options = choose_options(context, flags, run.project, run.options)
             await journal.record("run.resumed", options=options)
             was_killed = run.status == "running"
             await supervise(context, journal, plan_only=flags["plan_only"], was_killed=was_killed)

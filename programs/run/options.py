@@ -9,20 +9,29 @@ from ...kernel.evaluation.judges import find_judges
 from ...kernel.runtimes.factory import create_agent_runtime
 from ...kernel.runtimes.mcp.relay import bridge_for_agents
 from ...kernel.runtimes.model import find_model
-from ...kernel.settings import Value
+from ...kernel.settings import Settings, Value
 from ...kernel.tree.run import Options
+from ...kernel.workspace.project import Project
 from ..sessions import given_flags
+from .routing import fixed_tier, model_set_for
 
 
-def choose_options(context: Context, flags: Mapping[str, Any], earlier: Options | None) -> Options:
-    """Whatever the run would lack is reported here, before anything is recorded or spent."""
+def choose_options(
+    context: Context, flags: Mapping[str, Any], project: Project, earlier: Options | None
+) -> Options:
+    """Refuses here whatever the run could not do, before anything is recorded or spent."""
     given = (earlier.flags if earlier else {}) | _as_settings(flags)
     in_place = earlier.in_place if earlier else bool(flags["in_place"])
     if flags["in_place"] and not in_place:
         raise BadInput("This run works on a copy, and cannot go on --in-place.")
     if in_place and flags["no_apply"]:
-        raise BadInput("--in-place works in your folder itself, so --no-apply cannot hold.")
+        raise BadInput("--in-place changes your folder directly, so it cannot go with --no-apply.")
     settings = context.settings.with_flags(**given)
+    require_branch_for_commits(flags["commit_policy"], project, in_place=in_place)
+    require_model_for_tier(settings)
+    if settings.commit_policy != Settings.commit_policy:
+        # The branch is also updated by `ooo apply`, which goes by the run's flags.
+        given["commit_policy"] = settings.commit_policy
     runtime = create_agent_runtime(settings).name
     consensus = bool(flags["consensus"] or (earlier and earlier.consensus))
     find_model(settings, "planning")
@@ -39,6 +48,26 @@ def choose_options(context: Context, flags: Mapping[str, Any], earlier: Options 
         in_place=in_place,
         consensus=consensus,
     )
+
+
+def require_branch_for_commits(asked: Value, project: Project, *, in_place: bool) -> None:
+    """`asked` is this call's commit policy. One from the settings applies only where it can."""
+    if asked in (None, "none") or (project.git_dir and not in_place):
+        return
+    reason = "work that is done in place" if in_place else "a folder that is no git repository"
+    remedy = "Work in a copy" if in_place else "Run `git init` there"
+    raise BadInput(
+        f"The commit policy `{asked}` needs a branch, and none is made for {reason}.",
+        f"{remedy}, or leave the commit policy out.",
+    )
+
+
+def require_model_for_tier(settings: Settings) -> None:
+    if (tier := fixed_tier(settings)) and not model_set_for(tier, settings):
+        raise BadInput(
+            f"No model is set for the {tier} tier, so choosing that tier would change nothing.",
+            f"Name one with `ooo config set {tier}_model MODEL`, or leave the model tier out.",
+        )
 
 
 def _as_settings(flags: Mapping[str, Any]) -> dict[str, Value]:

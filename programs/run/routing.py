@@ -24,6 +24,8 @@ def complexity_of(run: Run, nodes: Sequence[Node]) -> float:
 
 
 def choose_tier(run: Run, nodes: Sequence[Node], settings: Settings) -> Tier:
+    if fixed := fixed_tier(settings):
+        return fixed
     score = complexity_of(run, nodes)
     level = (score >= settings.standard_complexity) + (score >= settings.frontier_complexity)
     if began_at := [TIERS.index(node.tiers[0]) for node in nodes if node.tiers]:
@@ -36,10 +38,19 @@ def choose_tier(run: Run, nodes: Sequence[Node], settings: Settings) -> Tier:
     return TIERS[max(0, min(level, len(TIERS) - 1))]
 
 
+def fixed_tier(settings: Settings) -> Tier | None:
+    """The tier that the user chose for every attempt, which failures and successes do not move."""
+    return next((tier for tier in TIERS if tier == settings.model_tier), None)
+
+
 def model_of(tier: Tier, settings: Settings) -> str | None:
     """None leaves it to the agent."""
+    return model_set_for(tier, settings) or settings.agent_model
+
+
+def model_set_for(tier: Tier, settings: Settings) -> str | None:
     models = (settings.frugal_model, settings.standard_model, settings.frontier_model)
-    return models[TIERS.index(tier)] or settings.agent_model
+    return models[TIERS.index(tier)]
 
 
 def access_of(nodes: Sequence[Node]) -> Access:

@@ -23,7 +23,6 @@ if TYPE_CHECKING:
     type=click.Choice(["plugin", "subprocess"]),
     help="With plugin, OpenCode does the work in child sessions of its own.",
 )
-@click.option("--non-interactive", is_flag=True, hidden=True, expose_value=False)
 @json_option
 def setup(
     runtime: str | None,

@@ -1,14 +1,15 @@
-"""Makes a firewall call of a tool call, for the server and for `ooo dispatch` alike."""
+"""Turns a tool call into a firewall call, for the server and for `ooo dispatch`."""
 
 import hashlib
 import json
 import os
 import time
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any
+
+from pydantic import JsonValue
 
 from ...firewall.call import Call, Caller
 from ...kernel.errors import BadInput, Refused
@@ -17,8 +18,8 @@ from ...kernel.home import Home
 from ...kernel.jobs.keys import JobKey
 from ...kernel.runtimes.nesting import started_by_our_agent
 from ...kernel.text import one_line
-from .arguments import read_arguments
-from .catalog import FOLDER, KEY, WORDS, Route, Tool
+from .arguments import Values, read_arguments
+from .catalog import FOLDER, KEY, LABEL, WORDS, Argument, Route, Tool
 from .roots import within
 
 INPUTS_KEPT_SECONDS = 30 * 24 * 3600
@@ -30,89 +31,89 @@ class Prepared:
     call: Call
     caller: Caller
     key: JobKey
-    """For the call's job, should it get one."""
-    facts: Mapping[str, Any]
-    """Keys that the tool adds to the command's data."""
+    """Identifies the call's job, if it gets one."""
+    extra_result: Values
+    """Keys that the tool adds to the command's result."""
 
 
-def prepare(
-    tool: Tool, given: Mapping[str, Any], caller: Caller, roots: Sequence[Path] = ()
-) -> Prepared:
+def prepare(tool: Tool, given: Values, caller: Caller, roots: Sequence[Path] = ()) -> Prepared:
     """With `roots`, the folder and every path in the call must lie within one of them."""
     if not tool.read_only and started_by_our_agent():
         message = f"An agent that Ouroboros started cannot use {tool.name}."
         raise Refused(message, "Do the task that you were given yourself.")
     route, values = read_arguments(tool, given)
-    special = {route.arguments[name].target.name: value for name, value in values.items()}
-    cwd = within(roots, caller.cwd / os.path.expanduser(special.get(FOLDER.name, "")))
+    by_target = {route.arguments[name].target.name: value for name, value in values.items()}
+    cwd = within(roots, caller.cwd / os.path.expanduser(str(by_target.get(FOLDER.name, ""))))
     if not cwd.is_dir():
         raise BadInput(f"There is no folder {one_line(str(cwd))}.")
     caller = replace(caller, cwd=cwd)
-    command, facts = route.command, _facts(route, {**given, **values}, caller.settings.mcp_patience)
+    command = route.command
     if tool.plugin:
         call = Call(command.namespace, command.name, argv=_argv(route, values))
     else:
         call = Call(command.namespace, command.name, _keywords(route, values, caller, roots))
-    if chosen := special.get(KEY.name):
+    if chosen := by_target.get(KEY.name):
         key = JobKey(_digest([command.namespace, command.name, chosen]), lasting=True)
     else:
         key = JobKey(_fingerprint(route, call, cwd))
-    return Prepared(route, call, caller, key, facts)
+    return Prepared(
+        route, call, caller, key, _extra_result(route, values, caller.settings.mcp_patience)
+    )
 
 
-def _facts(route: Route, values: Mapping[str, Any], patience: int) -> dict[str, Any]:
-    facts = {
+def _extra_result(route: Route, values: Values, longest_wait: int) -> Values:
+    extra = {
         key: values.get(value[1:]) if isinstance(value, str) and value.startswith("$") else value
         for key, value in route.result.items()
     }
-    facts = {key: value for key, value in facts.items() if value not in (None, "")}
-    for name, argument in route.arguments.items():
-        if argument.conversion == "wait":
-            value = values[name]
-            capped = {f"{name}_requested": value, f"{name}_capped": value > patience}
-            facts |= {name: min(value, patience), **capped}
-    return facts
-
-
-def _keywords(
-    route: Route, values: Mapping[str, Any], caller: Caller, roots: Sequence[Path]
-) -> dict[str, Any]:
-    """Of two arguments with one target, the one declared last counts."""
-    keywords = dict(route.fixed)
     for name, value in values.items():
-        target, conversion = route.arguments[name].target, route.arguments[name].conversion
-        if target in (FOLDER, KEY):
-            continue
-        if conversion == "not":
-            value = not value
-        elif target.type == "boolean" and isinstance(value, str):
-            value = value == target.name
-        elif conversion == "wait":
-            value = min(value, caller.settings.mcp_patience)
-        elif conversion in ("file", "json") or (
-            conversion == "file_or_text" and _is_document(value)
-        ):
-            value = str(_as_file(caller.home, value))
-        elif target.type == "path":
-            paths: list[str] = value if target.repeatable else [value]
-            paths = [os.path.expanduser(path) for path in paths]
-            for path in paths:
-                within(roots, caller.cwd / path)
-            value = paths if target.repeatable else paths[0]
-        elif isinstance(value, str) and os.path.isfile(caller.cwd / os.path.expanduser(value)):
-            # Some arguments are a text or a file's name, whichever they turn out to be.
-            within(roots, caller.cwd / os.path.expanduser(value))
-        keywords[target.keyword] = value
-    return keywords
+        if route.arguments[name].conversion == "wait" and isinstance(value, int):
+            capped = {f"{name}_requested": value, f"{name}_capped": value > longest_wait}
+            extra |= {name: min(value, longest_wait), **capped}
+    return {key: value for key, value in extra.items() if value is not None}
+
+
+def _keywords(route: Route, values: Values, caller: Caller, roots: Sequence[Path]) -> Values:
+    """Where one value and a list lead to the same option, the list wins: it is declared last."""
+    given = ((route.arguments[name], value) for name, value in values.items())
+    return dict(route.fixed) | {
+        argument.target.keyword: _converted(argument, value, caller, roots)
+        for argument, value in given
+        if argument.target not in (FOLDER, KEY, LABEL)
+    }
+
+
+def _converted(
+    argument: Argument, value: JsonValue, caller: Caller, roots: Sequence[Path]
+) -> JsonValue:
+    """An argument's checked value, as its command takes it."""
+    conversion, text = argument.conversion, str(value)
+    if argument.values:
+        return argument.values[text]
+    if conversion == "not":
+        return not value
+    if conversion == "wait" and isinstance(value, int):
+        return min(value, caller.settings.mcp_patience)
+    if conversion in ("file", "json") or (conversion == "file_or_text" and _is_document(text)):
+        return str(_as_file(caller.home, text))
+    if argument.target.type == "path":
+        paths = [os.path.expanduser(str(each)) for each in _as_list(value)]
+        for path in paths:
+            within(roots, caller.cwd / path)
+        return [*paths] if argument.target.repeatable else paths[0]
+    # Some commands read a text argument from a file if one has that name.
+    if isinstance(value, str) and os.path.isfile(file := caller.cwd / os.path.expanduser(value)):
+        within(roots, file)
+    return value
 
 
 def _is_document(text: str) -> bool:
-    """A mistyped path should be reported as a missing file, and not as bad YAML."""
+    """One plain line is taken as a path, so that a typo is reported as a missing file."""
     return "\n" in text.strip() or text.lstrip().startswith("{")
 
 
 def _as_file(home: Home, text: str) -> Path:
-    """Named by its content, so that a repeated call is the same call."""
+    """The file is named after its content, so that a repeated call has the same arguments."""
     content = text.encode(errors="replace")
     folder = home.path / "inputs"
     for old in folder.glob("*"):
@@ -124,14 +125,13 @@ def _as_file(home: Home, text: str) -> Path:
     return path
 
 
-def _argv(route: Route, values: Mapping[str, Any]) -> list[str]:
+def _argv(route: Route, values: Values) -> list[str]:
     positional: list[str] = []
     rest: list[str] = []
     skipped = None
     for name, argument in route.arguments.items():
         target = argument.target
-        items: list[Any] = values.get(name, []) if target.repeatable else [values.get(name)]
-        items = [each for each in items if each is not None]
+        items = _as_list(values.get(name))
         words = [each if isinstance(each, str) else json.dumps(each) for each in items]
         if target in route.command.arguments:
             if words and skipped:
@@ -147,8 +147,12 @@ def _argv(route: Route, values: Mapping[str, Any]) -> list[str]:
     return positional + rest
 
 
+def _as_list(value: JsonValue) -> list[JsonValue]:
+    return value if isinstance(value, list) else [] if value is None else [value]
+
+
 def _fingerprint(route: Route, call: Call, cwd: Path) -> str:
-    """A file that has been edited since makes it another call."""
+    """Includes the content of each file named, so that a call on an edited file is a new call."""
     parameters = (*route.command.arguments, *route.command.options)
     paths = (call.arguments.get(each.keyword) for each in parameters if each.type == "path")
     contents: list[str] = []
@@ -159,5 +163,5 @@ def _fingerprint(route: Route, call: Call, cwd: Path) -> str:
     return _digest([call.namespace, call.command, call.arguments, call.argv, str(cwd), contents])
 
 
-def _digest(parts: list[Any]) -> str:
+def _digest(parts: list[object]) -> str:
     return hashlib.sha256(json.dumps(parts, sort_keys=True).encode()).hexdigest()

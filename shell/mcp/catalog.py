@@ -1,12 +1,13 @@
-"""The tools, derived from manifests. Neither the SDK nor any program is imported for that."""
+"""Derives the MCP tools from manifests, without importing the MCP SDK or any program."""
 
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from ...firewall.first_party import first_party_programs
 from ...kernel.home import Home
+from ...kernel.settings import Value
 from ...kernel.text import one_line
 from ...plugins.grants import READ_WORKSPACE, Grant, for_command
 from ...plugins.installed import Plugin, load_plugin
@@ -15,16 +16,20 @@ from ...plugins.manifest import NO_WAIT, Command, Parameter
 from ...plugins.stored import Unreadable
 from ...plugins.trust import disabled_programs
 
+if TYPE_CHECKING:
+    from pydantic import JsonValue
+
 PREFIX = "ouroboros_"
 MORE_WORDS = "args"
 """The argument of every plugin tool that carries what its manifest does not declare."""
 
-# Targets that are no parameter of the command.
+# An argument may lead to one of these instead of to a parameter of its command.
 FOLDER = Parameter("$CWD", "path", "The project folder, as an absolute path.")
 KEY = Parameter("$KEY", "string", "Calls with the same key share one job.")
+LABEL = Parameter("$LABEL", "string", "Repeated in the result.")
 WORDS = Parameter("$WORDS", "string", "More words for its command line.", repeatable=True)
 
-_AUTHORS_WORDS = 300
+_LONGEST_PLUGIN_TEXT = 300
 
 
 @dataclass(frozen=True)
@@ -33,7 +38,9 @@ class Argument:
     description: str
     conversion: str | None = None
     enum: tuple[str, ...] = ()
-    default: Any = None
+    default: Value = None
+    values: Mapping[str, Value] = field(default_factory=dict[str, Value])
+    """For each word of `enum`, what the command gets instead."""
 
     @property
     def takes_list(self) -> bool:
@@ -46,11 +53,12 @@ class Route:
 
     command: Command
     arguments: Mapping[str, Argument]
-    when: Mapping[str, Sequence[str] | bool] = field(default_factory=dict[str, Any])
+    when: Mapping[str, Sequence[str] | bool] = field(
+        default_factory=dict[str, Sequence[str] | bool]
+    )
     required: tuple[str, ...] = ()
-    ignored: tuple[str, ...] = ()
-    fixed: Mapping[str, Any] = field(default_factory=dict[str, Any])
-    result: Mapping[str, Any] = field(default_factory=dict[str, Any])
+    fixed: Mapping[str, Value] = field(default_factory=dict[str, Value])
+    result: Mapping[str, "JsonValue"] = field(default_factory=dict[str, "JsonValue"])
     items: str = "items"
 
 
@@ -72,11 +80,11 @@ class Tool:
         found: dict[str, Argument] = {}
         for route in reversed(self.routes):
             found |= {name: each for name, each in route.arguments.items() if name not in found}
+        # Some arguments, such as `action`, do nothing but choose the route.
         for name in sorted({name for route in self.routes for name in route.when} - found.keys()):
             choices = (route.when.get(name, False) for route in self.routes)
             enum = tuple(word for words in choices if not isinstance(words, bool) for word in words)
-            is_open = name in self.routes[-1].ignored
-            found[name] = Argument(Parameter(name, "string"), "", enum=() if is_open else enum)
+            found[name] = Argument(Parameter(name, "string"), "", enum=enum)
         return found
 
 
@@ -114,7 +122,8 @@ def _first_party_tool(name: str, sections: list[tuple[Command, Mapping[str, Any]
         PREFIX + name,
         description,
         tuple(_route(command, section) for command, section in sections),
-        # Hosts run read-only tools unasked. What is detachable runs checks or spends money.
+        # Hosts run read-only tools without asking. A detachable command runs checks or spends
+        # money, so it is not marked read-only.
         read_only=all(each.risk == "read_only" and not is_detachable(each) for each, _ in sections),
         destructive=any(
             section.get("destructive", each.risk == "destructive") for each, section in sections
@@ -125,21 +134,24 @@ def _first_party_tool(name: str, sections: list[tuple[Command, Mapping[str, Any]
 
 
 def _route(command: Command, section: Mapping[str, Any]) -> Route:
-    targets = {each.name: each for each in (*command.arguments, *command.options, FOLDER, KEY)}
+    parameters = (*command.arguments, *command.options, FOLDER, KEY, LABEL)
+    targets = {each.name: each for each in parameters}
 
     def argument(entry: str | Mapping[str, Any]) -> Argument:
         mapping: Mapping[str, Any] = {"to": entry} if isinstance(entry, str) else entry
         target = targets[mapping["to"]]
         description = mapping.get("description", target.description)
-        enum = tuple(mapping.get("enum", ()))
-        return Argument(target, description, mapping.get("as"), enum, mapping.get("default"))
+        values = mapping.get("values", {})
+        enum = tuple(mapping.get("enum", values))
+        return Argument(
+            target, description, mapping.get("as"), enum, mapping.get("default"), values
+        )
 
     return Route(
         command,
         {name: argument(entry) for name, entry in section.get("arguments", {}).items()},
         section.get("when", {}),
         tuple(section.get("required", ())),
-        tuple(section.get("ignored", ())),
         {targets[name].keyword: value for name, value in section.get("fixed", {}).items()},
         section.get("result", {}),
         section.get("items", "items"),
@@ -147,7 +159,7 @@ def _route(command: Command, section: Mapping[str, Any]) -> Route:
 
 
 def trusted_plugins(home: Home) -> list[Plugin]:
-    """A damaged lock must not take our own tools away. `ooo plugin list` reports it."""
+    """Empty if the lock is damaged, so our own tools stay. `ooo plugin list` reports that."""
     try:
         plugins = [load_plugin(home, entry) for _, entry in sorted(read_lock(home).items())]
     except (Unreadable, OSError):
@@ -156,7 +168,7 @@ def trusted_plugins(home: Home) -> list[Plugin]:
 
 
 def plugin_tools(plugins: Sequence[Plugin]) -> dict[str, Tool]:
-    """A name that two commands would share goes to neither."""
+    """If two commands would get the same tool name, neither is offered."""
     tools = [tool for plugin in plugins for tool in _tools_of(plugin)]
     uses = Counter(tool.name for tool in tools)
     return {tool.name: tool for tool in tools if uses[tool.name] == 1}
@@ -170,11 +182,11 @@ def _tools_of(plugin: Plugin) -> Iterator[Tool]:
     for command in plugin.manifest.commands if plugin.manifest else ():
         parameters = (*command.arguments, *command.options)
         arguments = {
-            each.keyword: Argument(each, one_line(each.description, _AUTHORS_WORDS))
+            each.keyword: Argument(each, one_line(each.description, _LONGEST_PLUGIN_TEXT))
             for each in parameters
         }
         arguments.setdefault(MORE_WORDS, Argument(WORDS, WORDS.description))
-        summary = one_line(command.summary, _AUTHORS_WORDS)
+        summary = one_line(command.summary, _LONGEST_PLUGIN_TEXT)
         yield Tool(
             plugin_tool_name(command.namespace, command.name),
             f"A command of the plugin {plugin.entry.name}. Its author says: {summary}",
@@ -187,7 +199,7 @@ def _tools_of(plugin: Plugin) -> Iterator[Tool]:
 
 
 def _only_reads(grant: Grant) -> bool:
-    """By what is enforced, and not by the author's label alone."""
+    """Goes by what the sandbox enforces, because the author's `risk` is only a claim."""
     reach = grant.reach
     acts = any(not each.endswith(":read") for each in grant.capabilities if "skills:" not in each)
     beyond = grant.scopes.keys() - {READ_WORKSPACE} or reach.write or reach.hosts

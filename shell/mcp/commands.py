@@ -9,7 +9,7 @@ import click
 from ...kernel.errors import BadInput
 from ...kernel.home import Home
 from ...kernel.text import one_line
-from ..output import json_option, print_json, print_note, print_result, table
+from ..output import json_option, print_json, print_result, table
 
 TOKEN_VARIABLE = "OUROBOROS_MCP_AUTH_TOKEN"
 _FOLDER = click.Path(exists=True, file_okay=False, resolve_path=True, path_type=Path)
@@ -31,20 +31,24 @@ def mcp() -> None:
 )
 @click.option("-h", "--host", default="localhost", help="A loopback address, for HTTP.")
 @click.option(
-    "-p", "--port", type=click.IntRange(0, 65535), default=8080, help="8080. 0 takes any."
+    "-p",
+    "--port",
+    type=click.IntRange(0, 65535),
+    default=8080,
+    help="For HTTP: 8080 by default. 0 picks a free one.",
 )
-@click.option("--auth-token", help=f"For HTTP. By default ${TOKEN_VARIABLE}, else a stored one.")
+@click.option(
+    "--auth-token", help=f"For HTTP. By default ${TOKEN_VARIABLE}, or else a stored token."
+)
 @click.option("--allowed-host", multiple=True, help="One more Host header to accept.")
 @click.option("--allowed-origin", multiple=True, help="The origin of a web page that may call.")
 @click.option("--workspace-root", multiple=True, type=_FOLDER, help="Refuse paths outside these.")
 @click.option("--runtime", help="Who does the work.")
-@click.option("--default-runtime", help="Who does the work when no setting says.")
+@click.option("--default-runtime", help="Who does the work if no setting names a runtime.")
 @click.option("--llm-backend", help="Who answers questions and judges.")
 @click.option(
     "--opencode-mode", type=click.Choice(["plugin", "subprocess"]), help="See docs/hosts.md."
 )
-@click.option("--db", hidden=True)
-@click.option("--allow-remote", is_flag=True, hidden=True, expose_value=False)
 def serve(
     transport: str,
     host: str,
@@ -57,23 +61,20 @@ def serve(
     default_runtime: str | None,
     llm_backend: str | None,
     opencode_mode: str | None,
-    db: str | None,
 ) -> None:
-    """Run the server. `ooo setup` has your agent start it."""
+    """Run the server. After `ooo setup`, your agent starts it by itself."""
     host_pid = os.getppid()
     if transport == "sse":
         raise BadInput("MCP has retired the SSE transport.", "Use --transport streamable-http.")
-    if db:
-        print_note("Warning: --db is ignored. OUROBOROS_HOME says where the store is.")
-    # Taken out, so that no agent inherits it.
+    if runtime or llm_backend:
+        _require_known(runtime, llm_backend)
+    # Removed from the environment, so that no agent inherits it.
     token = os.environ.pop(TOKEN_VARIABLE, None)
     import asyncio
 
     from .options import ServerOptions
     from .server import create_server, serve_stdio
 
-    # In configs written for `ouroboros-ai`, the runtime `host` stands for no particular one.
-    runtime = None if runtime == "host" else runtime
     server = create_server(
         ServerOptions(runtime, llm_backend, default_runtime, opencode_mode, workspace_root)
     )
@@ -83,6 +84,19 @@ def serve(
         from .http import serve_http
 
         serve_http(server, host, port, auth_token or token, allowed_host, allowed_origin)
+
+
+def _require_known(runtime: str | None, llm_backend: str | None) -> None:
+    from ...kernel.runtimes.factory import backend_name, runtime_name
+
+    try:
+        if runtime:
+            runtime_name(runtime)
+        if llm_backend:
+            backend_name(llm_backend)
+    except BadInput as error:
+        advice = "If your agent starts this server, `ooo setup --force` rewrites its entry."
+        raise BadInput(error.message, f"{error.hint}\n{advice}") from None
 
 
 @mcp.command()

@@ -35,7 +35,7 @@ async def carry_out(tool: Tool, prepared: Prepared) -> Result:
         agreed = replace(call, arguments={**call.arguments, "yes": True})
         result = await _result(tool, replace(prepared, call=agreed))
     return replace(
-        result, data=_as_object(result.data, prepared.route.items) | dict(prepared.facts)
+        result, data=_as_object(result.data, prepared.route.items) | dict(prepared.extra_result)
     )
 
 

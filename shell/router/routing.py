@@ -6,6 +6,8 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, cast
 
+from ...plugins.manifest import Parameter
+from ..mcp.unsupported import ADVICE
 from .remainder import read_remainder
 from .skill import Skill
 
@@ -17,8 +19,13 @@ _COMMAND = re.compile(
 _TEMPLATE = re.compile(r"\$(1(?![0-9])|[A-Za-z_][A-Za-z0-9_]*)")
 _OPTIONAL = re.compile(_TEMPLATE.pattern + r"\?")
 _BUILT_IN = {"1", "args", "goal", "CWD"}
-# Lines written for `ouroboros-ai` carry this, and it must not become part of a goal.
-_RETIRED_SWITCHES = {"complete_product"}
+# Users of `ouroboros-ai` type these in a chat. Unless refused, they would become part of a goal.
+_UNSUPPORTED_OPTIONS = (
+    Parameter("complete-product", "boolean"),
+    Parameter("efficiency-mode", "string"),
+    Parameter("frugality-assurance", "string"),
+)
+_UNSUPPORTED_NAMES = {option.keyword for option in _UNSUPPORTED_OPTIONS}
 
 
 @dataclass(frozen=True)
@@ -77,29 +84,34 @@ def route(prompt: str, skills: Sequence[Skill], cwd: str) -> Routing:
     if skill.tool is None:
         return NotHandled(f"The skill `{skill.folder}` only instructs the agent.", word, skill)
     if option := _option_not_passed_on(skill, remainder):
+        advice = ADVICE[option] if option in _UNSUPPORTED_NAMES else "Use a terminal for that."
         return InvalidSkill(
             skill,
-            f"In a chat, `ooo {skill.folder}` does not take `{option}`. Use a terminal for that, "
-            "or put quotes around the text that it belongs to.",
+            f"In a chat, `ooo {skill.folder}` does not take `--{option.replace('_', '-')}`. "
+            f"{advice} If it is part of your text, put quotes around the text.",
         )
     return Resolved(skill, skill.tool, _arguments(skill, remainder, cwd))
 
 
 def _option_not_passed_on(skill: Skill, text: str) -> str | None:
-    """Taken as text, `--help` would become a goal, and `--max-cost 1` would limit nothing."""
+    """Finds an option that the tool would never get.
+
+    Taken as text, `--help` would become a goal, and `--max-cost 1` would limit nothing.
+    """
     switches, named = _own_options(skill)
-    others = [each for each in skill.terminal_options if each.keyword not in named | switches]
+    known = (*skill.terminal_options, *(() if skill.plugin else _UNSUPPORTED_OPTIONS))
+    others = [each for each in known if each.keyword not in named]
     other_switches = {"help", *(each.keyword for each in others if each.type == "boolean")} - named
     other_names = other_switches | {each.keyword for each in others}
     given = read_remainder(text, switches | other_switches, named | other_names).options
-    return next((f"--{name.replace('_', '-')}" for name in given if name in other_names), None)
+    return next((name for name in given if name in other_names), None)
 
 
 def _own_options(skill: Skill) -> tuple[set[str], set[str]]:
-    """Those that take no value, and all that the skill names."""
+    """The skill's options that take no value, and all of its options."""
     named = set(_names(skill.arguments)) - _BUILT_IN
     switches = {name for key in skill.switches for name in _names(skill.arguments.get(key))} & named
-    return switches | _RETIRED_SWITCHES, named
+    return switches, named
 
 
 def _arguments(skill: Skill, text: str, cwd: str) -> dict[str, Any]:

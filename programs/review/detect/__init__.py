@@ -16,7 +16,7 @@ _HEADING = """\
 """
 
 
-async def commands(context: Context, *, dir: str | None, force: bool, **_: Any) -> Result:
+async def commands(context: Context, *, dir: str | None, force: bool) -> Result:
     folder = given_path(context.cwd, dir or "").resolve()
     path = folder / MECHANICAL_FILE
     if not folder.is_dir():

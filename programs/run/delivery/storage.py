@@ -4,18 +4,16 @@ from pathlib import Path
 
 from ....kernel.errors import Refused
 from ....kernel.home import Home
-from ....kernel.redaction import redact_text
-from ....kernel.text import listed, one_line
+from ....kernel.text import listed
 from ....kernel.tree.records import RunJournal
 from ....kernel.tree.run import Run
-from ....kernel.workspace.applying import Edit
 from ....kernel.workspace.branches import NoBranch, head_under, publish_branch, withdraw_branch
 from ....kernel.workspace.git import GitError
 from ....kernel.workspace.merging import merge
 from ....kernel.workspace.own_objects import copy_borrowed_objects
 from ....kernel.workspace.repository import Repository
 from ....kernel.workspace.trash import discard
-from ....kernel.workspace.work_alone import work_alone
+from .commits import commit_work, wants_branch
 from .screening import awaits_screening
 
 
@@ -62,11 +60,9 @@ async def update_branch(home: Home, journal: RunJournal) -> str | None:
     if not run.project.git_dir or run.options.in_place:
         return None
     try:
-        if run.offered != run.base and not awaits_screening(run):
+        if run.offered != run.base and wants_branch(run) and not awaits_screening(run):
             parent = await head_under(repository, run.base)
-            work = Edit(run.base, run.offered)
-            tree = await work_alone(run.project, repository, parent, work, run.seed.artifacts)
-            commit = await repository.commit(tree, parent, _commit_message(run))
+            commit = await commit_work(run, repository, parent)
             await publish_branch(run.project, repository, branch, commit, parent)
             await journal.record("run.published", branch=branch)
             return None
@@ -76,12 +72,6 @@ async def update_branch(home: Home, journal: RunJournal) -> str | None:
         await withdraw_branch(run.project, run.branch)
         await journal.record("run.published", branch=None)
     return problem
-
-
-def _commit_message(run: Run) -> str:
-    nodes = (node for node in run.tree.nodes.values() if node.attempts and node.stage == "landed")
-    body = "\n".join(f"Criterion {node.id}: {node.criterion.description}" for node in nodes)
-    return f"{one_line(redact_text(run.seed.goal), 72)}\n\n{redact_text(body)}\n"
 
 
 async def carry_over(home: Home, earlier: Run, repository: Repository, snapshot: str) -> str:

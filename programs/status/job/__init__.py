@@ -26,12 +26,12 @@ async def status(context: Context, *, job: str | None) -> Result:
 
 
 async def wait(
-    context: Context, *, job: str, cursor: int | None, timeout_seconds: int | None
+    context: Context, *, job: str, cursor: int | None, until_end: bool, timeout_seconds: int | None
 ) -> Result:
     def has_moved(state: Job) -> bool:
         for progress in state.progress.values():
             context.user.show(state.heading, progress)
-        return cursor is not None and state.cursor > cursor
+        return not until_end and cursor is not None and state.cursor > cursor
 
     job_id = await find_job(context.store, job, context.cwd)
     state = await observe_job(
