@@ -5,7 +5,7 @@ from collections import deque
 from ..redaction import redact_text
 from ..settings import Settings
 from .contract import Task, Turn
-from .headless import run_agent, split_command
+from .headless import run_agent, split_command, with_variables
 
 LONGEST_LINE = 20_000
 
@@ -24,6 +24,7 @@ class Command:
             last_lines.append(line[:LONGEST_LINE])
             task.on_activity(line)
 
+        task = with_variables(task, OUROBOROS_AGENT_MODEL=task.model or "")
         fault = await run_agent(self._argv, task, read_line)
         lines = redact_text("\n".join(last_lines)).split("\n")
         return Turn("\n".join(line[:1000] for line in lines), fault=fault)

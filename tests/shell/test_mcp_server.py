@@ -49,7 +49,7 @@ def agreeing(answer, asked):
 
 
 def test_a_fresh_install_lists_its_tools_in_24_kb(ooo):
-    tools = Host(ooo, "--runtime", "claude-cli", "--llm-backend", "claude_code").tools()
+    tools = Host(ooo, "--runtime", "claude", "--llm-backend", "claude").tools()
 
     assert tools.keys() == {f"ouroboros_{name}" for name in TOOLS.split()}
     listed = [
@@ -70,7 +70,7 @@ def test_an_interview_becomes_a_passed_run_though_the_server_is_killed(bench, mo
     bench.agent(f'touch "$NOTES/began"; await go\n{WRITE_TODO}')
     host, cwd = Host(bench.ooo, mode=mode), str(bench.project)
 
-    asked = host("interview", initial_context=GOAL, cwd=cwd, confused_terms=["x"])
+    asked = host("interview", initial_context=GOAL, cwd=cwd)
     id = asked["session_id"]
     assert (asked["seed_ready"], len(asked["questions"])) == (False, 1)
     assert host("interview", session_id=id, answer="In a file.")["seed_ready"]
@@ -106,8 +106,10 @@ def test_slow_work_becomes_a_job_whose_chatter_wakes_nobody(bench, host, run):
     cursor = host("job_status", job_id=id)["cursor"]
 
     waited = host("job_wait", job_id=id, cursor=cursor, timeout_seconds=1, wait_for="ac_change")
+    to_its_end = host("job_wait", job_id=id, cursor=0, timeout_seconds=0, wait_for="terminal")
 
     assert (job["is_terminal"], waited["changed"]) == (False, False)
+    assert (to_its_end["is_terminal"], to_its_end["changed"]) == (False, True)
     assert "no result yet" in host.refusal("job_result", job_id=id)
     assert host("cancel_job", job_id=id)["status"] == "cancelled"
     assert host("session_status", session_id=waited["session_id"])["status"] == "cancelled"
@@ -141,7 +143,7 @@ def test_a_run_reports_progress_and_can_be_looked_into(bench, host, model):
         tree["cursor"] - 2,
         tree["cursor"] - 1,
     ]
-    assert host("evaluate", session_id=id, artifact="It is done.")["final_approved"]
+    assert host("evaluate", session_id=id)["final_approved"]
     assert "already ended" in host.refusal("cancel_execution", execution_id=id)
     assert {"run", "evaluate"} <= {each["command"]["namespace"] for each in events(bench.ooo)}
 
@@ -153,16 +155,17 @@ def test_an_idempotency_key_names_its_job_for_good(bench, host, run):
     assert host("start_execute_seed", **run)["job_id"] != first["job_id"]
 
 
-def test_evaluate_goes_by_the_files_and_not_by_the_artifact(bench, host, model):
+def test_evaluate_goes_by_the_files_and_takes_no_account_of_them(bench, host, model):
     model.answers["Ruling"] = lambda prompt: REJECT if "Is polite" in prompt else APPROVE
     bench.write({"greeting.txt": "Go away"})
-    given = {"session_id": "mine", "artifact": "All is well.", "working_dir": str(bench.project)}
+    given = {"session_id": "mine", "working_dir": str(bench.project)}
 
     checked = host("evaluate", **given, seed_content=bench.seed_file.read_text())
     judged = host("evaluate", **given, acceptance_criterion="Is polite")
 
     assert (checked["final_approved"], checked["stage1_passed"]) == (False, False)
     assert (judged["session_id"], judged["highest_stage"], judged["pass_rate"]) == ("mine", 2, 0)
+    assert "ouroboros_qa" in host.refusal("evaluate", **given, artifact="All is well.")
     assert "All is well" not in json.dumps(model.requests)
 
 
@@ -218,19 +221,10 @@ def test_brownfield_by_its_actions(bench, host):
     assert host("brownfield")["count"] == 1
 
 
-@pytest.mark.parametrize(
-    ("tool", "arguments", "cause"),
-    [
-        ("execute_seed", {"seed_pth": "a"}, "Did you mean `seed_path`?"),
-        ("execute_seed", {"seed_path": "a", "cwd": "/nowhere"}, "no folder /nowhere"),
-        ("execute_seed", {"seed_path": "missing.yaml"}, "missing.yaml"),
-        ("job_wait", {"job_id": "j", "cursor": "soon"}, "a whole number"),
-        ("job_status", {}, "needs `job_id`"),
-        ("pm_interview", {"action": "dance"}, "one of start, resume, generate"),
-    ],
-)
-def test_a_bad_call_names_its_cause(host, tool, arguments, cause):
-    assert cause in host.refusal(tool, **arguments)
+def test_a_bad_call_is_an_error_that_names_its_cause(host):
+    """test_mcp_arguments.py has the table of causes."""
+    assert "Did you mean `seed_path`?" in host.refusal("execute_seed", seed_pth="a")
+    assert "missing.yaml" in host.refusal("execute_seed", seed_path="missing.yaml")
 
 
 def test_an_agent_that_we_started_can_only_look(bench, host, run):

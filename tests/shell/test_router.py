@@ -52,6 +52,7 @@ def test_every_skill_resolves_to_a_tool_that_takes_its_arguments():
             "ooo auto a shop --skip-run --max-repair-rounds=2",
             {"goal": "a shop", "skip_run": True, "max_repair_rounds": 2},
         ),
+        ("ooo auto a shop --commit-policy none", {"goal": "a shop", "commit_policy": "none"}),
         ("ooo auto --resume auto_1", {"resume": "auto_1"}),
         ("ooo auto make --skip-run work again", {"goal": "make --skip-run work again"}),
         ("ooo auto add --verbose", {"goal": "add --verbose"}),
@@ -159,6 +160,8 @@ def test_a_plugins_skills_need_a_grant_shadow_nothing_and_reach_only_its_tools(o
         ("ooo auto --help", "--help"),
         ("ooo auto a todo list --max-cost 1 --skip-run", "--max-cost"),
         ("ooo cancel --all", "--all"),
+        ("ooo auto a todo list --complete-product", "--complete-product"),
+        ("ooo auto a todo list --efficiency-mode adaptive", "--efficiency-mode"),
     ],
 )
 def test_an_option_that_would_be_lost_is_refused_by_name(line, option):

@@ -98,7 +98,7 @@ def test_an_agent_that_may_not_ask_is_not_trusted_to_only_read(bench, told):
 def test_kiro_is_trusted_as_far_as_the_mode_goes(bench, told, mode, trust, status):
     servers = bench.notes / "servers.yaml"
     servers.write_text("mcp_servers: [{name: docs, command: cat}]")
-    flags = ("--runtime", "kiro_cli", "--permission-mode", mode, "--mcp-config", servers)
+    flags = ("--runtime", "kiro", "--permission-mode", mode, "--mcp-config", servers)
 
     report = bench.run(*flags, "--retries", "0", code=None, env={"OUROBOROS_EXECUTION_MODEL": "m"})
 

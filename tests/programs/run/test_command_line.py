@@ -49,7 +49,7 @@ def test_the_runtime_comes_from_flag_then_variable_then_config(bench):
     bench.ooo("config", "set", "runtime", "codex")
 
     assert bench.run()["runtime"] == "command"
-    assert "`claude`" in bench.ooo("run", bench.seed_file, "--runtime", "claude-cli", code=1).err
+    assert "`claude`" in bench.ooo("run", bench.seed_file, "--runtime", "claude", code=1).err
     del bench.ooo.env["OUROBOROS_RUNTIME"]
     assert "`codex`" in bench.ooo("run", bench.seed_file, code=1).err
 
