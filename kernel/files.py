@@ -56,6 +56,9 @@ def remove_tree(folder: Path) -> None:
     if folder.is_symlink() or not folder.is_dir():
         folder.unlink(missing_ok=True)
         return
+    with suppress(PermissionError):
+        shutil.rmtree(folder)
+        return
     folder.chmod(0o700)
     for parent, names, _ in os.walk(folder):
         for child in (Path(parent, name) for name in names):

@@ -8,7 +8,7 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from .linux_calls import call, path_of
+from .linux_calls import call, name_of
 from .paths import Access, link_in_grant
 from .policy import CannotEnforce, Policy
 
@@ -95,12 +95,12 @@ def _new_ruleset(handled: int, network: int, abi: int) -> Generator[int]:
         raise
 
 
-def _allow(ruleset: int, path: Path, rights: int, files_only: bool = False) -> None:
+def _allow(ruleset: int, path: Path | str, rights: int, files_only: bool = False) -> None:
     opened = os.open(path, os.O_PATH)
     try:
         # The rule binds to what was opened. Checked now, no link can be slipped in afterwards.
-        if path_of(opened) != path:
-            raise link_in_grant(path)
+        if name_of(opened) != str(path):
+            raise link_in_grant(Path(path))
         if not stat.S_ISDIR(os.fstat(opened).st_mode):
             rights &= _OF_A_FILE
         elif files_only:

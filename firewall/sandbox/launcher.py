@@ -1,9 +1,9 @@
 """Confines itself, sees the canary denied, and becomes the program.
 
-Run as `python -I -S launcher.py CHANNEL`, with nothing of the program's environment or folder:
-until it is confined, those could load code into it. CHANNEL is a socket to the firewall, which
-delivers the request. Back go the seccomp listener, and then lines: `confined`, followed by
-`errno N` if the program cannot start; or `refused REASON`. The program does not inherit it.
+It runs in a fork of the keeper, with nothing of the program's environment or folder: until it is
+confined, those could load code into it. Its channel is a socket to the firewall, which delivers
+the request. Back go the seccomp listener, and then lines: `confined`, followed by `errno N` if
+the program cannot start; or `refused REASON`. The program does not inherit the channel.
 
 It starts once per call, so it imports little.
 """
@@ -19,7 +19,6 @@ import sys
 PR_SET_NO_NEW_PRIVS = 38
 CAPABILITY_VERSION = 0x20080522
 SECCOMP_SET_MODE_FILTER = 1
-SIGPIPE, SIGXFSZ = 13, 25
 
 libc = ctypes.CDLL(None, use_errno=True)
 
@@ -32,13 +31,6 @@ def checked(step: str, result: int) -> int:
     if result < 0:
         raise NotConfined(f"{step} failed ({os.strerror(ctypes.get_errno()).lower()})")
     return result
-
-
-def leave_keepers_session() -> None:
-    """In one session with the keeper, the program could join its group and signal that."""
-    # The leader of a group cannot start a session.
-    os.setpgid(0, os.getpgid(os.getppid()))
-    os.setsid()
 
 
 def confine_on_linux(
@@ -97,12 +89,12 @@ class Canary:
             raise NotConfined(f"{name} was not stopped")
 
 
-def main(channel: _socket.socket) -> None:
+def main(descriptor: str) -> None:
+    channel = _socket.socket(fileno=int(descriptor))
     os.set_inheritable(channel.fileno(), False)
     with open(channel.fileno(), "rb", closefd=False) as file:
         request = marshal.load(file)
     try:
-        leave_keepers_session()
         # A core dump is written by a helper outside the sandbox.
         resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
         canary = Canary(*request["canary"])
@@ -115,16 +107,8 @@ def main(channel: _socket.socket) -> None:
         channel.sendall(f"refused {error}\n".encode(errors="replace"))
         return
     channel.sendall(b"confined\n")
-    # Python ignores these, and the program would inherit that.
-    for number in (SIGPIPE, SIGXFSZ):
-        libc.signal(number, None)
     try:
         os.chdir(request["cwd"])
         os.execve(request["executable"], request["argv"], request["env"])
     except OSError as error:
         channel.sendall(f"errno {error.errno}\n".encode())
-
-
-if __name__ == "__main__":
-    main(_socket.socket(fileno=int(sys.argv[1])))
-    os._exit(1)

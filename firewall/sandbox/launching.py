@@ -5,7 +5,6 @@ import errno
 import marshal
 import os
 import socket
-import sys
 from collections.abc import Mapping, Sequence
 from contextlib import ExitStack, suppress
 from pathlib import Path
@@ -55,7 +54,8 @@ async def launch(
         )
         try:
             finished = await process.run(
-                [sys.executable, "-I", "-S", _LAUNCHER, str(launchers_end.fileno())],
+                [_LAUNCHER, str(launchers_end.fileno())],
+                is_script=True,
                 cwd=Path("/"),
                 env=_launchers_environment(),
                 timeout=timeout,

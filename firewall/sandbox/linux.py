@@ -36,8 +36,9 @@ def prepare_work(access: "WorkAccess", ports: "Ports | None", resources: ExitSta
     machine, abi = _machine_and_abi()
     ruleset = landlock.build_work_ruleset(access, abi)
     resources.callback(os.close, ruleset)
-    sockets = LocalSockets(access.sockets, ports)
-    return _rules(ruleset, build_work_filter(abi, machine), access.writable, sockets.judge)
+    sockets = LocalSockets(tuple(map(Path, access.sockets)), ports)
+    writable = tuple(map(Path, access.writable))
+    return _rules(ruleset, build_work_filter(abi, machine), writable, sockets.judge)
 
 
 def _machine_and_abi() -> tuple[str, int]:

@@ -34,6 +34,10 @@ def drop_capabilities() -> None:
     call("capset", _CAPABILITY_VERSION.to_bytes(8, "little"), bytes(24))
 
 
-def path_of(descriptor: int) -> Path:
+def name_of(descriptor: int) -> str:
     """Where the kernel says that an open file is, however it was reached."""
-    return Path(f"/proc/self/fd/{descriptor}").readlink()
+    return os.readlink(f"/proc/self/fd/{descriptor}")  # noqa: PTH115
+
+
+def path_of(descriptor: int) -> Path:
+    return Path(name_of(descriptor))

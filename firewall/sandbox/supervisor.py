@@ -79,7 +79,7 @@ class Supervisor:
     def _check_signal_target(self, target: int) -> None:
         """A process, or as `kill` has it: 0 for the own group, -1 for all, -N for group N."""
         if target == 0:
-            # The launcher began a new session, and no group spans two.
+            # The program began in a new session, and no group spans two.
             return
         if target == -1 or not self._is_confined(target if target > 0 else _member_of(-target)):
             raise failure(errno.EPERM)

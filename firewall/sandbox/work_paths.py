@@ -1,7 +1,13 @@
-"""Turns "all but the hidden paths" into grants, which is all that Landlock knows."""
+"""Turns "all but the hidden paths" into grants, which is all that Landlock knows.
 
+There are hundreds of them for each command, so they are strings: pathlib would take most of the
+time that a command needs to start.
+"""
+
+import glob
 import os
-from collections.abc import Collection, Iterable, Iterator
+import re
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -19,10 +25,10 @@ _SERVICES = """
 
 @dataclass(frozen=True)
 class WorkAccess:
-    readable: tuple[Path, ...]
-    writable: tuple[Path, ...]
-    devices: tuple[Path, ...]
-    sockets: tuple[Path, ...]
+    readable: tuple[str, ...]
+    writable: tuple[str, ...]
+    devices: tuple[str, ...]
+    sockets: tuple[str, ...]
     """Where it may connect to a Unix socket that it did not make itself."""
 
 
@@ -33,17 +39,22 @@ def plan_work_access(bounds: Bounds, state: Path) -> WorkAccess:
     return WorkAccess(
         readable=(*_without([Path("/")], hidden), *_without(bounds.readable, [state])),
         writable=(*writable, *_without(bounds.shared_temp, [state])),
-        devices=_matches(Path("/dev"), _DEVICES),
-        sockets=(*writable, *_matches(Path("/"), _SERVICES)),
+        devices=_matches("/dev/", _DEVICES),
+        sockets=(*writable, *_matches("/", _SERVICES)),
     )
 
 
-def _without(paths: Iterable[Path], hidden: Collection[Path]) -> tuple[Path, ...]:
-    holders = {parent for path in hidden for parent in path.parents}
-    return tuple(part for path in paths for part in _parts(path, set(hidden), holders))
+def _without(paths: Iterable[Path], hidden: Iterable[Path]) -> tuple[str, ...]:
+    names = set(map(str, hidden))
+    holders = {name[:end] or "/" for name in names for end in _slashes_in(name)}
+    return tuple(part for path in paths for part in _parts(str(path), names, holders))
 
 
-def _parts(path: Path, hidden: set[Path], holders: set[Path]) -> Iterator[Path]:
+def _slashes_in(path: str) -> Iterator[int]:
+    return (slash.start() for slash in re.finditer("/", path))
+
+
+def _parts(path: str, hidden: set[str], holders: set[str]) -> Iterator[str]:
     """A link needs no grant: what it leads to is judged where that lies."""
     if path in hidden:
         return
@@ -53,10 +64,10 @@ def _parts(path: Path, hidden: set[Path], holders: set[Path]) -> Iterator[Path]:
     with suppress(OSError), os.scandir(path) as entries:
         for entry in entries:
             if not entry.is_symlink():
-                yield from _parts(Path(entry.path), hidden, holders)
+                yield from _parts(entry.path, hidden, holders)
 
 
-def _matches(folder: Path, patterns: str) -> tuple[Path, ...]:
-    found = (path for pattern in patterns.split() for path in folder.glob(pattern))
+def _matches(folder: str, patterns: str) -> tuple[str, ...]:
+    found = (path for pattern in patterns.split() for path in glob.iglob(folder + pattern))
     # Anyone can put a link in /tmp.
-    return tuple(path for path in found if not path.is_symlink())
+    return tuple(path for path in found if not os.path.islink(path))

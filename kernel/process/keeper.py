@@ -1,9 +1,9 @@
 """Stands between Ouroboros and one child, so that the child's descendants outlive neither.
 
-Run as `python -I -S keeper.py LIFELINE`, in a session of its own. LIFELINE is a socket whose
-other end only Ouroboros holds. It delivers the command, takes back one reply (`pid N` or
-`errno N`), and reaches end-of-file when Ouroboros wants the child gone or has itself been
-killed. The keeper exits as the child did, once no descendant is left.
+It is imported by `python -I -S`, in a session of its own. Its lifeline is a socket whose other
+end only Ouroboros holds. That delivers the command, takes back one reply (`pid N` or `errno N`),
+and reaches end-of-file when Ouroboros wants the child gone or has itself been killed. The keeper
+exits as the child did, once no descendant is left.
 
 Ouroboros may be stuck writing the child's output to a reader that has stalled, so the keeper
 watches the deadline too, and says `late` if it gets there first.
@@ -14,9 +14,15 @@ It starts once per child, so it imports little.
 import marshal
 import os
 import select
-import signal
 import sys
 import time
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    import signal
+else:
+    # `signal` adds only enums to this, and they would double the time to start.
+    import _signal as signal
 
 GRACE_SECONDS = 0.5
 GIVE_UP_SECONDS = 10
@@ -158,20 +164,47 @@ def watch(family: Family, lifeline: int, signals: int, deadline: float) -> None:
             return
 
 
-def main(lifeline: int) -> int:
+def spawn(executable: str, argv: list[str], environment: dict[str, str]) -> int:
+    # In a group of its own, the child cannot take the keeper down with `kill 0`.
+    return os.posix_spawn(
+        executable, argv, environment, setpgroup=0, setsigdef=(signal.SIGPIPE, signal.SIGXFSZ)
+    )
+
+
+def fork_script(file: str, arguments: list[str]) -> int:
+    """Call the file's `main` in a child, which saves starting a second Python."""
+    folder, name = os.path.split(file)
+    sys.path.append(folder)
+    script = __import__(name.removesuffix(".py"))
+    if child := os.fork():
+        return child
+    try:
+        signal.set_wakeup_fd(-1)
+        for number in (signal.SIGCHLD, *STOP_SIGNALS, signal.SIGPIPE, signal.SIGXFSZ):
+            signal.signal(number, signal.SIG_DFL)
+        # In one session with the keeper, the child could join its group and signal that.
+        os.setsid()
+        script.main(*arguments)
+    except BaseException as error:
+        sys.excepthook(type(error), error, error.__traceback__)
+    os._exit(1)
+
+
+def keep(lifeline: int) -> int:
+    """Returns the code to exit with."""
     os.set_inheritable(lifeline, False)
     try:
         with open(lifeline, "rb", closefd=False) as request:
-            executable, argv, environment, timeout = marshal.load(request)
+            executable, argv, environment, timeout, is_script = marshal.load(request)
     except EOFError:
         return 1
     adopt_orphans()
     signals = signal_pipe()
     try:
-        # In a group of its own, the child cannot take the keeper down with `kill 0`.
-        child = os.posix_spawn(
-            executable, argv, environment, setpgroup=0, setsigdef=(signal.SIGPIPE, signal.SIGXFSZ)
-        )
+        if is_script:
+            child = fork_script(executable, argv[1:])
+        else:
+            child = spawn(executable, argv, environment)
     except OSError as error:
         os.write(lifeline, f"errno {error.errno}".ljust(REPLY_BYTES).encode())
         return 1
@@ -187,5 +220,5 @@ def main(lifeline: int) -> int:
     return 1 if family.exit_code is None else family.exit_code
 
 
-if __name__ == "__main__":
-    os._exit(main(int(sys.argv[1])))
+def main(lifeline: str) -> None:
+    os._exit(keep(int(lifeline)))

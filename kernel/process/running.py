@@ -21,7 +21,9 @@ OUTPUT_LIMIT = 256 * 1024 * 1024
 # After the exit, how long a pipe may stay open in a process that is not ours to end.
 DRAIN_SECONDS = 2
 _REPLY_BYTES = 16
-_KEEPER = str(Path(__file__).with_name("keeper.py"))
+# Python would compile a script anew each time. A module's bytecode is cached.
+_START_KEEPER = "import sys; sys.path.append(sys.argv[1]); import keeper; keeper.main(sys.argv[2])"
+_KEEPER = (sys.executable, "-I", "-S", "-c", _START_KEEPER, str(Path(__file__).parent))
 
 # Git sets these inside its hooks. Passed on, they would aim a child's git at the user's repository.
 _GIT_LOCATION = frozenset(
@@ -99,6 +101,7 @@ async def run(
     output_limit: int | None = OUTPUT_LIMIT,
     pass_fds: Sequence[int] = (),
     childless: bool = False,
+    is_script: bool = False,
     on_start: Callable[[int], object] | None = None,
     label: str = "",
 ) -> Finished:
@@ -107,6 +110,8 @@ async def run(
     `stdin` is written and closed, or is a function that is given the open pipe; None hands over
     our own. Output that has no sink is collected into the result. `childless` is for a quick tool
     of our choosing that starts nothing itself (git's plumbing): it saves the keeper's start-up.
+    With `is_script`, `argv[0]` is a Python file of ours that imports only the standard library.
+    A fork of the keeper calls its `main` with the other arguments, in a session of its own.
     `on_start` is given the child's id. `label` ends the keeper's command line, for the child's
     descendants to find.
     """
@@ -117,7 +122,7 @@ async def run(
     output = _Output(on_stdout, on_stderr, output_limit)
     lifeline, keepers_end = socket.socketpair()
     lifeline.setblocking(False)
-    keeper = [sys.executable, "-I", "-S", _KEEPER, str(keepers_end.fileno()), label]
+    keeper = [*_KEEPER, str(keepers_end.fileno()), label]
     with lifeline:
         try:
             with keepers_end:
@@ -136,7 +141,8 @@ async def run(
         child = transport.get_pid() if childless else None
         try:
             if child is None:
-                child = await _start_under_keeper(lifeline, executable, argv, env, timeout)
+                request = executable, list(argv), dict(env), timeout, is_script
+                child = await _start_under_keeper(lifeline, marshal.dumps(request), argv[0])
             if on_start:
                 on_start(child)
             _feed(transport, stdin)
@@ -192,18 +198,12 @@ class _Output(asyncio.SubprocessProtocol):
         self.drained.set()
 
 
-async def _start_under_keeper(
-    lifeline: socket.socket,
-    executable: str,
-    argv: Sequence[str],
-    env: Mapping[str, str],
-    timeout: float,
-) -> int:
+async def _start_under_keeper(lifeline: socket.socket, request: bytes, name: str) -> int:
     loop = asyncio.get_running_loop()
-    await loop.sock_sendall(lifeline, marshal.dumps((executable, list(argv), dict(env), timeout)))
+    await loop.sock_sendall(lifeline, request)
     kind, _, number = (await loop.sock_recv(lifeline, _REPLY_BYTES)).partition(b" ")
     if kind != b"pid":
-        raise CannotStart(argv[0], int(number or errno.EINVAL))
+        raise CannotStart(name, int(number or errno.EINVAL))
     return int(number)
 
 
@@ -231,7 +231,7 @@ async def _end(
         _signal_group(child, signal.SIGTERM)
     await output.exited.wait()
     if not childless and (transport.get_returncode() or 0) < 0:
-        # The keeper was killed before it could clear up.
+        # The keeper was killed before it could end the child.
         _signal_group(child, signal.SIGKILL)
     with suppress(TimeoutError):
         async with asyncio.timeout(DRAIN_SECONDS):

@@ -1,5 +1,6 @@
 """Calls git so that it runs nothing which a repository defines."""
 
+import functools
 import os
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
@@ -21,6 +22,7 @@ _SETTINGS = (
     "core.fsync=loose-object",
     "core.fsyncMethod=batch",
 )
+_OPTIONS = tuple(word for each in _SETTINGS for word in ("-c", each))
 _ENVIRONMENT = {
     "GIT_AUTHOR_NAME": "Ouroboros",
     "GIT_AUTHOR_EMAIL": "ouroboros@localhost",
@@ -67,7 +69,7 @@ class Git:
         environment = {name: os.environ[name] for name in inherited if name in os.environ}
         try:
             return await process.run(
-                ["git", *(word for each in _SETTINGS for word in ("-c", each)), *arguments],
+                [_executable(os.environ.get("PATH")), *_OPTIONS, *arguments],
                 cwd=self.cwd,
                 env={**environment, **_ENVIRONMENT, **self.variables},
                 timeout=TIMEOUT_SECONDS,
@@ -77,6 +79,11 @@ class Git:
             )
         except process.CannotStart as error:
             raise GitError(error.message, "Ouroboros needs git 2.32 or later.") from error
+
+
+@functools.cache
+def _executable(search_path: str | None) -> str:
+    return process.find_executable("git", search_path) or "git"
 
 
 def as_records(lines: Iterable[str]) -> bytes:

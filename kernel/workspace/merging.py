@@ -28,7 +28,7 @@ class _Hunk(NamedTuple):
 async def merge(repository: Repository, *, base: str, ours: str, theirs: str) -> Merge:
     our_side = {change.path: change.new for change in await repository.changes(base, ours)}
     if not our_side:
-        return Merge(await repository.git.line("rev-parse", f"{theirs}^{{tree}}"))
+        return Merge(await repository.tree_id(theirs))
     merged: dict[str, Entry] = {}
     clashing: list[Change] = []
     for change in await repository.changes(base, theirs):

@@ -17,11 +17,15 @@ class Redirect:
         """Also one that reaches the old folder through a link. A relative one stays as it is."""
         if not path.startswith("/"):
             return path
-        given = Path(os.path.normpath(path))
-        for depth in range(1, len(given.parts) + 1):
-            real = Path(os.path.realpath(Path(*given.parts[:depth])))
-            if real.is_relative_to(self.old):
-                return str(self.new.joinpath(real.relative_to(self.old), *given.parts[depth:]))
+        # Without pathlib, since this is called for each variable of each command.
+        real, old = "", str(self.old)
+        names = os.path.normpath(path).lstrip("/").split("/")
+        for depth, name in enumerate(names, 1):
+            real = f"{real}/{name}"
+            if os.path.islink(real):  # noqa: PTH114
+                real = os.path.realpath(real).rstrip("/")
+            if real == old or real.startswith(f"{old}/"):
+                return str(self.new.joinpath(real[len(old) + 1 :], *names[depth:]))
         return path
 
     def content(self, content: bytes) -> bytes:

@@ -69,7 +69,7 @@ async def _stage(project: Project, git: Git, index: Path, kept: Path, files: lis
     # The user's may be split into several files, and what an index names may have been pruned.
     with suppress(GitError, FileNotFoundError):
         unusable = await _start_index(project, index, kept)
-        records = await git.records("ls-files", "-z", "-v")
+        records = await git.records("ls-files", "-z", "-v") if index.exists() else []
         # Git takes a file that is marked in any way for unchanged, without a look.
         unusable |= {record[2:] for record in records if record[0] != "H"}
         unusable |= {record[2:] for record in records}.difference(files)

@@ -127,6 +127,8 @@ async def _ignored_as_a_whole(
     project: Project, repository: Repository, tops: list[str]
 ) -> set[str]:
     """Git also lists a folder that merely holds nothing else, as `static` may its `dist`."""
+    if not tops:
+        return set()
     with repository.scratch_file() as index:
         git = repository.on_folder(project.root, index).using(GIT_LITERAL_PATHSPECS="0")
         asked = as_records(f"./{path}" for path in tops)

@@ -17,6 +17,7 @@ from ...frozen import Frozen
 from ..git import Git, GitError, as_records
 from ..project import Project, last_commit
 from ..repository import Change, Entry, Repository, set_entries
+from .setup_steps import folders_holding
 
 # Nothing that starts a program, and nothing that could hold a token.
 _CARRIED = re.compile(
@@ -77,7 +78,7 @@ async def git_state(project: Project, repository: Repository, base: str) -> GitS
 
 
 async def _read_state(project: Project, repository: Repository, base: str) -> GitState:
-    folders = await repository.git.records("ls-tree", "-r", "-d", "-z", "--name-only", base)
+    folders = sorted(each[:-1] for each in folders_holding(await repository.files(base)) if each)
     inner = [path for path in folders if os.path.lexists(f"{project.root}/{path}/.git")]
     nested = tuple(filter(None, [await _read_nested(project.root, path) for path in inner]))
     if not project.git_dir:
