@@ -56,10 +56,10 @@ class Runtime:
         report = report_run(await observe_run(context.store, context.home, session_id))
         # Without evidence and output, which quote files that the plugin may have no right to read.
         criteria = [
-            {key: each[key] for key in ("id", "description", "status")}
-            for each in report["criteria"]
+            {"id": each.id, "description": each.description, "status": each.status}
+            for each in report.criteria
         ]
-        return {"finished": bool(finished), "status": report["status"], "criteria": criteria}
+        return {"finished": bool(finished), "status": report.status, "criteria": criteria}
 
     def _ending(self, run_id: str) -> str:
         task = self._runs[run_id]

@@ -1,20 +1,134 @@
-"""A run as data, the same for `run`, `auto` and `status`."""
+"""A run as its callers receive it. `to_json` of a report is what `--json` prints."""
 
 from collections.abc import Collection
-from typing import Any
+from typing import Literal
 
-from ..evaluation.verdicts import Subject, Verdict
+from pydantic import computed_field
+
+from ..evaluation.verdicts import Judgement, Subject, Verdict
+from ..frozen import Frozen
 from ..home import Home
+from ..runtimes.usage import Usage
+from ..seed.model import Check
 from ..store import EventStore
 from ..text import listed
+from ..workspace.environment import Environment
 from .nodes import Node
 from .records import load_run
-from .run import Run
+from .run import Run, RunStatus
+
+CriterionStatus = Literal[
+    "passed", "failed", "unverified", "preexisting", "blocked", "running", "pending"
+]
+
+
+class CriterionResult(Frozen):
+    """How one criterion stands, and why."""
+
+    id: str
+    description: str
+    status: CriterionStatus
+    evidence: str
+    output: str = ""
+
+    @property
+    def is_met(self) -> bool:
+        return self.status in ("passed", "preexisting")
+
+
+class CheckReport(Check):
+    source: str
+    """Who wrote it."""
+
+
+class VerdictReport(CriterionResult):
+    check: CheckReport | None
+    judgement: Judgement | None
+
+
+class NodeReport(VerdictReport):
+    attempts: int
+    usage: Usage
+    phases: dict[str, str]
+    children: tuple["NodeReport", ...]
+
+
+class PassCount(Frozen):
+    passed: int
+    total: int
+
+
+class RunReport(Frozen):
+    session_id: str
+    status: RunStatus
+    reason: str | None
+    goal: str
+    seed_id: str | None
+    project_dir: str
+    runtime: str
+    started_at: str
+    branch: str | None
+    commit: str
+    applied: bool
+    left_out: tuple[str, ...]
+    undelivered: tuple[str, ...]
+    set_aside: tuple[str, ...]
+    environment: Environment | None
+    usage: Usage
+    criteria: tuple[NodeReport, ...]
+    """The Seed's."""
+    mechanical: tuple[NodeReport, ...]
+    """The project's own commands."""
+
+    @property
+    def nodes(self) -> tuple[NodeReport, ...]:
+        return self.criteria + self.mechanical
+
+    @property
+    def unmet(self) -> list[NodeReport]:
+        return [each for each in self.nodes if not each.is_met]
+
+    @computed_field
+    @property
+    def progress(self) -> PassCount:
+        passed = sum(each.status == "passed" for each in self.criteria)
+        return PassCount(passed=passed, total=len(self.criteria))
+
+    # The rest repeat the fields above, under the keys that callers of `ouroboros-ai` read.
+
+    @computed_field
+    @property
+    def execution_id(self) -> str:
+        return self.session_id
+
+    @computed_field
+    @property
+    def runtime_backend(self) -> str:
+        return self.runtime
+
+    @computed_field
+    @property
+    def success(self) -> bool:
+        return self.status == "completed"
+
+    @computed_field
+    @property
+    def is_active(self) -> bool:
+        return self.status == "running"
+
+    @computed_field
+    @property
+    def is_completed(self) -> bool:
+        return self.status == "completed"
+
+    @computed_field
+    @property
+    def is_failed(self) -> bool:
+        return self.status == "failed"
 
 
 async def observe_run(store: EventStore, home: Home, run_id: str) -> Run:
-    """The run as an onlooker should see it: one whose owner was killed is paused."""
-    # Asked first, so that an owner which ends just now is not taken for killed.
+    """The run as other processes see it: one whose owner was killed is paused."""
     owned = await store.leases.is_held(run_id)
     run = await load_run(store, run_id)
     if run.status == "running" and not owned:
@@ -22,69 +136,59 @@ async def observe_run(store: EventStore, home: Home, run_id: str) -> Run:
     return run
 
 
-def report_run(run: Run) -> dict[str, Any]:
+def report_run(run: Run) -> RunReport:
     blocked = run.tree.blocked()
     tops = [node for node in run.tree.nodes.values() if node.parent is None]
-    criteria = [_node(run, node, blocked) for node in tops if node.source != "project"]
-    passed = sum(each["status"] == "passed" for each in criteria)
-    return {
-        "session_id": run.id,
-        "execution_id": run.id,
-        "status": run.status,
-        "success": run.status == "completed",
-        "is_active": run.status == "running",
-        "is_completed": run.status == "completed",
-        "is_failed": run.status == "failed",
-        "progress": {"passed": passed, "total": len(criteria)},
-        "reason": run.reason or None,
-        "goal": run.seed.goal,
-        "seed_id": run.seed.metadata.seed_id,
-        "project_dir": str(run.project.folder),
-        "runtime": run.options.runtime,
-        "runtime_backend": run.options.runtime,
-        "started_at": run.started_at,
-        "branch": run.branch,
-        "commit": run.head,
-        "applied": run.applied == run.offered,
-        "left_out": list(run.left_out),
-        "undelivered": run.undelivered,
-        "set_aside": list(run.set_aside),
-        "environment": run.environment and run.environment.to_json(),
-        "usage": run.usage.to_json(),
-        "criteria": criteria,
-        "mechanical": [_node(run, node, blocked) for node in tops if node.source == "project"],
-    }
+    return RunReport(
+        session_id=run.id,
+        status=run.status,
+        reason=run.reason or None,
+        goal=run.seed.goal,
+        seed_id=run.seed.metadata.seed_id,
+        project_dir=str(run.project.folder),
+        runtime=run.options.runtime,
+        started_at=run.started_at,
+        branch=run.branch,
+        commit=run.head,
+        applied=run.applied == run.offered,
+        left_out=run.left_out,
+        undelivered=tuple(run.undelivered),
+        set_aside=run.set_aside,
+        environment=run.environment,
+        usage=run.usage,
+        criteria=tuple(_report_node(run, n, blocked) for n in tops if n.source != "project"),
+        mechanical=tuple(_report_node(run, n, blocked) for n in tops if n.source == "project"),
+    )
 
 
-def report_verdict(subject: Subject, verdict: Verdict | None) -> dict[str, Any]:
-    judgement = verdict.judgement if verdict else None
-    return {
-        "id": subject.id,
-        "description": subject.criterion.description,
-        "status": verdict.status if verdict else "pending",
-        "evidence": verdict.evidence if verdict else "",
-        "output": verdict.output if verdict else "",
-        "check": subject.check and {"source": subject.source, **subject.check.to_json()},
-        "judgement": judgement and judgement.to_json(),
-    }
+def report_verdict(subject: Subject, verdict: Verdict | None) -> VerdictReport:
+    return VerdictReport(
+        id=subject.id,
+        description=subject.criterion.description,
+        status=verdict.status if verdict else "pending",
+        evidence=verdict.evidence if verdict else "",
+        output=verdict.output if verdict else "",
+        check=subject.check and CheckReport(source=subject.source, **dict(subject.check)),
+        judgement=verdict.judgement if verdict else None,
+    )
 
 
-def _node(run: Run, node: Node, blocked: Collection[str]) -> dict[str, Any]:
+def _report_node(run: Run, node: Node, blocked: Collection[str]) -> NodeReport:
     report = report_verdict(node, node.verdict)
     if node.id in blocked:
-        unmet = [id for id in node.criterion.depends_on if run.tree.nodes[id].stage != "landed"]
-        evidence = (
-            f"It depends on {listed(unmet or node.criterion.depends_on)}, which did not pass."
-        )
-        report |= {"status": "blocked", "evidence": evidence, "output": ""}
+        needed = node.criterion.depends_on
+        unmet = [id for id in needed if run.tree.nodes[id].stage != "landed"]
+        evidence = f"It depends on {listed(unmet or needed)}, which did not pass."
+        report = report.but(status="blocked", evidence=evidence, output="")
     elif node.stage not in ("landed", "given_up"):
         at_work = run.status == "running" and node.stage != "open"
-        report["status"] = "running" if at_work else "pending"
+        report = report.but(status="running" if at_work else "pending")
     if node.note:
-        report["evidence"] = f"{report['evidence']} {node.note}".strip()
-    return report | {
-        "attempts": node.attempts,
-        "usage": node.usage.to_json(),
-        "phases": {name: phase.result for name, phase in node.phases.items()},
-        "children": [_node(run, run.tree.nodes[id], blocked) for id in node.children],
-    }
+        report = report.but(evidence=f"{report.evidence} {node.note}".strip())
+    return NodeReport(
+        **dict(report),
+        attempts=node.attempts,
+        usage=node.usage,
+        phases={name: phase.result for name, phase in node.phases.items()},
+        children=tuple(_report_node(run, run.tree.nodes[id], blocked) for id in node.children),
+    )

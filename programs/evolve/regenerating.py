@@ -16,7 +16,7 @@ from ..interview.drafting.findings import grade, validated
 from ..interview.drafting.revision import propose
 from ..sessions import metered_model
 from ..survey import survey_project
-from .state import Lineage, Wondering, unmet
+from .state import Lineage, Wondering
 
 MOST_LESSONS = 8
 
@@ -71,7 +71,7 @@ class Regenerator:
         if (run_id := self.journal.state.last_run) is None:
             return {"was_run": False, "unmet": []}
         report = report_run(await load_run(self.context.store, run_id))
-        return {"was_run": True, "unmet": unmet(report["criteria"] + report["mechanical"])}
+        return {"was_run": True, "unmet": report.unmet}
 
     async def _wonder(self, model: Model, values: dict[str, Any]) -> Wondering:
         answer = await model.ask(render_prompt(__file__, "wonder", **values), Wonder)

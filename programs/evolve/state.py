@@ -38,11 +38,10 @@ class RunResult(Frozen):
     @classmethod
     def of(cls, run: Run) -> "RunResult":
         report = report_run(run)
-        every = report["criteria"] + report["mechanical"]
-        faults = [(each["id"], fingerprint(each["output"])) for each in unmet(every)]
+        faults = [(each.id, fingerprint(each.output)) for each in report.unmet]
         return cls(
             approved=run.status == "completed",
-            statuses={each["id"]: each["status"] for each in report["criteria"]},
+            statuses={each.id: each.status for each in report.criteria},
             findings=hashlib.sha256(repr(faults).encode()).hexdigest()[:16],
         )
 
@@ -158,10 +157,6 @@ class Lineage(Session):
             "best_generation": best_generation(self),
             "usage": self.spent_besides().to_json(),
         }
-
-
-def unmet(criteria: Sequence[dict[str, Any]]) -> list[dict[str, Any]]:
-    return [each for each in criteria if each["status"] not in ("passed", "preexisting")]
 
 
 def report_generation(generation: Generation, parent: Generation | None) -> dict[str, Any]:

@@ -102,9 +102,7 @@ async def _earlier_run(context: Context, flags: dict[str, Any], request: Request
 
 
 def _passed_in(run: Run) -> list[str]:
-    return [
-        each["description"] for each in report_run(run)["criteria"] if each["status"] == "passed"
-    ]
+    return [each.description for each in report_run(run).criteria if each.status == "passed"]
 
 
 async def _resume(context: Context, run_id: str, flags: dict[str, Any]) -> Result:
@@ -135,4 +133,6 @@ async def _conclude(context: Context, journal: RunJournal, hold_back: bool = Fal
         except Refused as refusal:
             context.user.tell(f"{refusal.message}\n{refusal.hint}".strip())
             exit_code = EXIT_NOT_PASSED
-    return Result(report_run(journal.state), describe_run(journal.state, context.home), exit_code)
+    return Result(
+        report_run(journal.state).to_json(), describe_run(journal.state, context.home), exit_code
+    )

@@ -4,12 +4,11 @@ import os
 from collections import Counter
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
 
 from ...kernel.context import MARKS, Tone
 from ...kernel.home import Home
 from ...kernel.text import counted, listed, one_line
-from ...kernel.tree.report import report_run
+from ...kernel.tree.report import CriterionResult, NodeReport, RunReport, report_run
 from ...kernel.tree.run import Run
 from ...kernel.workspace.in_place import set_aside_folder
 from .delivery.storage import checks_folder, repository_of
@@ -29,8 +28,8 @@ _WORK = {"completed": "The work", "failed": "The work that did not fail"}
 
 def describe_run(run: Run, home: Home) -> str:
     report = report_run(run)
-    lines = verdict_lines(report["criteria"] + report["mechanical"])
-    summary = tally(report["criteria"], report["mechanical"])
+    lines = verdict_lines(report.nodes)
+    summary = tally(report.criteria, report.mechanical)
     lines += ["", *(run.environment.describe() if run.environment else [])]
     lines += [f"{run.id} {run.status}: {summary}. {run.usage.describe()}."]
     if run.reason:
@@ -40,7 +39,11 @@ def describe_run(run: Run, home: Home) -> str:
     if run.cleaned:
         lines.append("Its files were removed by `ooo cleanup`.")
     elif run.status != "running":
-        lines += _taken_out(run, home) + _whereabouts(run, home) + _next_steps(run, home, report)
+        lines += (
+            _what_is_left_out(run, home)
+            + _where_the_work_is(run, home)
+            + _next_steps(run, home, report)
+        )
     return "\n".join(lines)
 
 
@@ -51,27 +54,28 @@ def describe_changes(folder: Path, paths: Sequence[str]) -> str:
     return "\n".join(lines)
 
 
-def verdict_lines(criteria: Sequence[dict[str, Any]]) -> list[str]:
+def verdict_lines(criteria: Sequence[CriterionResult]) -> list[str]:
     lines: list[str] = []
     for each in criteria:
-        title = f"{each['id']} {each['status']}: {one_line(each['description'])}"
-        lines.append(f"{MARKS[TONES[each['status']]]} {title}")
-        details = [one_line(each["evidence"])] if each["evidence"] else []
-        output = each["output"].strip().splitlines()[-OUTPUT_LINES:]
+        title = f"{each.id} {each.status}: {one_line(each.description)}"
+        lines.append(f"{MARKS[TONES[each.status]]} {title}")
+        details = [one_line(each.evidence)] if each.evidence else []
+        output = each.output.strip().splitlines()[-OUTPUT_LINES:]
         details += [f"| {line[:200]}" for line in output]
-        lines += [f"    {line}" for line in details + verdict_lines(each.get("children", []))]
+        details += verdict_lines(each.children) if isinstance(each, NodeReport) else []
+        lines += [f"    {line}" for line in details]
     return lines
 
 
-def tally(criteria: Sequence[dict[str, Any]], mechanical: Sequence[dict[str, Any]]) -> str:
-    counts = Counter(each["status"] for each in criteria)
+def tally(criteria: Sequence[CriterionResult], mechanical: Sequence[CriterionResult]) -> str:
+    counts = Counter(each.status for each in criteria)
     parts = [f"{counts['passed']} of {len(criteria)} passed"]
     parts += [f"{counts[name]} {name}" for name in TONES if name != "passed" and counts[name]]
-    parts += [f"{each['id']} failed" for each in mechanical if each["status"] == "failed"]
+    parts += [f"{each.id} failed" for each in mechanical if each.status == "failed"]
     return ", ".join(parts)
 
 
-def _whereabouts(run: Run, home: Home) -> list[str]:
+def _where_the_work_is(run: Run, home: Home) -> list[str]:
     if run.offered == run.base:
         return ["No work is left to apply." if run.left_out else "No file was changed."]
     what = _WORK.get(run.status, "The work so far")
@@ -84,7 +88,7 @@ def _whereabouts(run: Run, home: Home) -> list[str]:
     return [f"{state} {what} is {place}.", f"  To take it:    ooo apply {run.id}"]
 
 
-def _taken_out(run: Run, home: Home) -> list[str]:
+def _what_is_left_out(run: Run, home: Home) -> list[str]:
     lines = [f"Left out: {one_line(each)}." for each in run.left_out]
     if run.undelivered:
         paths = listed(map(one_line, run.undelivered), 20)
@@ -97,8 +101,8 @@ def _taken_out(run: Run, home: Home) -> list[str]:
     return lines
 
 
-def _next_steps(run: Run, home: Home, report: dict[str, Any]) -> list[str]:
-    statuses = {each["status"] for each in report["criteria"] + report["mechanical"]}
+def _next_steps(run: Run, home: Home, report: RunReport) -> list[str]:
+    statuses = {each.status for each in report.nodes}
     steps: dict[str, object] = {}
     if run.status in ("paused", "failed"):
         verb = "To go on" if run.status == "paused" else "To try again"

@@ -2,14 +2,13 @@
 
 import asyncio
 from datetime import datetime
-from typing import Any
 
 from ...kernel.context import Context, Result
 from ...kernel.errors import BadInput
 from ...kernel.store import Stream
 from ...kernel.text import one_line
 from ...kernel.tree.records import open_run, run_ids
-from ...kernel.tree.report import observe_run, report_run
+from ...kernel.tree.report import RunReport, observe_run, report_run
 from ...kernel.workspace.project import is_no_project
 from ..run.board import Board
 from ..run.delivery.finding import find_run
@@ -36,12 +35,13 @@ async def execution(
     last = await context.store.last(Stream("run", run_id))
     state = await observe_run(context.store, context.home, run_id)
     report = report_run(state)
+    data = report.to_json()
     if cursor is not None and last:
-        report |= {"cursor": last.sequence, "changed": last.sequence > cursor, "view": view}
+        data |= {"cursor": last.sequence, "changed": last.sequence > cursor, "view": view}
     if view != "tree":
-        return Result(report, _summary(report))
+        return Result(data, _summary(report))
     heading = f"Goal: {one_line(state.seed.goal)}\nProject: {state.project.folder}"
-    return Result(report, f"{heading}\n\n{describe_run(state, context.home)}")
+    return Result(data, f"{heading}\n\n{describe_run(state, context.home)}")
 
 
 async def _other_session(context: Context, id: str) -> Result | None:
@@ -67,15 +67,17 @@ async def executions(context: Context, *, limit: int, all: bool) -> Result:
     ids = (await run_ids(context.store))[: None if all else limit]
     reports = [report_run(await observe_run(context.store, context.home, id)) for id in ids]
     text = "\n".join(map(_summary, reports))
-    return Result(reports, text or 'No runs yet. Start one: ooo auto "your goal"')
+    return Result(
+        [each.to_json() for each in reports], text or 'No runs yet. Start one: ooo auto "your goal"'
+    )
 
 
-def _summary(report: dict[str, Any]) -> str:
-    passed = "{passed}/{total} passed".format(**report["progress"])
-    started = datetime.fromisoformat(report["started_at"]).astimezone()
+def _summary(report: RunReport) -> str:
+    passed = f"{report.progress.passed}/{report.progress.total} passed"
+    started = datetime.fromisoformat(report.started_at).astimezone()
     return (
-        f"{report['session_id']}  {started:%Y-%m-%d %H:%M}  {report['status']:<9}  "
-        f"{passed:>12}  {one_line(report['goal'], 50)}"
+        f"{report.session_id}  {started:%Y-%m-%d %H:%M}  {report.status:<9}  "
+        f"{passed:>12}  {one_line(report.goal, 50)}"
     )
 
 

@@ -7,7 +7,8 @@ from typing import Any
 from ....kernel.context import Context, Result
 from ....kernel.errors import EXIT_NOT_PASSED, EXIT_OK
 from ....kernel.runtimes.budget import OverBudget
-from ....kernel.tree.report import report_verdict
+from ....kernel.settings import Value
+from ....kernel.tree.report import VerdictReport, report_verdict
 from ...run.summary import tally, verdict_lines
 from .assessment import Assessment, assess
 from .request import what_to_evaluate
@@ -25,7 +26,7 @@ async def project(
     consensus: bool,
     dry_run: bool,
     yes: bool,
-    **flags: Any,
+    **flags: Value,
 ) -> Result:
     settings = context.settings.with_flags(**flags, stage2_enabled=False if no_qa else None)
     request = await what_to_evaluate(context, settings, seed, run, criterion, project_dir)
@@ -44,14 +45,14 @@ async def project(
 
 def _result(assessment: Assessment, run: str | None) -> Result:
     reports = [report_verdict(subject, verdict) for subject, verdict in assessment.verdicts]
-    criteria = [each for each in reports if not each["id"].startswith("@")]
-    mechanical = [each for each in reports if each["id"].startswith("@")]
+    criteria = [each for each in reports if not each.id.startswith("@")]
+    mechanical = [each for each in reports if each.id.startswith("@")]
     data = {
         "evaluation_id": assessment.id,
         "status": "completed" if assessment.approved else "failed",
         "approved": assessment.approved,
-        "criteria": criteria,
-        "mechanical": mechanical,
+        "criteria": [each.to_json() for each in criteria],
+        "mechanical": [each.to_json() for each in mechanical],
         "usage": assessment.usage.to_json(),
         "environment": assessment.environment.to_json(),
         "session_id": run,
@@ -80,8 +81,8 @@ def _stages(assessment: Assessment) -> dict[str, Any]:
     }
 
 
-def _checklist(criteria: list[dict[str, Any]]) -> dict[str, Any]:
-    unmet = [each for each in criteria if each["status"] != "passed"]
+def _checklist(criteria: Sequence[VerdictReport]) -> dict[str, Any]:
+    unmet = [each for each in criteria if each.status != "passed"]
     passed = len(criteria) - len(unmet)
     return {
         "multi_ac": len(criteria) > 1,
@@ -89,7 +90,7 @@ def _checklist(criteria: list[dict[str, Any]]) -> dict[str, Any]:
         "passed_count": passed,
         "pass_rate": round(passed / len(criteria), 4),
         "checklist": [
-            {"ac_text": each["description"], "passed": each not in unmet} for each in criteria
+            {"ac_text": each.description, "passed": each.status == "passed"} for each in criteria
         ],
-        "run_feedback": [f"{each['description']}: {each['evidence']}" for each in unmet],
+        "run_feedback": [f"{each.description}: {each.evidence}" for each in unmet],
     }

@@ -37,9 +37,7 @@ async def work(context: Context, *, run: str | None, to: str | None, force: bool
                 f"  ooo apply {run_id} --to FOLDER"
             )
             raise Refused(conflict.message, hint) from None
-    report = report_run(journal.state)
-    criteria = report["criteria"] + report["mechanical"]
-    if unproven := [c["id"] for c in criteria if c["status"] not in ("passed", "preexisting")]:
+    if unproven := [each.id for each in report_run(journal.state).unmet]:
         context.user.tell(f"Warning: these criteria have not passed: {listed(unproven, 20)}.")
     _tell_left_out(context, journal.state)
     folder = journal.state.project.folder

@@ -130,7 +130,7 @@ def _verdict(
         problems.append(
             f"the folder differs from its tree in {listed(findings.changed) or 'digest'}"
         )
-    if unmet := [c["id"] for c in criteria if c["status"] not in ("passed", "preexisting")]:
+    if unmet := [each.id for each in criteria if not each.is_met]:
         problems.append(f"{listed(unmet)} did not pass")
     data = {
         "holds": not problems,
@@ -138,7 +138,7 @@ def _verdict(
         "signed_by": signer,
         "same_tree": findings.same_tree,
         "changed_files": findings.changed,
-        "criteria": criteria,
+        "criteria": [each.to_json() for each in criteria],
     }
     outcome = f"does not hold: {'; '.join(problems)}" if problems else "holds"
     summary = one_line(f"The receipt of {receipt.run_id} {outcome}.")

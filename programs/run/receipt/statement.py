@@ -15,7 +15,7 @@ from ....kernel.redaction import redact_text
 from ....kernel.runtimes.usage import Usage
 from ....kernel.seed.model import Check, Seed
 from ....kernel.tree.nodes import Node
-from ....kernel.tree.report import report_run
+from ....kernel.tree.report import NodeReport, report_run
 from ....kernel.tree.run import Run
 from .hidden import hidden
 
@@ -93,10 +93,7 @@ async def statement_of(run: Run, trees: Trees) -> Statement:
         seed=seed,
         setup=hidden(run.setup, run.id),
         criteria=tuple(
-            [
-                await _outcome(run.tree.nodes[each["id"]], each, run, trees)
-                for each in report["criteria"] + report["mechanical"]
-            ]
+            [await _outcome(run.tree.nodes[each.id], each, run, trees) for each in report.nodes]
         ),
         usage=run.usage,
         files=tuple((path, entry.mode, entry.blob) for path, entry in files.items()),
@@ -106,9 +103,7 @@ async def statement_of(run: Run, trees: Trees) -> Statement:
     return Statement(subject=(subject,), predicate=predicate)
 
 
-async def _outcome(
-    node: Node, report: Mapping[str, Any], run: Run, trees: Trees
-) -> CriterionRecord:
+async def _outcome(node: Node, report: NodeReport, run: Run, trees: Trees) -> CriterionRecord:
     verdict, baseline = node.verdict, node.baseline
     judgement = verdict.judgement if verdict else None
     rests_on = await trees.check_files(node.check, run.head) if node.check else []
@@ -118,8 +113,8 @@ async def _outcome(
     return CriterionRecord(
         id=node.id,
         description=redact_text(node.criterion.description),
-        status=report["status"],
-        evidence=redact_text(report["evidence"]),
+        status=report.status,
+        evidence=redact_text(report.evidence),
         check=_shown_check(node, run.id),
         check_source=node.source,
         before=baseline.outcome if baseline and node.check else None,

@@ -3,7 +3,7 @@
 from collections.abc import Collection, Iterator
 from contextlib import AsyncExitStack
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from pydantic import ValidationError
 
@@ -16,6 +16,7 @@ from ....kernel.files import remove_tree
 from ....kernel.seed.model import Check, Seed
 from ....kernel.store.ids import new_id
 from ....kernel.text import listed
+from ....kernel.tree.report import CriterionResult, CriterionStatus
 from ....kernel.workspace.checkouts import is_covered
 from ....kernel.workspace.copies import open_copies
 from ....kernel.workspace.project import Project
@@ -110,7 +111,7 @@ def _build_command(receipt: Predicate) -> str:
     return next((check.command or "" for check in checks if check), "")
 
 
-def reassess(receipt: Predicate, findings: Findings) -> list[dict[str, Any]]:
+def reassess(receipt: Predicate, findings: Findings) -> list[CriterionResult]:
     seed = Seed.model_validate(receipt.seed)
     protected = {each.id: each.protected for each in seed.acceptance_criteria}
     return [
@@ -121,10 +122,10 @@ def reassess(receipt: Predicate, findings: Findings) -> list[dict[str, Any]]:
 
 def _reassessed(
     outcome: CriterionRecord, findings: Findings, protected: Collection[str]
-) -> dict[str, Any]:
-    def report(status: str, evidence: str, output: str = "") -> dict[str, Any]:
+) -> CriterionResult:
+    def report(status: CriterionStatus, evidence: str, output: str = "") -> CriterionResult:
         named = {"id": outcome.id, "description": outcome.description}
-        return named | {"status": status, "evidence": evidence, "output": output}
+        return CriterionResult(**named, status=status, evidence=evidence, output=output)
 
     result = findings.results[outcome.check] if outcome.check else None
     if outcome.status == "preexisting" and outcome.check_source == "project":

@@ -8,7 +8,6 @@ from ....kernel.context import MARKS, Context, Result
 from ....kernel.files import given_path, write_atomically
 from ....kernel.redaction import redact_text
 from ....kernel.redaction.project import learn_project_secrets
-from ....kernel.runtimes.usage import Usage
 from ....kernel.store import Stream
 from ....kernel.text import printable
 from ....kernel.tree.report import observe_run, report_run
@@ -27,7 +26,7 @@ async def page(context: Context, *, run: str, output: str | None) -> Result:
     html = _template().render(
         run=state,
         report=report,
-        summary=tally(report["criteria"], report["mechanical"]),
+        summary=tally(report.criteria, report.mechanical),
         timeline=timeline_of(await context.store.replay(Stream("run", state.id))),
         diffs=None if state.cleaned else await file_diffs(repository, state.base, state.head),
     )
@@ -50,7 +49,6 @@ def _template() -> jinja2.Template:
         lstrip_blocks=True,
         finalize=_redacted,
     )
-    environment.filters |= {"spend": _spend}
     return environment.get_template("report.html", globals={"MARKS": MARKS, "TONES": TONES})
 
 
@@ -58,7 +56,3 @@ def _redacted(value: object) -> object:
     """Whatever the page prints, before it is escaped. A macro's markup is made of such values."""
     is_markup = hasattr(value, "__html__")
     return redact_text(value) if isinstance(value, str) and not is_markup else value
-
-
-def _spend(usage: dict[str, object]) -> str:
-    return Usage.model_validate(usage).describe()
