@@ -10,6 +10,7 @@ from ..kernel.errors import BadInput
 from ..kernel.text import did_you_mean
 from ..plugins.audit_trail import Blocked, audited, record_end
 from ..plugins.manifest import NO_WAIT, Command, Manifest
+from .arguments import validated_arguments
 from .call import Call, Caller, CallRecord, Execution, Target
 from .first_party import first_party_programs
 from .program import ProgramTarget
@@ -31,6 +32,7 @@ async def invoke(call: Call, caller: Caller) -> Result:
             manifest = target.check()
             command = _find_command(manifest, call, record)
             target.check_command(command)
+            call = replace(call, arguments=validated_arguments(manifest, command, call))
             if command.needs_confirmation:
                 await _confirm(command, call, record, caller)
                 # The question may have been open for any length of time.

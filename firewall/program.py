@@ -6,7 +6,7 @@ from contextlib import asynccontextmanager
 
 from ..kernel.context import Context, Result
 from ..plugins.audit_trail import Trail, disabled, plugin_field
-from ..plugins.manifest import NO_WAIT, Command, Manifest, Parameter
+from ..plugins.manifest import Command, Manifest
 from ..plugins.trust import disabled_programs
 from .call import Call, Caller, CallRecord, Execution
 
@@ -59,19 +59,7 @@ class _ProgramExecution:
         """The entrypoint is a module with a coroutine named after each command."""
         module = importlib.import_module(self._module)
         coroutine = getattr(module, self._command.name.replace("-", "_"))
-        return await coroutine(self._context, **_keywords(self._command, self._call)), {}
+        return await coroutine(self._context, **self._call.arguments), {}
 
     async def after(self, result: Result) -> None:
         """It has no hooks."""
-
-
-def _keywords(command: Command, call: Call) -> dict[str, object]:
-    parameters = (each for each in (*command.arguments, *command.options) if each != NO_WAIT)
-    return {each.keyword: _default(each) for each in parameters} | {**call.arguments}
-
-
-def _default(parameter: Parameter) -> object:
-    """What the command line gives for one that is left out, so that every caller gives the same."""
-    if parameter.repeatable:
-        return ()
-    return False if parameter.type == "boolean" else parameter.default

@@ -34,7 +34,7 @@ def command_line(command: Command, redacted_argv: Sequence[str]) -> str:
 def _as_argv(command: Command, arguments: Mapping[str, object]) -> list[str]:
     """A first-party call's values, as they would be typed."""
     argv: list[str] = []
-    for parameter in (*command.arguments, *command.options):
+    for parameter in command.parameters:
         given = arguments.get(parameter.keyword)
         values = cast(Sequence[object], given) if isinstance(given, list | tuple) else [given]
         for value in (each for each in values if each is not None and each is not False):
@@ -47,7 +47,7 @@ def _as_argv(command: Command, arguments: Mapping[str, object]) -> list[str]:
 
 
 def _redacted(command: Command, argv: Sequence[str], secret_values: Collection[str]) -> list[str]:
-    secret = [each for each in (*command.arguments, *command.options) if each.secret]
+    secret = [each for each in command.parameters if each.secret]
     shown = redact_argv(argv, [flag for each in secret for flag in _flags(each)], secret_values)
     for index in _secret_positions(command, argv):
         shown[index] = MARKER

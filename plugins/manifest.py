@@ -31,6 +31,8 @@ class Parameter:
     default: Any = None
     short: str | None = None
     minimum: int | None = None
+    maximum: int | None = None
+    choices: tuple[str, ...] = ()
     repeatable: bool = False
     secret: bool = False
 
@@ -66,6 +68,10 @@ class Command:
     timeout: int
     mcp: tuple[Mapping[str, Any], ...] = ()
     """How a first-party command is offered as MCP tools."""
+
+    @property
+    def parameters(self) -> tuple[Parameter, ...]:
+        return (*self.arguments, *self.options)
 
 
 @dataclass(frozen=True)
@@ -176,7 +182,7 @@ def parse_manifest(document: Mapping[str, Any]) -> Manifest:
 
 
 def _command(entry: Mapping[str, Any]) -> Command:
-    options = [Parameter(**each) for each in entry.get("options", ())]
+    options = [_parameter(each) for each in entry.get("options", ())]
     return Command(
         namespace=entry["namespace"],
         name=entry["name"],
@@ -185,7 +191,7 @@ def _command(entry: Mapping[str, Any]) -> Command:
         risk=entry["risk"],
         description=entry.get("description", ""),
         is_default=entry.get("default", False),
-        arguments=tuple(Parameter(**each) for each in entry.get("arguments", ())),
+        arguments=tuple(_parameter(each) for each in entry.get("arguments", ())),
         options=(*options, NO_WAIT) if entry.get("detachable") else tuple(options),
         needs_confirmation=entry["risk"] == "destructive"
         or entry.get("requires_confirmation", False),
@@ -193,6 +199,11 @@ def _command(entry: Mapping[str, Any]) -> Command:
         timeout=int(entry.get("timeout_seconds", DEFAULT_TIMEOUT_SECONDS)),
         mcp=tuple(entry.get("mcp", ())),
     )
+
+
+def _parameter(entry: Mapping[str, Any]) -> Parameter:
+    fields: dict[str, Any] = {**entry, "choices": tuple(entry.get("choices", ()))}
+    return Parameter(**fields)
 
 
 def _permissions(entries: list[dict[str, Any]]) -> dict[str, Permission]:

@@ -137,14 +137,14 @@ def handed_on(context: Context, session: Session, spent: Usage) -> dict[str, Val
         "max_tokens": (settings.max_tokens, spent.tokens),
         "max_cost": (settings.max_cost, spent.known_cost_usd),
     }
-    shared = ("runtime", "llm_backend", "retries", *limits)
+    shared = ("runtime", "llm_backend", *limits)
     left = {name: max(0, round(limit - used, 6)) for name, (limit, used) in limits.items() if used}
     return {name: value for name, value in session.flags.items() if name in shared} | left
 
 
 def agent_flags(session: Session) -> dict[str, Value]:
     """Further flags for a command that it calls, if that command starts agents."""
-    shared = ("permission_mode", "mcp_config", "commit_policy")
+    shared = ("retries", "permission_mode", "mcp_config", "commit_policy")
     return {name: value for name, value in session.flags.items() if name in shared}
 
 

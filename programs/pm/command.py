@@ -44,8 +44,6 @@ _NEXT = {"interview": "start", "auto": "goal"}
 async def interview(
     context: Context, *, resume: str | None, answer: str | None, then: str | None, **options: Any
 ) -> Result:
-    if then not in (None, *_NEXT):
-        raise BadInput("--then takes `interview` or `auto`.")
     if answer is not None and not resume:
         raise BadInput("An answer needs its interview.", "Add --resume ID, or --resume latest.")
     id = await find_session(context, Planning, resume) if resume else await _begin(context, options)

@@ -4,7 +4,6 @@ import asyncio
 from datetime import datetime
 
 from ...kernel.context import Context, Result
-from ...kernel.errors import BadInput
 from ...kernel.store import Stream
 from ...kernel.text import one_line
 from ...kernel.tree.records import open_run, run_ids
@@ -16,14 +15,11 @@ from ..run.summary import describe_run
 
 LISTED_BY_DEFAULT = 10
 WATCH_SECONDS = 0.2
-VIEWS = ("tree", "summary", "compact")
 
 
 async def execution(
     context: Context, *, run: str | None, watch: bool, view: str, cursor: int | None
 ) -> Result:
-    if view not in VIEWS:
-        raise BadInput(f"--view is one of {', '.join(VIEWS)}.")
     if run and (other := await _other_session(context, run)):
         return other
     if run is None and not watch:

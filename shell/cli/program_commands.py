@@ -88,8 +88,8 @@ def _option(parameter: Parameter) -> click.Option:
 
 def _click_type(parameter: Parameter) -> Any:
     types = {
-        "integer": click.IntRange(min=parameter.minimum),
-        "number": click.FloatRange(min=parameter.minimum),
+        "integer": click.IntRange(parameter.minimum, parameter.maximum),
+        "number": click.FloatRange(parameter.minimum, parameter.maximum),
         "path": click.Path(readable=False),
     }
     return types.get(parameter.type, click.STRING)

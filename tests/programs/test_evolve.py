@@ -218,6 +218,8 @@ def test_success_on_the_last_allowed_generation_is_success(bench):
         ("await never", {}, ["--generation-timeout", 2], "iteration_timeout", 3),
         ("await never", {}, ["--timeout", 2], "wall_clock_exhausted", 3),
         (HONEST, {}, ["--no-execute"], "qa passed", 0),
+        # These flags are for its runs. `qa` would refuse them.
+        (HONEST, {}, ["--retries", 1, "--permission-mode", "workspace-write"], "qa passed", 0),
     ],
 )
 def test_each_reason_to_stop(bench, model, agent, answers, flags, reason, code):

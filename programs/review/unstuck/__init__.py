@@ -29,8 +29,6 @@ class Advice(Answer):
 
 def chosen_personas(names: Sequence[str], pattern: str | None) -> list[str]:
     by_pattern: dict[str, str] = {str(key): value for key, value in PERSONAS.items()}
-    if pattern and pattern not in by_pattern:
-        raise BadInput(f"--pattern is one of {', '.join(by_pattern)}.")
     wanted = [word.strip().lower() for name in names for word in name.split(",")]
     for name in set(wanted) - {*EVERY_PERSONA, "all"}:
         hint = did_you_mean(name, EVERY_PERSONA) or f"They are {', '.join(EVERY_PERSONA)}."
