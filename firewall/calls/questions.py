@@ -1,10 +1,12 @@
 """A plugin's questions to the user's model, within a budget."""
 
+from collections.abc import Callable, Mapping
 from typing import Any, Self
 
 from pydantic import ConfigDict, model_validator
 
-from ...kernel.runtimes.model import Answer, create_model
+from ...kernel.runtimes.contract import Backend, Turn
+from ...kernel.runtimes.model import Answer, Model, create_model
 from ...kernel.runtimes.usage import Usage
 from ...plugins.sdk.ouroboros_plugin import Invalid, LimitExceeded, Object
 from .session import Session
@@ -16,6 +18,18 @@ class Reply(Answer):
     text: str
 
 
+class _Counted:
+    """A backend that reports what each answer cost, an unusable one too."""
+
+    def __init__(self, backend: Backend, on_usage: Callable[[Usage], None]) -> None:
+        self.name, self._backend, self._on_usage = backend.name, backend, on_usage
+
+    async def answer(self, prompt: str, schema: Mapping[str, Any]) -> Turn:
+        turn = await self._backend.answer(prompt, schema)
+        self._on_usage(turn.usage)
+        return turn
+
+
 class Questions:
     def __init__(self, session: Session) -> None:
         self._session = session
@@ -25,12 +39,12 @@ class Questions:
         shape = Reply if schema is None else _shape(schema)
         if self._usage.tokens >= MAX_TOKENS:
             raise LimitExceeded(f"runtime.ask: the budget of {MAX_TOKENS:,} tokens is spent.")
-        model = create_model(self._session.context.settings)
-        # Behind a line of ours, the prompt cannot open with one of an agent CLI's `/commands`.
-        answer = await model.ask(f"Answer this request.\n\n{prompt}", shape, self._spend)
+        model = Model(_Counted(create_model(self._session.context.settings).backend, self._spend))
+        # Our line comes first, so that an agent CLI cannot take the prompt for a `/command`.
+        answer = await model.ask(f"Answer this request.\n\n{prompt}", shape)
         return answer.text if isinstance(answer, Reply) else answer.model_extra
 
-    async def _spend(self, usage: Usage) -> None:
+    def _spend(self, usage: Usage) -> None:
         if self._bill() in self._session.farewell:
             self._session.farewell.remove(self._bill())
         self._usage += usage
