@@ -5,7 +5,7 @@ import asyncio
 from ...kernel.context import Result
 from ...kernel.errors import NotConfirmed
 from ...kernel.store.ids import new_id
-from ...kernel.tree.records import run_ids
+from ...kernel.tree.records import RUNS
 from ...kernel.tree.report import observe_run, report_run
 from ...plugins.sdk.ouroboros_plugin import NotFound, Object
 from .questions import Questions
@@ -37,7 +37,7 @@ class Runtime:
             )
         )
         session.background.append(task)
-        while not task.done() and run_id not in await run_ids(context.store):
+        while not task.done() and run_id not in await RUNS.ids(context.store):
             await asyncio.wait([task], timeout=POLL_SECONDS)
         if task.done() and (error := task.exception()):
             if isinstance(error, NotConfirmed):

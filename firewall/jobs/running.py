@@ -29,7 +29,7 @@ from ...kernel.settings import Settings
 from ...kernel.store import open_store
 from ...kernel.store.signals import SIGNALS, CancelRequested, cancel_reason, wait_for_cancel
 from ...kernel.text import printable
-from ...kernel.tree.records import run_ids
+from ...kernel.tree.records import RUNS
 from ..call import Call, Caller
 
 BATCH_SECONDS = 0.2
@@ -135,7 +135,7 @@ async def _until_cancelled(caller: Caller, journal: JobJournal) -> None:
 
 
 async def _linked_runs(caller: Caller, job: Job) -> set[str]:
-    return {*job.links.values()} & {*await run_ids(caller.store)}
+    return {*job.links.values()} & {*await RUNS.ids(caller.store)}
 
 
 async def _is_cancel_requested(caller: Caller, job: Job) -> bool:

@@ -14,7 +14,7 @@ from ..seed.model import Criterion, Seed
 from ..store import SEALED, EventStore, NewEvent, Stream
 from ..workspace.checkouts import is_covered
 from .trees import Trees
-from .verdicts import Judgement, Proof, Subject, Verdict
+from .verdicts import Judgement, Proof, Subject, Verdict, WrittenCheck
 
 
 @dataclass
@@ -50,12 +50,12 @@ class Memory:
             record = {"judgement": verdict.judgement, "files": rests_on}
             await self._add(self._approval_stream(subject), record)
 
-    async def written_check(self, criterion: Criterion) -> dict[str, Any] | None:
-        """The check that was written for a criterion in prose, as it was last recorded."""
-        return await self._last(self._written_stream(criterion))
+    async def written_check(self, criterion: Criterion) -> WrittenCheck | None:
+        found = await self._last(self._written_stream(criterion))
+        return WrittenCheck.model_validate(found) if found else None
 
-    async def remember_written_check(self, criterion: Criterion, record: dict[str, Any]) -> None:
-        await self._add(self._written_stream(criterion), record)
+    async def remember_written_check(self, criterion: Criterion, written: WrittenCheck) -> None:
+        await self._add(self._written_stream(criterion), written)
 
     async def _proof_stream(self, subject: Subject, commit: str, by_artifacts: bool) -> Stream:
         """`by_artifacts`: the command held before the work, so only the files proved anything."""

@@ -1,6 +1,5 @@
 """What the evidence amounts to. No I/O: values in, a verdict out."""
 
-from dataclasses import dataclass
 from typing import Literal
 
 from ..frozen import Frozen
@@ -9,11 +8,13 @@ from ..redaction import redact_text
 from ..seed.model import Check, Criterion
 from ..text import listed, one_line
 
-Outcome = Literal["held", "failed", "undecided"]
+CheckOutcome = Literal["held", "failed", "undecided"]
+# Whether a judge is asked: never, only where the check cannot decide alone, or in any case.
+Scrutiny = Literal["mechanical", "as_needed", "full"]
 
 
 class CheckResult(Frozen):
-    outcome: Outcome
+    outcome: CheckOutcome
     """`undecided`: it timed out or could not start, which before the work is no evidence."""
     problem: str = ""
     """Never quotes the command, for the agent is shown this."""
@@ -25,6 +26,15 @@ class CheckResult(Frozen):
     setup_failed: bool = False
     denial: str = ""
     """Of a confined check that failed: the line of its output that tells of a denied access."""
+
+
+class Checked(Frozen):
+    """How a check went on a commit that holds work."""
+
+    commit: str
+    result: CheckResult
+    altered_tests: tuple[str, ...] = ()
+    """Tests and runner settings, of those that the check relies on, changed by the work."""
 
 
 class Vote(Frozen):
@@ -57,6 +67,15 @@ class Judgement(Frozen):
         return f"A consensus of {voters} (for {self.trigger})"
 
 
+class Judged(Frozen):
+    """What came of seeking a judgement of a commit."""
+
+    commit: str
+    judgement: Judgement | None = None
+    failure: str = ""
+    """Why a judge that was asked gave none."""
+
+
 class Proof(Frozen):
     """A fail-then-pass that an earlier run saw."""
 
@@ -68,7 +87,7 @@ class Proof(Frozen):
 class Baseline(Frozen):
     """How a criterion stood before any work."""
 
-    outcome: Outcome | Literal["no_check"]
+    outcome: CheckOutcome | Literal["no_check"]
     command_held: bool = False
     """It failed for missing artifacts alone."""
     proof: Proof | None = None
@@ -76,6 +95,17 @@ class Baseline(Frozen):
     """An earlier run's, on files that are still as they were."""
     in_empty_folder: bool = False
     """No state from before the work was at hand in which the check fails."""
+
+
+class WrittenCheck(Frozen):
+    """The check of a criterion that the Seed gives in prose. With none, a judge decides."""
+
+    check: Check | None
+    source: Literal["model", "user"]
+    interface: str = ""
+    """What the check relies on, for the agent's brief."""
+    note: str = ""
+    """Why no check could be written."""
 
 
 class Subject(Frozen):
@@ -100,7 +130,7 @@ class Verdict(Frozen):
     evidence: str
     commit: str | None
     """The tree that it was reached on. None once it is to be reached anew."""
-    check: Outcome | None = None
+    check: CheckOutcome | None = None
     feedback: str = ""
     """For the next attempt: why this one failed."""
     output: str = ""
@@ -110,13 +140,19 @@ class Verdict(Frozen):
     """The check is enough to land the work. A judge is still to see the final tree."""
 
 
-@dataclass(frozen=True)
-class Findings:
+class Findings(Frozen):
+    """All that is known of a criterion on a commit, before any judge is asked."""
+
     subject: Subject
     commit: str
-    result: CheckResult | None
+    result: CheckResult | None = None
     altered_tests: tuple[str, ...] = ()
-    """Tests and runner settings, of those that the check relies on, changed by the work."""
+
+    @classmethod
+    def of(cls, subject: Subject, commit: str, checked: Checked | None) -> "Findings":
+        if checked is None:
+            return cls(subject=subject, commit=commit)
+        return cls(subject=subject, **dict(checked))
 
     @property
     def baseline(self) -> Baseline:
@@ -158,6 +194,11 @@ class Findings:
     def needs_judge(self) -> bool:
         was_rejected = self.subject.judgement is not None and not self.subject.judgement.approved
         return not self.check_proves or bool(self.weakness) or was_rejected
+
+    def calls_for_judge(self, scrutiny: Scrutiny) -> bool:
+        """No model overrules a failing check, so none is paid to try."""
+        is_wanted = scrutiny == "full" or (scrutiny == "as_needed" and self.needs_judge)
+        return is_wanted and not self.check_failed
 
 
 def decide(findings: Findings, judgement: Judgement | None, judge_failure: str = "") -> Verdict:

@@ -35,17 +35,23 @@ class Meter:
     """Stores what a call to a model cost, and for which criteria."""
     _under_way: int = 0
 
-    @contextmanager
-    def spending(self) -> Generator[None]:
-        """Hold this around a call, until its usage has been recorded."""
+    def reserve(self) -> None:
+        """Count a call as under way, until its usage has been recorded."""
         if reached := reached_limit(self.settings, self.spent(), self._under_way):
             limit, flag = reached
             raise OverBudget(f"The budget of {limit} is used up.", f"Go on with a higher {flag}.")
         self._under_way += 1
+
+    def release(self) -> None:
+        self._under_way -= 1
+
+    @contextmanager
+    def spending(self) -> Generator[None]:
+        self.reserve()
         try:
             yield
         finally:
-            self._under_way -= 1
+            self.release()
 
     def metered(self, model: Model, criteria: Sequence[str] = ()) -> Model:
         return Model(_Metered(model.backend.name, model.backend, self, criteria))

@@ -46,10 +46,16 @@ class Fault:
         found = re.search(r"(?i)(?:status|code|HTTP)\W{0,4}(\d{3})\b", message)
         return cls.from_status(int(found[1]) if found else None, message)
 
+    def outage(self, who: str) -> Unavailable | None:
+        """None if the next call may well succeed."""
+        if self.kind not in _REMEDIES:
+            return None
+        problem = self.kind.replace("_", " ")
+        return Unavailable(f"{who} is {problem}: {self.message}", _REMEDIES[self.kind])
+
     def raise_if_lasting(self, who: str) -> None:
-        if self.kind in _REMEDIES:
-            problem = self.kind.replace("_", " ")
-            raise Unavailable(f"{who} is {problem}: {self.message}", _REMEDIES[self.kind])
+        if outage := self.outage(who):
+            raise outage
 
 
 @dataclass(frozen=True)

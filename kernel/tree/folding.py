@@ -1,136 +1,210 @@
-"""What each event does to a run. These event types and payloads are a stored format."""
+"""What each event does to a run. A fold records what happened, and decides nothing."""
 
-from collections.abc import Callable
+from collections.abc import Iterable, Mapping
 
-from ..evaluation.mechanical import Mechanical
-from ..evaluation.verdicts import Baseline, Verdict
+from ..evaluation.verdicts import Verdict
 from ..runtimes.usage import Usage
-from ..seed.model import Check, Criterion, Seed
-from ..store.journal import Payload, UnknownEvent
-from ..workspace.environment import Environment
-from ..workspace.project import Project
+from . import events
 from .failures import Sample, fingerprint
-from .nodes import ACTree, Node, Phase, Placement, Work
-from .run import Application, Options, Run, Screening
+from .nodes import ACTree, Merged, Node, Phase, PhaseName
+from .run import Application, Run, Screening
+from .upgrades import upgraded
 
 
-def fold(run: Run | None, event_type: str, payload: Payload) -> Run:
+def fold(run: Run | None, event: events.RunEvent) -> Run:
     if run is None:
-        return _started(payload)
-    if event_type not in _FOLDS:
-        raise UnknownEvent(run.id, event_type)
-    return _FOLDS[event_type](run, payload)
+        assert isinstance(event, events.RunStarted)
+        return _started(event)
+    event = upgraded(run, event)
+    if isinstance(event, events.CriterionEvent):
+        return _fold_criterion(run, event)
+    if isinstance(event, events.AttemptEvent):
+        return _fold_attempt(run, event)
+    if isinstance(event, events.ProgressEvent):
+        return _fold_progress(run, event)
+    assert not isinstance(event, events.RunStarted), "a run starts once"
+    return _fold_delivery(run, event)
 
 
-def _started(payload: Payload) -> Run:
-    seed = Seed.model_validate(payload["seed"])
-    nodes = [Node(criterion=each, check=each.check) for each in seed.acceptance_criteria]
-    nodes += [Node(**dict(each)) for each in Mechanical(**payload["mechanical"]).subjects()]
-    tree = ACTree(goal=seed.goal, nodes={}, order=()).grown(nodes)
-    head = payload.get("head", payload["base"])
-    fields = {"seed": seed, "tree": tree, "head": head, "applications": ()}
-    return Run.model_validate({**payload, **fields})
+def _fold_criterion(run: Run, event: events.CriterionEvent) -> Run:
+    match event:
+        case events.CriterionBaselined():
+            return run.changed([event.criterion], lambda node: _baselined(node, event))
+        case events.CheckRejected():
+            return run.with_nodes([event.criterion], rejected_check=event.rejected)
+        case events.PhaseCompleted():
+            return _with_phases(run, event.criteria, event.phases)
+        case events.CriterionSplit():
+            return _split(run, event)
+        case events.CriterionStagnated(persona=None):
+            return run.with_nodes([event.criterion], stage="given_up", verdict=event.verdict)
+        case events.CriterionStagnated():
+            failures = run.tree.nodes[event.criterion].failures
+            return run.with_nodes(
+                [event.criterion], persona=event.persona, persona_after_failures=failures
+            )
+        case events.CheckFinished():
+            return run.with_nodes(event.criteria, checked=event.checked)
+        case events.JudgeAnswered():
+            return run.with_nodes([event.criterion], judged=event.judged)
+        case events.CriterionEvaluated():
+            return _with_verdicts(run, event.verdicts).changed(event.verdicts, _settled)
+        case events.CriterionReopened():
+            return _with_verdicts(run, event.verdicts).changed(event.verdicts, _reopened)
 
 
-def _prepared(run: Run, payload: Payload) -> Run:
-    return run.but(environment=Environment.model_validate(payload["environment"]))
+def _fold_attempt(run: Run, event: events.AttemptEvent) -> Run:
+    match event:
+        case events.AttemptStarted():
+            run = run.but(attempts=event.attempt, agents_at_work=run.agents_at_work + 1)
+            return run.changed(event.criteria, lambda node: _attempted(node, event))
+        case events.AttemptFinished():
+            run = _with_phases(_agent_ended(run, event), event.criteria, event.phases)
+            return run.with_nodes(
+                event.criteria, stage="checking", work=event.work, resumable=event.resumable
+            )
+        case events.AttemptAbandoned():
+            return _agent_ended(run, event).with_nodes(event.criteria, stage="open")
+        case events.AttemptMerged():
+            merged = {
+                id: Merged(onto=run.head, commit=event.commit, verdict=verdict)
+                for id, verdict in event.verdicts.items()
+            }
+            return run.changed(merged, lambda node: node.but(merged=merged[node.id]))
+        case events.AttemptFailed():
+            return _attempt_failed(run, event)
+        case events.AttemptConflicted():
+            run = _with_verdicts(run, event.verdicts)
+            return run.with_nodes(event.verdicts, stage="open", conflicted=True)
+        case events.AttemptLanded():
+            run = run.but(head=event.head, successes_in_a_row=run.successes_in_a_row + 1)
+            run = _with_verdicts(run, event.verdicts)
+            return run.with_nodes(event.verdicts, stage="landed", conflicted=False)
 
 
-def _denied(run: Run, payload: Payload) -> Run:
-    return run.but(denials=(*run.denials, tuple(payload["denial"])))
+def _fold_progress(run: Run, event: events.ProgressEvent) -> Run:
+    match event:
+        case events.RunPrepared():
+            return run.but(environment=event.environment)
+        case events.RunDenied():
+            return run.but(denials=(*run.denials, event.denial))
+        case events.RunPlanned(placements=placements):
+            run = run.but(planned=True)
+            return run.changed(placements, lambda node: node.but(placement=placements[node.id]))
+        case events.ModelCalled():
+            return _with_usage(run, event.criteria, event.usage)
+        case events.RunResumed():
+            return _resumed(run, event)
+        case events.RunPaused():
+            return run.stopped("paused", event.reason)
+        case events.RunCancelled():
+            return run.stopped("cancelled", event.reason)
+        case events.RunCompleted():
+            return run.stopped("completed")
+        case events.RunFailed():
+            return run.stopped("failed")
 
 
-def _baselined(run: Run, payload: Payload) -> Run:
-    baseline = Baseline.model_validate(payload["baseline"])
+def _fold_delivery(run: Run, event: events.DeliveryEvent) -> Run:
+    match event:
+        case events.RunAdopted():
+            # What had landed was in the folder, and what is adopted is the user's own.
+            return _applied(run, run.head, None).but(head=event.head, applied=event.head)
+        case events.RunScreened():
+            screening = Screening(head=event.head, commit=event.commit, left_out=event.left_out)
+            return run.but(screening=screening)
+        case events.RunPublished():
+            return run.but(branch=event.branch)
+        case events.RunApplied():
+            run = _applied(run, event.commit, event.application)
+            return run if event.set_aside is None else run.but(set_aside=event.set_aside)
+        case events.RunUndone():
+            return run.but(applied=None, applications=())
+        case events.RunMoved():
+            return run.but(project=event.project)
+        case events.RunCleaned():
+            return run.but(cleaned=True, branch=event.branch)
 
-    def change(node: Node) -> Node:
-        if written := payload.get("written"):
-            check = Check.model_validate(written["check"]) if written["check"] else None
-            node = node.but(**{**written, "check": check})
-        is_shown = baseline.proof or baseline.approval or node.source == "project"
-        needs_no_agent = is_shown or (baseline.outcome == "held" and node.criterion.invariant)
-        return node.but(
-            baseline=baseline,
-            judgement=baseline.approval,
-            verdict=None,
-            stage="landed" if needs_no_agent else node.stage,
-        )
 
-    return run.changed([payload["criterion"]], change)
-
-
-def _planned(run: Run, payload: Payload) -> Run:
-    placements = payload["placements"]
-    return run.but(planned=True).changed(
-        placements, lambda node: node.but(placement=Placement.model_validate(placements[node.id]))
+def _started(event: events.RunStarted) -> Run:
+    nodes = [Node(criterion=each, check=each.check) for each in event.seed.acceptance_criteria]
+    own = event.mechanical.subjects() if event.project_checks is None else event.project_checks
+    nodes += [Node(**dict(each)) for each in own]
+    return Run(
+        id=event.id,
+        started_at=event.started_at,
+        seed=event.seed,
+        seed_file=event.seed_file,
+        project=event.project,
+        mechanical=event.mechanical,
+        options=event.options,
+        origin=event.origin,
+        base=event.base,
+        head=event.head or event.base,
+        inherited=event.inherited,
+        tree=ACTree(goal=event.seed.goal, nodes={}, order=()).grown(nodes),
+        applications=(),
     )
 
 
-def _phases_completed(run: Run, payload: Payload) -> Run:
-    def change(node: Node) -> Node:
-        results = payload["phases"].items()
-        new = {name: Phase(result=text, after_failures=node.failures) for name, text in results}
-        return node.but(phases=node.phases | new)
+def _baselined(node: Node, event: events.CriterionBaselined) -> Node:
+    if event.written:
+        node = node.but(**dict(event.written), checked=None, judged=None, rejected_check=None)
+    return node.but(
+        baseline=event.baseline,
+        judgement=event.baseline.approval,
+        verdict=None,
+        needs_check=event.needs_check,
+        stage=node.stage if event.needs_agent else "landed",
+    )
 
-    return run.changed(payload["criteria"], change)
 
-
-def _split(run: Run, payload: Payload) -> Run:
-    parent = run.tree.nodes[payload["criterion"]]
-    criteria = [Criterion.model_validate(each) for each in payload["children"]]
-    children = [Node(criterion=each, check=None, parent=parent.id) for each in criteria]
-    parent = parent.but(stage="split", children=tuple(child.id for child in children))
+def _split(run: Run, event: events.CriterionSplit) -> Run:
+    children = [Node(criterion=each, check=None, parent=event.criterion) for each in event.children]
+    parent = run.tree.nodes[event.criterion].but(
+        stage="split", children=[child.id for child in children], checked=None, judged=None
+    )
     return run.but(tree=run.tree.grown([parent, *children]))
 
 
-def _stagnated(run: Run, payload: Payload) -> Run:
-    def change(node: Node) -> Node:
-        if payload["persona"]:
-            return node.but(persona=payload["persona"], persona_after_failures=node.failures)
-        assert node.verdict
-        note = f"Retries were stopped, for they got nowhere ({payload['pattern']})."
-        verdict = node.verdict.but(evidence=f"{node.verdict.evidence} {note}")
-        return node.but(stage="given_up", verdict=verdict)
-
-    return run.changed([payload["criterion"]], change)
+def _settled(node: Node) -> Node:
+    assert node.verdict
+    return node.but(stage="given_up" if node.verdict.status == "failed" else "landed")
 
 
-def _attempt_started(run: Run, payload: Payload) -> Run:
-    run = run.but(attempts=payload["attempt"], agents_at_work=run.agents_at_work + 1)
-    return run.changed(
-        payload["criteria"],
-        lambda node: node.but(stage="working", tiers=(*node.tiers, payload["tier"])),
+def _reopened(node: Node) -> Node:
+    # A parent that its children did not complete has not regressed.
+    return node.but(stage="open", work=None, reopenings=node.reopenings + (node.stage != "split"))
+
+
+def _attempted(node: Node, event: events.AttemptStarted) -> Node:
+    return node.but(
+        stage="working",
+        tiers=(*node.tiers, event.tier),
+        alone=event.alone,
+        checked=None,
+        judged=None,
+        merged=None,
+        resumable=None,
     )
 
 
-def _attempt_finished(run: Run, payload: Payload) -> Run:
-    work = Work.model_validate(payload["work"])
-    run = _phases_completed(_spent(run, payload), payload)
-    run = run.but(agents_at_work=run.agents_at_work - 1)
-    return run.changed(payload["criteria"], lambda node: node.but(stage="checking", work=work))
+def _agent_ended(run: Run, event: events.AttemptFinished | events.AttemptAbandoned) -> Run:
+    return _with_usage(run, event.criteria, event.usage).but(agents_at_work=run.agents_at_work - 1)
 
 
-def _attempt_abandoned(run: Run, payload: Payload) -> Run:
-    run = _spent(run, payload).but(agents_at_work=run.agents_at_work - 1)
-    return run.changed(payload["criteria"], lambda node: node.but(stage="open"))
+def _attempt_failed(run: Run, event: events.AttemptFailed) -> Run:
+    def counted(node: Node) -> Node:
+        sample = _sample(event.verdicts[node.id])
+        return node.but(failures=node.failures + 1, samples=(*node.samples, sample))
 
+    def ungrouped(node: Node) -> Node:
+        return node.but(placement=node.placement.but(group=None))
 
-def _attempt_failed(run: Run, payload: Payload) -> Run:
-    """Each criterion now goes alone. One that only shared the attempt uses up no retry."""
-
-    def separated(node: Node) -> Node:
-        return node.but(stage="open", conflicted=False, placement=node.placement.but(group=None))
-
-    def failed(node: Node) -> Node:
-        assert node.verdict
-        return separated(node).but(
-            stage="given_up" if node.failures >= run.options.retries else "open",
-            failures=node.failures + 1,
-            samples=(*node.samples, _sample(node.verdict)),
-        )
-
-    after = _with_verdicts(run, payload).changed(payload["verdicts"], failed)
-    return after.changed(payload["spared"], separated).but(successes_in_a_row=0)
+    run = _with_verdicts(run, event.verdicts).changed(event.verdicts, counted)
+    run = run.with_nodes([*event.verdicts, *event.spared], stage="open", conflicted=False)
+    run = run.with_nodes(event.given_up or (), stage="given_up")
+    return run.changed(event.ungrouped or (), ungrouped).but(successes_in_a_row=0)
 
 
 def _sample(verdict: Verdict) -> Sample:
@@ -139,110 +213,55 @@ def _sample(verdict: Verdict) -> Sample:
     return sample.but(score=judgement.score, drift=judgement.drift) if judgement else sample
 
 
-def _attempt_conflicted(run: Run, payload: Payload) -> Run:
-    return _with_verdicts(run, payload).changed(
-        payload["verdicts"], lambda node: node.but(stage="open", conflicted=True)
+def _resumed(run: Run, event: events.RunResumed) -> Run:
+    def in_new_process(node: Node) -> Node:
+        """The copies are gone, and the user may have changed what a check finds around it."""
+        paid_for = node.judged if node.judged and node.judged.judgement else None
+        return node.but(checked=None, judged=paid_for, merged=None, resumable=None)
+
+    def to_reevaluate(node: Node) -> Node:
+        return node.but(verdict=node.verdict and node.verdict.but(commit=None))
+
+    run = run.changed(run.tree.nodes, in_new_process)
+    run = run.with_nodes(
+        event.retried or (),
+        stage="open",
+        failures=0,
+        reopenings=0,
+        samples=(),
+        persona=None,
+        phases={},
     )
+    run = run.changed(event.reevaluated or (), to_reevaluate)
+    return run.stopped("running").but(options=event.options, screening=None)
 
 
-def _attempt_landed(run: Run, payload: Payload) -> Run:
-    run = run.but(head=payload["head"], successes_in_a_row=run.successes_in_a_row + 1)
-    return _with_verdicts(run, payload).changed(
-        payload["verdicts"], lambda node: node.but(stage="landed", conflicted=False)
-    )
-
-
-def _evaluated(run: Run, payload: Payload) -> Run:
-    def change(node: Node) -> Node:
-        assert node.verdict
-        return node.but(stage="given_up" if node.verdict.status == "failed" else "landed")
-
-    return _with_verdicts(run, payload).changed(payload["verdicts"], change)
-
-
-def _reopened(run: Run, payload: Payload) -> Run:
-    def change(node: Node) -> Node:
-        # A parent that its children did not complete has not regressed.
-        reopenings = node.reopenings + (node.stage != "split")
-        return node.but(stage="open", work=None, reopenings=reopenings)
-
-    return _with_verdicts(run, payload).changed(payload["verdicts"], change)
-
-
-def _with_verdicts(run: Run, payload: Payload) -> Run:
-    def change(node: Node) -> Node:
-        verdict = Verdict.model_validate(payload["verdicts"][node.id])
-        return node.but(verdict=verdict, judgement=verdict.judgement or node.judgement)
-
-    return run.changed(payload["verdicts"], change)
-
-
-def _spent(run: Run, payload: Payload) -> Run:
-    usage = Usage.model_validate(payload["usage"])
-    return run.but(usage=run.usage + usage).changed(
-        payload["criteria"], lambda node: node.but(usage=node.usage + usage)
-    )
-
-
-def _resumed(run: Run, payload: Payload) -> Run:
-    def second_chance(node: Node) -> Node:
-        if node.stage == "given_up" and node.decides_the_run:
-            return node.but(
-                stage="open", failures=0, reopenings=0, samples=(), persona=None, phases={}
-            )
-        if node.verdict and node.verdict.status == "unverified":
-            # There may be a judge now.
-            return node.but(verdict=node.verdict.but(commit=None))
-        return node
-
-    if run.status == "failed":
-        run = run.changed(run.tree.nodes, second_chance)
-    options = Options.model_validate(payload["options"])
-    return run.stopped("running").but(options=options, screening=None)
-
-
-def _applied(run: Run, payload: Payload) -> Run:
-    commit = payload["commit"]
-    application = Application(before=run.applied or run.base, after=commit, is_inferred=True)
-    if "application" in payload:
-        application = Application.model_validate(payload["application"])
+def _applied(run: Run, commit: str, application: Application | None) -> Run:
+    if application is None:
+        application = Application(before=run.applied or run.base, after=commit, is_inferred=True)
     added = (application,) if application.before != application.after else ()
-    set_aside = tuple(payload.get("set_aside", run.set_aside))
-    return run.but(applied=commit, applications=run.applications + added, set_aside=set_aside)
+    return run.but(applied=commit, applications=run.applications + added)
 
 
-def _adopted(run: Run, payload: Payload) -> Run:
-    """What had landed was in the folder, and what is adopted is the user's own."""
-    return _applied(run, {"commit": run.head}).but(head=payload["head"], applied=payload["head"])
+def _with_phases(run: Run, ids: Iterable[str], results: Mapping[PhaseName, str]) -> Run:
+    def change(node: Node) -> Node:
+        new = {
+            name: Phase(result=text, after_failures=node.failures) for name, text in results.items()
+        }
+        return node.but(phases={**node.phases, **new})
+
+    return run.changed(ids, change)
 
 
-_FOLDS: dict[str, Callable[[Run, Payload], Run]] = {
-    "run.prepared": _prepared,
-    "run.denied": _denied,
-    "criterion.baselined": _baselined,
-    "run.planned": _planned,
-    "phase.completed": _phases_completed,
-    "criterion.split": _split,
-    "criterion.stagnated": _stagnated,
-    "attempt.started": _attempt_started,
-    "attempt.finished": _attempt_finished,
-    "attempt.abandoned": _attempt_abandoned,
-    "attempt.failed": _attempt_failed,
-    "attempt.conflicted": _attempt_conflicted,
-    "attempt.landed": _attempt_landed,
-    "criterion.evaluated": _evaluated,
-    "criterion.reopened": _reopened,
-    "model.called": _spent,
-    "run.resumed": _resumed,
-    "run.adopted": _adopted,
-    "run.paused": lambda run, payload: run.stopped("paused", payload["reason"]),
-    "run.cancelled": lambda run, payload: run.stopped("cancelled", payload["reason"]),
-    "run.completed": lambda run, _: run.stopped("completed"),
-    "run.failed": lambda run, _: run.stopped("failed"),
-    "run.published": lambda run, payload: run.but(branch=payload["branch"]),
-    "run.cleaned": lambda run, payload: run.but(cleaned=True, branch=payload["branch"]),
-    "run.applied": _applied,
-    "run.undone": lambda run, _: run.but(applied=None, applications=()),
-    "run.screened": lambda run, payload: run.but(screening=Screening.model_validate(payload)),
-    "run.moved": lambda run, payload: run.but(project=Project.model_validate(payload["project"])),
-}
+def _with_verdicts(run: Run, verdicts: Mapping[str, Verdict]) -> Run:
+    def change(node: Node) -> Node:
+        verdict = verdicts[node.id]
+        judgement = verdict.judgement or node.judgement
+        return node.but(verdict=verdict, judgement=judgement, judged=None, merged=None)
+
+    return run.changed(verdicts, change)
+
+
+def _with_usage(run: Run, ids: Iterable[str], usage: Usage) -> Run:
+    run = run.but(usage=run.usage + usage)
+    return run.changed(ids, lambda node: node.but(usage=node.usage + usage))

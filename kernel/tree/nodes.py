@@ -2,15 +2,17 @@
 
 import graphlib
 from collections.abc import Callable, Iterable
+from pathlib import Path
 from typing import Literal
 
-from ..evaluation.verdicts import Subject, Verdict
+from ..evaluation.verdicts import Checked, Judged, Subject, Verdict
 from ..frozen import Frozen
 from ..runtimes.usage import Usage
 from .failures import Persona, Sample
 
 Tier = Literal["frugal", "standard", "frontier"]
-Role = Literal["code", "document", "review"]
+WorkKind = Literal["code", "document", "review"]
+Stage = Literal["open", "working", "checking", "split", "landed", "given_up"]
 PhaseName = Literal["discover", "define", "design", "deliver"]
 
 
@@ -31,6 +33,31 @@ class Work(Frozen):
     """The agent's own id for the conversation."""
 
 
+class Resumable(Frozen):
+    """An agent's conversation, which it can continue in the same copy with the same model."""
+
+    criteria: tuple[str, ...]
+    session: str
+    usage: Usage
+    folder: Path
+    model: str | None
+
+
+class Merged(Frozen):
+    """Work that was merged onto the head, and lands if its check holds there too."""
+
+    onto: str
+    commit: str
+    verdict: Verdict
+    """On the work by itself."""
+
+
+class RejectedCheck(Frozen):
+    draft: str
+    """The model's answer, as JSON. Empty if it gave none."""
+    problem: str
+
+
 class Placement(Frozen):
     """What the plan says of a criterion. Unlike `depends_on`, none of it can block one."""
 
@@ -38,7 +65,7 @@ class Placement(Frozen):
     """Criteria of one group are tried in one attempt."""
     after: tuple[str, ...] = ()
     complexity: float | None = None
-    role: Role = "code"
+    role: WorkKind = "code"
     terms: tuple[str, ...] | None = None
     """The fields of the ontology that bear on it. None stands for all."""
 
@@ -51,7 +78,7 @@ class Phase(Frozen):
 
 
 class Node(Subject):
-    stage: Literal["open", "working", "checking", "split", "landed", "given_up"] = "open"
+    stage: Stage = "open"
     parent: str | None = None
     children: tuple[str, ...] = ()
     placement: Placement = Placement()
@@ -59,6 +86,17 @@ class Node(Subject):
     """What a written check relies on, for the agent's brief."""
     note: str = ""
     """Why no check could be written."""
+    needs_check: bool = False
+    """The model is still to write one."""
+    rejected_check: RejectedCheck | None = None
+    checked: Checked | None = None
+    """The latest run of its check since the run was started or resumed."""
+    judged: Judged | None = None
+    """The latest, until a verdict takes it in."""
+    merged: Merged | None = None
+    alone: bool = False
+    """Whether its latest attempt was to have none beside it."""
+    resumable: Resumable | None = None
     phases: dict[PhaseName, Phase] = {}  # noqa: RUF012 (pydantic copies it)
     verdict: Verdict | None = None
     """The latest. Until the run has ended, later work can overturn it."""

@@ -14,7 +14,7 @@ from ..store import EventStore
 from ..text import listed
 from ..workspace.environment import Environment
 from .nodes import Node
-from .records import load_run
+from .records import RUNS
 from .run import Run, RunStatus
 
 CriterionStatus = Literal[
@@ -130,7 +130,7 @@ class RunReport(Frozen):
 async def observe_run(store: EventStore, home: Home, run_id: str) -> Run:
     """The run as other processes see it: one whose owner was killed is paused."""
     owned = await store.leases.is_held(run_id)
-    run = await load_run(store, run_id)
+    run = await RUNS.load(store, run_id)
     if run.status == "running" and not owned:
         return run.stopped("paused", "Its process ended before the run did.")
     return run

@@ -8,12 +8,15 @@ from ..evaluation.mechanical import Mechanical
 from ..frozen import Frozen, StoredFlags
 from ..runtimes.usage import UNMETERED_CALL, Usage
 from ..seed.model import Seed
+from ..settings import SETTINGS, Settings
 from ..workspace.environment import Environment
 from ..workspace.origin import Origin
 from ..workspace.project import Project
 from .nodes import ACTree, Node
 
 RunStatus = Literal["running", "paused", "completed", "failed", "cancelled"]
+# The id of a command of the project's, and the settings `allow_read` and `allow_write`.
+Denial = tuple[str, str, str]
 
 
 class Options(Frozen):
@@ -27,6 +30,15 @@ class Options(Frozen):
     apply: bool
     in_place: bool
     consensus: bool
+    has_planner: bool = False
+    has_judge: bool = False
+    recorded: StoredFlags = {}  # noqa: RUF012 (pydantic copies it)
+    """The value of each setting that the run's decisions and verdicts depend on."""
+
+    @property
+    def settings(self) -> Settings:
+        """Those that are not recorded are the machine's own, and have their defaults here."""
+        return Settings().with_flags(**{k: v for k, v in self.recorded.items() if k in SETTINGS})
 
 
 class Application(Frozen):
@@ -68,8 +80,8 @@ class Run(Frozen):
     """Release 0.1.0 did not record it."""
     seed_file: Path | None = None
     environment: Environment | None = None
-    denials: tuple[tuple[str, str, str], ...] = ()
-    """The guards over whose denial it has paused, each with `allow_read` and `allow_write`."""
+    denials: tuple[Denial, ...] = ()
+    """It has paused over each of these once."""
     screening: Screening | None = None
     set_aside: tuple[str, ...] = ()
     """In place: the paths of which a version was taken out of the folder."""
@@ -113,9 +125,15 @@ class Run(Frozen):
     def changed(self, ids: Iterable[str], change: Callable[[Node], Node]) -> "Run":
         return self.but(tree=self.tree.changed(ids, change))
 
+    def with_nodes(self, ids: Iterable[str], **fields: object) -> "Run":
+        return self.changed(ids, lambda node: node.but(**fields))
+
+    def nodes(self, ids: Iterable[str]) -> list[Node]:
+        return [self.tree.nodes[id] for id in ids]
+
     def stopped(self, status: RunStatus, reason: str = "") -> "Run":
         """Agents that were cut off leave no work behind, and a cost that nobody reported."""
         usage = sum([UNMETERED_CALL] * self.agents_at_work, self.usage)
         working = [node.id for node in self.tree.nodes.values() if node.stage == "working"]
         run = self.but(status=status, reason=reason, usage=usage, agents_at_work=0)
-        return run.changed(working, lambda node: node.but(stage="open"))
+        return run.with_nodes(working, stage="open")

@@ -10,7 +10,7 @@ from ...kernel.seed.differences import describe_differences, weakenings
 from ...kernel.seed.model import Seed
 from ...kernel.store.journal import Journal
 from ...kernel.text import one_line
-from ...kernel.tree.records import load_run
+from ...kernel.tree.records import RUNS
 from ...kernel.tree.report import report_run
 from ..interview.drafting.findings import grade, validated
 from ..interview.drafting.revision import propose
@@ -70,7 +70,7 @@ class Regenerator:
     async def _last_run(self) -> dict[str, Any]:
         if (run_id := self.journal.state.last_run) is None:
             return {"was_run": False, "unmet": []}
-        report = report_run(await load_run(self.context.store, run_id))
+        report = report_run(await RUNS.load(self.context.store, run_id))
         return {"was_run": True, "unmet": report.unmet}
 
     async def _wonder(self, model: Model, values: dict[str, Any]) -> Wondering:

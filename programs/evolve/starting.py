@@ -11,7 +11,7 @@ from ...kernel.seed.files import save_seed
 from ...kernel.seed.model import Seed
 from ...kernel.store import Stream
 from ...kernel.store.ids import new_id
-from ...kernel.tree.records import open_run
+from ...kernel.tree.records import RUNS
 from ...kernel.tree.report import observe_run
 from ...kernel.tree.run import Run
 from ...kernel.workspace.project import locate_project
@@ -50,7 +50,7 @@ async def _follow_project(context: Context, id: str) -> None:
     for each in filter(None, [*lineage.generations, *lineage.set_aside, lineage.pending]):
         if not each.run_id or not await context.store.last(Stream("run", each.run_id)):
             continue
-        run = await open_run(context.store, each.run_id)
+        run = await RUNS.open(context.store, each.run_id)
         if not run.state.cleaned and await renamed_project(context, run.state):
             async with context.store.leases.hold(each.run_id):
                 await run.catch_up()

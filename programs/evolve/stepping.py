@@ -11,7 +11,7 @@ from ...kernel.store import Stream
 from ...kernel.store.ids import new_id
 from ...kernel.store.journal import Journal
 from ...kernel.text import one_line
-from ...kernel.tree.records import load_run
+from ...kernel.tree.records import RUNS
 from ...kernel.tree.run import Run
 from ..run.summary import describe_run
 from ..sessions import agent_flags, handed_on, whole_budget
@@ -103,7 +103,7 @@ class Stepper:
 
     async def _stored_run(self, generation: Generation) -> Run | None:
         store, run_id = self.context.store, generation.run_id or ""
-        return await load_run(store, run_id) if await store.last(Stream("run", run_id)) else None
+        return await RUNS.load(store, run_id) if await store.last(Stream("run", run_id)) else None
 
     async def _call_run(self, generation: Generation) -> int:
         lineage = self.lineage

@@ -9,11 +9,13 @@ from ...kernel.errors import EXIT_NOT_PASSED, EXIT_OK, EXIT_PAUSED, BadInput, Re
 from ...kernel.files import given_path
 from ...kernel.seed.differences import differences
 from ...kernel.store.ids import new_id
-from ...kernel.tree.records import RunJournal, load_run, open_run, run_ids
+from ...kernel.tree.events import RunStarted
+from ...kernel.tree.records import RUNS, RunJournal
 from ...kernel.tree.report import report_run
 from ...kernel.tree.run import Run
 from ...kernel.workspace.origin import origin_of
 from ...kernel.workspace.snapshots import take_snapshot
+from .decide.results import resumption
 from .delivery.applying import apply_run
 from .delivery.finding import find_run, follow_project
 from .delivery.folder import transactions_of
@@ -39,13 +41,13 @@ async def workflow(
 ) -> Result:
     if session_id and not re.fullmatch(r"[A-Za-z0-9][\w-]{2,63}", session_id, re.ASCII):
         raise BadInput("A session id is 3 to 64 letters, digits, `_` and `-`.")
-    if resume or session_id in await run_ids(context.store):
+    if resume or session_id in await RUNS.ids(context.store):
         if dry_run:
             raise BadInput("--dry-run shows a new run.", "`ooo status RUN` shows an existing one.")
         folder = given_path(context.cwd, project_dir or "")
         run_id = await find_run(context, resume or session_id or "", folder)
         if seed and differences(
-            (await load_run(context.store, run_id)).seed, read_seed(context, seed)
+            (await RUNS.load(context.store, run_id)).seed, read_seed(context, seed)
         ):
             hint = "To run this one, give it a new session id. To resume, leave the Seed out."
             raise BadInput(f"{run_id} has another Seed.", hint)
@@ -64,7 +66,7 @@ async def workflow(
 
 async def _start(context: Context, run_id: str, request: Request, flags: dict[str, Any]) -> Result:
     seed, project, mechanical, seed_file = request
-    options = choose_options(context, flags, project, earlier=None)
+    options, services = choose_options(context, flags, project, earlier=None)
     earlier = await _earlier_run(context, flags, request)
     async with context.store.leases.hold(run_id):
         repository = repository_of(context.home, run_id)
@@ -73,29 +75,30 @@ async def _start(context: Context, run_id: str, request: Request, flags: dict[st
         base = await take_snapshot(
             project, repository, context.home, seed.artifacts, starts_run=True
         )
-        journal = await open_run(context.store, run_id)
-        await journal.record(
-            "run.started",
+        journal = await RUNS.open(context.store, run_id)
+        started = RunStarted(
             id=run_id,
             started_at=datetime.now(UTC).isoformat(timespec="seconds"),
             seed=seed,
             seed_file=seed_file,
             project=project,
             mechanical=mechanical,
+            project_checks=tuple(mechanical.subjects()),
             options=options,
             origin=origin,
             base=base,
             head=await carry_over(context.home, earlier, repository, base) if earlier else base,
-            inherited=_passed_in(earlier) if earlier else (),
+            inherited=tuple(_passed_in(earlier)) if earlier else (),
         )
-        await supervise(context, journal, plan_only=flags["plan_only"], was_killed=False)
+        await journal.record(started)
+        await supervise(context, journal, services, plan_only=flags["plan_only"], was_killed=False)
         return await _conclude(context, journal)
 
 
 async def _earlier_run(context: Context, flags: dict[str, Any], request: Request) -> Run | None:
     if not flags["build_on"]:
         return None
-    earlier = await load_run(context.store, await find_run(context, flags["build_on"]))
+    earlier = await RUNS.load(context.store, await find_run(context, flags["build_on"]))
     if earlier.project != request.project or flags["in_place"]:
         raise BadInput(f"--build-on needs a copy of the same project, {earlier.project.folder}.")
     return earlier
@@ -107,7 +110,7 @@ def _passed_in(run: Run) -> list[str]:
 
 async def _resume(context: Context, run_id: str, flags: dict[str, Any]) -> Result:
     async with context.store.leases.hold(run_id):
-        journal = await open_run(context.store, run_id)
+        journal = await RUNS.open(context.store, run_id)
         await follow_project(context, journal)
         run = journal.state
         if run.status == "cancelled":
@@ -116,10 +119,12 @@ async def _resume(context: Context, run_id: str, flags: dict[str, Any]) -> Resul
         if run.status != "completed":
             journal.require_originals()
             work_of(context.home, run)
-            options = choose_options(context, flags, run.project, run.options)
-            await journal.record("run.resumed", options=options)
+            options, services = choose_options(context, flags, run.project, run.options)
+            await journal.record(resumption(run, options))
             was_killed = run.status == "running"
-            await supervise(context, journal, plan_only=flags["plan_only"], was_killed=was_killed)
+            await supervise(
+                context, journal, services, plan_only=flags["plan_only"], was_killed=was_killed
+            )
         return await _conclude(context, journal, hold_back=flags["no_apply"])
 
 

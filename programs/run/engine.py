@@ -1,52 +1,91 @@
-"""The main loop. It asks the run's state what is left to do, so a new run and a resumed one
-are the same thing.
+"""The main loop: asks what is next, has it done, and records what came of it.
+
+While a run goes on, nothing else writes its events.
 """
 
 import asyncio
+from collections.abc import Awaitable, Callable
 
+from ...kernel.errors import EXIT_PAUSED, OuroborosError
 from ...kernel.process.tasks import end_tasks
-from ...kernel.runtimes.budget import OverBudget
-from ...kernel.runtimes.contract import Unavailable
-from .attempts import carry_out
-from .final_tree import check_final_tree
-from .schedule import Assignment, next_assignment
-from .workbench import Workbench
+from ...kernel.runtimes.budget import Meter, OverBudget
+from ...kernel.tree.run import Run
+from .decide.decision import Decision, Record
+from .decide.next_step import finishes_paid_work, next_step
+from .decide.results import at_end, at_start
+from .recorder import Recorder
+from .steps.contract import AttemptStep, DiscoverStep, Step, StepResult
 
 
-async def drive(bench: Workbench) -> None:
-    while True:
-        await bench.journal.checkpoint()
-        await _work(bench)
-        await check_final_tree(bench)
-        if next_assignment(bench.run.tree, [], bench.run.options) is None:
-            break
-    for node in bench.run.tree.nodes.values():
-        was_worked_on = node.attempts and node.decides_the_run and node.source != "project"
-        if was_worked_on and node.verdict and node.verdict.status == "passed":
-            await bench.evaluator.memory.remember_pass(node, node.verdict, bench.run.id)
+class Paused(OuroborosError):
+    exit_code = EXIT_PAUSED
 
 
-async def _work(bench: Workbench) -> None:
-    """Start each attempt as soon as it may start, until none may."""
-    active: dict[asyncio.Task[None], Assignment] = {}
-    brake: OverBudget | Unavailable | None = None
-    try:
-        while True:
-            while not brake and (
-                found := next_assignment(bench.run.tree, active.values(), bench.run.options)
-            ):
-                active[asyncio.create_task(carry_out(bench, found.criteria))] = found
-            if not active:
-                break
-            done, _ = await asyncio.wait(active, return_when=asyncio.FIRST_COMPLETED)
-            for task in done:
-                del active[task]
-                try:
-                    task.result()
-                except (OverBudget, Unavailable) as error:
-                    # The attempts under way are paid for, so they may finish.
-                    brake = brake or error
-    finally:
-        await end_tasks(active)
-    if brake:
-        raise brake
+class Engine:
+    def __init__(
+        self, recorder: Recorder, perform: Callable[[Step], Awaitable[StepResult]], meter: Meter
+    ) -> None:
+        self._recorder = recorder
+        self._perform = perform
+        self._meter = meter
+        self._active: dict[asyncio.Future[StepResult], Step] = {}
+        self._broken: list[Step] = []
+        """They count as active, so that they are not begun again."""
+        self._pause: OuroborosError | None = None
+
+    async def drive(self, until: Callable[[Run], bool] = lambda _: False) -> None:
+        """Raises what pauses the run, once the work that is paid for has been seen through."""
+        try:
+            while True:
+                while not until(self._recorder.run) and (decision := self._decide()):
+                    await self._begin(decision)
+                if not self._active:
+                    break
+                done, _ = await asyncio.wait(self._active, return_when=asyncio.FIRST_COMPLETED)
+                for task in [task for task in self._active if task in done]:
+                    await self._finish(task)
+        finally:
+            await end_tasks(self._active)
+        if self._pause:
+            raise self._pause
+
+    def _decide(self) -> Decision | None:
+        run = self._recorder.run
+        decision = next_step(run, [*self._active.values(), *self._broken])
+        is_held_back = decision and self._pause and not finishes_paid_work(run, decision)
+        return None if is_held_back else decision
+
+    async def _begin(self, decision: Decision) -> None:
+        if isinstance(decision, Record):
+            return await self._record(decision)
+        if _calls_agent(decision):
+            try:
+                self._meter.reserve()
+            except OverBudget as error:
+                self._pause = error
+                return None
+        await self._recorder.record(*at_start(decision))
+        self._active[asyncio.ensure_future(self._perform(decision))] = decision
+        return None
+
+    async def _finish(self, task: asyncio.Future[StepResult]) -> None:
+        step = self._active.pop(task)
+        try:
+            result = task.result()
+        except OuroborosError as error:
+            self._broken.append(step)
+            self._pause = self._pause or error
+        else:
+            await self._record(at_end(self._recorder.run, step, result))
+        if _calls_agent(step):
+            self._meter.release()
+
+    async def _record(self, record: Record) -> None:
+        await self._recorder.record(*record.events)
+        if record.pause:
+            self._pause = self._pause or Paused(record.pause)
+
+
+def _calls_agent(step: Step) -> bool:
+    """A step that asks a model reserves each of its calls itself, through a metered model."""
+    return isinstance(step, AttemptStep | DiscoverStep)

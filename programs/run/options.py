@@ -5,20 +5,18 @@ from typing import Any
 
 from ...kernel.context import Context
 from ...kernel.errors import BadInput
-from ...kernel.evaluation.judges import find_judges
-from ...kernel.runtimes.factory import create_agent_runtime
-from ...kernel.runtimes.mcp.relay import bridge_for_agents
-from ...kernel.runtimes.model import find_model
 from ...kernel.settings import Settings, Value
 from ...kernel.tree.run import Options
 from ...kernel.workspace.project import Project
 from ..sessions import given_flags
-from .routing import fixed_tier, model_set_for
+from .decide.routing import fixed_tier, model_set_for
+from .run_settings import settings_for, values_to_record
+from .services import Services, find_services
 
 
 def choose_options(
     context: Context, flags: Mapping[str, Any], project: Project, earlier: Options | None
-) -> Options:
+) -> tuple[Options, Services]:
     """Refuses here whatever the run could not do, before anything is recorded or spent."""
     given = (earlier.flags if earlier else {}) | _as_settings(flags)
     in_place = earlier.in_place if earlier else bool(flags["in_place"])
@@ -26,19 +24,18 @@ def choose_options(
         raise BadInput("This run works on a copy, and cannot go on --in-place.")
     if in_place and flags["no_apply"]:
         raise BadInput("--in-place changes your folder directly, so it cannot go with --no-apply.")
-    settings = context.settings.with_flags(**given)
+    settings = settings_for(context, earlier, given)
     require_branch_for_commits(flags["commit_policy"], project, in_place=in_place)
     require_model_for_tier(settings)
     if settings.commit_policy != Settings.commit_policy:
         # The branch is also updated by `ooo apply`, which goes by the run's flags.
         given["commit_policy"] = settings.commit_policy
-    runtime = create_agent_runtime(settings).name
     consensus = bool(flags["consensus"] or (earlier and earlier.consensus))
-    find_model(settings, "planning")
-    for warning in bridge_for_agents(context.home, settings).warnings:
+    services = find_services(context.home, settings, consensus=consensus)
+    for warning in services.bridge.warnings:
         context.user.tell(f"Warning: {warning}")
-    find_judges(settings, required=consensus)
-    return Options(
+    runtime = services.runtime.name
+    options = Options(
         runtime=runtime,
         jobs=1 if in_place else settings.jobs,
         retries=settings.retries,
@@ -47,7 +44,11 @@ def choose_options(
         apply=not flags["no_apply"] and (earlier is None or earlier.apply),
         in_place=in_place,
         consensus=consensus,
+        has_planner=services.planner is not None,
+        has_judge=services.judges is not None,
+        recorded=values_to_record(settings),
     )
+    return options, services
 
 
 def require_branch_for_commits(asked: Value, project: Project, *, in_place: bool) -> None:

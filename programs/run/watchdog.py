@@ -11,25 +11,17 @@ SAMPLES = 4
 BUSY_SHARE = 0.03
 
 
-class Watchdog:
-    async def watch(self, runtime: AgentRuntime, task: Task, limit: int, idle_limit: int) -> Turn:
-        working = asyncio.create_task(runtime.work(task))
-        watching = asyncio.create_task(_reason_to_stop(task.pulse, limit, idle_limit))
-        try:
-            await asyncio.wait([working, watching], return_when=asyncio.FIRST_COMPLETED)
-        finally:
-            await end_tasks([working, watching])
-        if working.cancelled():
-            return Turn(fault=Fault("timed_out", watching.result()))
-        return working.result()
-
-
-async def _reason_to_stop(pulse: Pulse, limit: int, idle_limit: int) -> str:
+async def watched(runtime: AgentRuntime, task: Task, limit: int, idle_limit: int) -> Turn:
+    working = asyncio.create_task(runtime.work(task))
+    idle = asyncio.create_task(_until_idle(task.pulse, idle_limit))
     try:
-        await asyncio.wait_for(_until_idle(pulse, idle_limit), limit)
-    except TimeoutError:
-        return f"it was stopped after {limit} s"
-    return f"it was stopped after {idle_limit} s with no output and no activity"
+        await asyncio.wait([working, idle], timeout=limit, return_when=asyncio.FIRST_COMPLETED)
+    finally:
+        await end_tasks([working, idle])
+    if not working.cancelled():
+        return working.result()
+    after = f"{limit} s" if idle.cancelled() else f"{idle_limit} s with no output and no activity"
+    return Turn(fault=Fault("timed_out", f"it was stopped after {after}"))
 
 
 async def _until_idle(pulse: Pulse, seconds: int) -> None:

@@ -6,7 +6,7 @@ from datetime import datetime
 from ...kernel.context import Context, Result
 from ...kernel.store import Stream
 from ...kernel.text import one_line
-from ...kernel.tree.records import open_run, run_ids
+from ...kernel.tree.records import RUNS
 from ...kernel.tree.report import RunReport, observe_run, report_run
 from ...kernel.workspace.project import is_no_project
 from ..run.board import Board
@@ -51,7 +51,7 @@ async def _other_session(context: Context, id: str) -> Result | None:
 
 
 async def _watch(context: Context, run_id: str) -> None:
-    journal = await open_run(context.store, run_id)
+    journal = await RUNS.open(context.store, run_id)
     board = Board(context.user, journal.state)
     while await context.store.leases.is_held(run_id):
         await asyncio.sleep(WATCH_SECONDS)
@@ -60,7 +60,7 @@ async def _watch(context: Context, run_id: str) -> None:
 
 
 async def executions(context: Context, *, limit: int, all: bool) -> Result:
-    ids = (await run_ids(context.store))[: None if all else limit]
+    ids = (await RUNS.ids(context.store))[: None if all else limit]
     reports = [report_run(await observe_run(context.store, context.home, id)) for id in ids]
     text = "\n".join(map(_summary, reports))
     return Result(
@@ -80,5 +80,5 @@ def _summary(report: RunReport) -> str:
 async def _run_to_show(context: Context, given: str) -> str:
     """Desktop hosts start our server in the home folder, and name the project in each call."""
     if given == "latest" and is_no_project(context.cwd):
-        given = next(iter(await run_ids(context.store)), given)
+        given = next(iter(await RUNS.ids(context.store)), given)
     return await find_run(context, given)

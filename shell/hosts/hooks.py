@@ -66,12 +66,12 @@ def _runs_in(folder: Path, statuses: tuple[str, ...]) -> list["Run"]:
     import asyncio
 
     from ...kernel.store import open_store
-    from ...kernel.tree.records import run_ids
+    from ...kernel.tree.records import RUNS
     from ...kernel.tree.report import observe_run
 
     async def recent() -> list["Run"]:
         async with open_store(home.events) as store:
-            ids = (await run_ids(store))[:RECENT_RUNS]
+            ids = (await RUNS.ids(store))[:RECENT_RUNS]
             return [await observe_run(store, home, id) for id in ids]
 
     here = (run for run in asyncio.run(recent()) if folder.is_relative_to(run.project.folder))

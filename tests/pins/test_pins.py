@@ -14,7 +14,7 @@ import pytest
 
 from ouroboros.kernel.jobs.state import JOBS
 from ouroboros.kernel.store import open_store
-from ouroboros.kernel.tree.records import load_run
+from ouroboros.kernel.tree.records import RUNS
 from ouroboros.programs.auto.session import Auto
 from ouroboros.programs.evolve.state import Lineage
 from ouroboros.programs.interview.seed.state import Drafting
@@ -131,7 +131,7 @@ def test_the_folds_of_the_stored_home(tmp_path):
 
     async def state_of(store, kind, id):
         if kind == "run":
-            return await load_run(store, id)
+            return await RUNS.load(store, id)
         if kind == "job":
             return await JOBS.load(store, id)
         return await load_session(store, SESSIONS[kind], id)

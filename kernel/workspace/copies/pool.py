@@ -2,6 +2,7 @@
 
 import os
 import tempfile
+import time
 from collections.abc import AsyncGenerator, Awaitable, Callable, Collection, Iterable
 from contextlib import AbstractAsyncContextManager, asynccontextmanager
 from dataclasses import dataclass, replace
@@ -45,6 +46,8 @@ class Copies:
             withheld=tuple(borrowed.withheld),
         )
         self.on_change: Callable[[Environment], Awaitable[None]] | None = None
+        self.opened = time.time_ns()
+        """Before any copy was made."""
         self._surroundings = surroundings
         self._repository = repository
         self._base = base

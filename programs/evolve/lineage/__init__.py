@@ -7,7 +7,7 @@ from ....kernel.errors import BadInput
 from ....kernel.seed.differences import describe_differences, differences
 from ....kernel.store.ids import new_id
 from ....kernel.text import counted, one_line
-from ....kernel.tree.records import load_run
+from ....kernel.tree.records import RUNS
 from ...run.delivery.folder import transactions_of
 from ...sessions import find_session, holding_session, load_session, session_ids
 from ..state import Generation, Lineage, similarity
@@ -33,7 +33,7 @@ async def rewind(context: Context, *, lineage: str, generation: int, no_apply: b
         await transactions_of(context).settle_all()
         paths = [] if no_apply else await take_back(context, state, generation)
         wanted = state.but(generations=state.generations[:generation]).last_run
-        run = await load_run(context.store, wanted) if wanted else None
+        run = await RUNS.load(context.store, wanted) if wanted else None
         is_applied = run is not None and run.applied == run.head
         facts = {
             "lineage_id": id,

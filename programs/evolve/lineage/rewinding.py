@@ -5,7 +5,7 @@ from contextlib import AsyncExitStack
 from ....kernel.context import Context
 from ....kernel.errors import Refused
 from ....kernel.store import Stream
-from ....kernel.tree.records import load_run, open_run
+from ....kernel.tree.records import RUNS
 from ....kernel.tree.run import Application, Run
 from ....kernel.workspace.applying import ApplyConflict
 from ...run.delivery.finding import follow_project
@@ -23,11 +23,11 @@ async def take_back(context: Context, lineage: Lineage, generation: int) -> list
     async with AsyncExitStack() as stack:
         for id in filter(None, [*(run.id for run in later), wanted]):
             await stack.enter_async_context(context.store.leases.hold(id))
-            await follow_project(context, await open_run(context.store, id))
-        project = (await load_run(context.store, later[0].id)).project
+            await follow_project(context, await RUNS.open(context.store, id))
+        project = (await RUNS.load(context.store, later[0].id)).project
         await stack.enter_async_context(holding_folder(context, project))
         later = await _applied_after(context, lineage, generation)
-        kept = await load_run(context.store, wanted) if wanted else None
+        kept = await RUNS.load(context.store, wanted) if wanted else None
         # What the user has undone is not to come back unasked.
         was_undone = await context.store.query(aggregate_id=wanted, event_type="run.undone")
         keeping = kept if kept and may_stay(kept) and not was_undone else None
@@ -55,7 +55,7 @@ async def _applied_after(context: Context, lineage: Lineage, generation: int) ->
     for id in {each.run_id for each in later if each and each.run_id}:
         if not await context.store.last(Stream("run", id)):
             continue
-        run = await load_run(context.store, id)
+        run = await RUNS.load(context.store, id)
         # A rewind of release 0.1.0 told only the lineage what it took out and what it put in.
         if id in set_aside and all(each.is_inferred for each in run.applications):
             continue

@@ -14,7 +14,7 @@ from ....kernel.seed.model import Seed
 from ....kernel.seed.outline import outline
 from ....kernel.store.ids import new_id
 from ....kernel.text import one_line
-from ....kernel.tree.records import load_run
+from ....kernel.tree.records import RUNS
 from ....kernel.tree.run import Run
 from ....kernel.workspace.project import locate_project
 from ...interview.conversation import is_quoted_from, text_or_file
@@ -57,7 +57,7 @@ def combined(parts: Mapping[str, float]) -> float:
 
 async def measure(context: Context, *, seed: str | None, run: str | None, **options: Any) -> Result:
     if seed is None or run:
-        state = await load_run(context.store, await find_run(context, run or "latest"))
+        state = await RUNS.load(context.store, await find_run(context, run or "latest"))
         loaded = read_seed(context, seed) if seed else state.seed
     else:
         state, loaded = None, read_seed(context, seed)

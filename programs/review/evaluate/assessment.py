@@ -8,6 +8,7 @@ from pydantic_core import to_jsonable_python
 
 from ....kernel.context import Context
 from ....kernel.errors import BadInput
+from ....kernel.evaluation.checker import Checker
 from ....kernel.evaluation.evaluator import Evaluator
 from ....kernel.evaluation.judges import create_judges
 from ....kernel.evaluation.memory import Memory
@@ -16,7 +17,7 @@ from ....kernel.evaluation.verdicts import Baseline, Subject, Verdict
 from ....kernel.files import remove_tree
 from ....kernel.runtimes.budget import Meter
 from ....kernel.runtimes.usage import Usage
-from ....kernel.seed.model import Check, Criterion, Seed
+from ....kernel.seed.model import Criterion, Seed
 from ....kernel.settings import Settings
 from ....kernel.store import NewEvent, Stream
 from ....kernel.store.ids import new_id
@@ -74,11 +75,9 @@ async def assess(
         evaluator = Evaluator(
             trees=trees,
             base=await _commit_before(project, base) or empty,
-            checkouts=copies,
+            checker=Checker(copies, settings.check_timeout),
             memory=Memory(context.store, trees, seed),
             judges=judges,
-            check_timeout=settings.check_timeout,
-            standalone=True,
         )
         subjects = [await _subject(evaluator, each) for each in seed.acceptance_criteria]
         own_code = evaluator.base if base else commit
@@ -115,9 +114,8 @@ async def _in_stages(
 async def _subject(evaluator: Evaluator, criterion: Criterion) -> Subject:
     """A criterion in prose gets the check that an earlier run wrote for it, if there is one."""
     written = None if criterion.check else await evaluator.memory.written_check(criterion)
-    if written and written["check"]:
-        check = Check.model_validate(written["check"])
-        return Subject(criterion=criterion, check=check, source=written["source"])
+    if written and written.check:
+        return Subject(criterion=criterion, check=written.check, source=written.source)
     return Subject(criterion=criterion, check=criterion.check)
 
 

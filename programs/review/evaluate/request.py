@@ -9,7 +9,7 @@ from ....kernel.files import given_path
 from ....kernel.seed.files import parse_seed
 from ....kernel.seed.model import Seed
 from ....kernel.settings import Settings
-from ....kernel.tree.records import load_run
+from ....kernel.tree.records import RUNS
 from ....kernel.workspace.history import ids_in_project
 from ...run.delivery.finding import find_run
 from ...run.request import Request, read_seed, request_for
@@ -29,7 +29,7 @@ async def what_to_evaluate(
         folder = given_path(context.cwd, project_dir or "")
         run = await anext(ids_in_project(context.store, "run", folder), None)
     if run and not seed and (not criteria or await _names_a_run(context, run)):
-        earlier = await load_run(context.store, await find_run(context, run))
+        earlier = await RUNS.load(context.store, await find_run(context, run))
         context.user.tell(f"The Seed is that of {earlier.id}.")
         seed, project_dir = earlier.seed, project_dir or str(earlier.project.folder)
     if criteria:

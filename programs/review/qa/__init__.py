@@ -10,7 +10,7 @@ from ....kernel.prompts import render_prompt
 from ....kernel.runtimes.model import Answer, Model, Share, Text
 from ....kernel.store.ids import new_id
 from ....kernel.text import one_line
-from ....kernel.tree.records import load_run
+from ....kernel.tree.records import RUNS
 from ...interview.conversation import MAX_ANSWER_CHARACTERS, Given, checked_text, text_or_file
 from ...run.delivery.finding import find_run
 from ...run.delivery.storage import work_of
@@ -46,7 +46,7 @@ def verdict_of(quality: Quality, threshold: float) -> str:
 async def artifact(
     context: Context, *, run: str | None, pass_threshold: float, **options: Any
 ) -> Result:
-    state = await load_run(context.store, await find_run(context, run)) if run else None
+    state = await RUNS.load(context.store, await find_run(context, run)) if run else None
     seed = read_seed(context, options["seed"]) if options["seed"] else state and state.seed
     if not (options["quality_bar"] or seed):
         raise BadInput("There is no quality bar.", 'Say what it must be: --quality-bar "..."')

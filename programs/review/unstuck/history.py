@@ -3,7 +3,7 @@
 from ....kernel.errors import BadInput
 from ....kernel.redaction import redact_text
 from ....kernel.store import EventStore, Stream
-from ....kernel.tree.records import load_run
+from ....kernel.tree.records import RUNS
 from ....kernel.tree.report import report_run
 
 MOST_CRITERIA = 8
@@ -12,7 +12,7 @@ KEPT_OUTPUT = 1500
 
 
 async def history_of(store: EventStore, run_id: str) -> str:
-    run = await load_run(store, run_id)
+    run = await RUNS.load(store, run_id)
     if not (open_criteria := report_run(run).unmet):
         raise BadInput(f"All has passed in {run_id}.", "Describe the problem, or name another run.")
     events = await store.replay(Stream("run", run_id))

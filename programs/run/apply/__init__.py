@@ -7,7 +7,7 @@ from ....kernel.errors import BadInput, Refused
 from ....kernel.files import given_path
 from ....kernel.redaction.secret_files import has_secret_name
 from ....kernel.text import counted, listed, one_line
-from ....kernel.tree.records import RunJournal, open_run
+from ....kernel.tree.records import RUNS, RunJournal
 from ....kernel.tree.report import report_run
 from ....kernel.tree.run import Run
 from ....kernel.workspace.applying import ApplyConflict
@@ -21,7 +21,7 @@ from ..summary import describe_changes
 async def work(context: Context, *, run: str | None, to: str | None, force: bool) -> Result:
     run_id = await find_run(context, run or "latest")
     async with context.store.leases.hold(run_id):
-        journal = await open_run(context.store, run_id)
+        journal = await RUNS.open(context.store, run_id)
         if to:
             await follow_project(context, journal)
             return await _export(context, journal, given_path(context.cwd, to), force)

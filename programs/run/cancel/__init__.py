@@ -4,10 +4,11 @@ from ....kernel.context import Context, Result
 from ....kernel.errors import BadInput, Refused
 from ....kernel.store.signals import SIGNALS, CancelRequested
 from ....kernel.text import listed
-from ....kernel.tree.records import load_run, open_run, run_ids
+from ....kernel.tree.events import RunCancelled
+from ....kernel.tree.records import RUNS
 from ....kernel.tree.report import observe_run
 from ..delivery.finding import find_run, project_run_ids
-from ..delivery.storage import put_away
+from ..delivery.storage import publish_and_clean
 
 CANCEL_TIMEOUT_SECONDS = 30
 _UNFINISHED = ("running", "paused")
@@ -27,8 +28,8 @@ async def execution(context: Context, *, run: str | None, all: bool, reason: str
 
 
 async def _unnamed(context: Context, every: bool) -> list[str]:
-    ids = await run_ids(context.store) if every else [id async for id in project_run_ids(context)]
-    runs = [await load_run(context.store, id) for id in ids]
+    ids = await RUNS.ids(context.store) if every else [id async for id in project_run_ids(context)]
+    runs = [await RUNS.load(context.store, id) for id in ids]
     unfinished = [run.id for run in runs if run.status in _UNFINISHED]
     running = [id for id in unfinished if await context.store.leases.is_held(id)]
     if every or not unfinished:
@@ -39,14 +40,14 @@ async def _unnamed(context: Context, every: bool) -> list[str]:
 
 
 async def _cancel(context: Context, run_id: str, reason: str) -> None:
-    if (await load_run(context.store, run_id)).status in _UNFINISHED:
+    if (await RUNS.load(context.store, run_id)).status in _UNFINISHED:
         await SIGNALS.append(context.store, run_id, CancelRequested(reason=reason))
     # A living owner acts on the request, and then lets go. For a dead one we act ourselves.
     async with context.store.leases.hold(run_id, CANCEL_TIMEOUT_SECONDS):
-        journal = await open_run(context.store, run_id)
+        journal = await RUNS.open(context.store, run_id)
         if journal.state.status in _UNFINISHED:
-            await journal.record("run.cancelled", reason=reason)
-            if warning := await put_away(context.home, journal):
+            await journal.record(RunCancelled(reason=reason))
+            if warning := await publish_and_clean(context.home, journal):
                 context.user.tell(f"Warning: {warning}")
         if journal.state.status != "cancelled":
             raise Refused(f"{run_id} has already ended: it is {journal.state.status}.")

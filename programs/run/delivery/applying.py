@@ -4,6 +4,7 @@ from ....kernel.context import Context
 from ....kernel.errors import Refused
 from ....kernel.redaction.project import learn_project_secrets
 from ....kernel.text import one_line
+from ....kernel.tree.events import RunApplied
 from ....kernel.tree.records import RunJournal
 from ....kernel.tree.run import Application, Run
 from ....kernel.workspace.applying import Edit, merge_with_disk
@@ -15,7 +16,7 @@ from ....kernel.workspace.project import last_commit
 from ....kernel.workspace.repository import Repository
 from ....kernel.workspace.snapshots import take_snapshot
 from .finding import follow_project, require_folder
-from .folder import TRIES, KeepsChanging, RunEvent, change_folder, changed_paths, holding_folder
+from .folder import TRIES, FolderEvent, KeepsChanging, change_folder, changed_paths, holding_folder
 from .rechecking import checking, require_checks_hold
 from .screening import RunCheck, awaits_screening, screen
 from .storage import update_branch, work_of
@@ -55,21 +56,23 @@ async def apply_run(
 
 async def applied_event(
     run: Run, repository: Repository, commit: str, edit: Edit, paths: list[str]
-) -> RunEvent:
+) -> FolderEvent:
     """With what is needed to undo it."""
     await copy_borrowed_objects(run.project, repository, edit, await last_commit(run.project))
     touched = (change.path for change in await repository.changes(*edit))
     around = attributes_around(run.project.root, touched)
     attributes = tuple((path, each.mode, each.user, each.group) for path, each in around.items())
     application = Application(before=edit.before, after=edit.after, attributes=attributes)
-    payload = {"commit": commit, "paths": paths, "application": application}
-    return RunEvent(run.id, "run.applied", payload)
+    return FolderEvent(
+        run.id, RunApplied(commit=commit, paths=tuple(paths), application=application)
+    )
 
 
 async def screen_stopped(context: Context, journal: RunJournal, check_on: RunCheck) -> None:
     """A run that was paused or cancelled did not get as far as its guards."""
     if awaits_screening(journal.state):
-        await screen(context.store, work_of(context.home, journal.state), journal, check_on)
+        repository = work_of(context.home, journal.state)
+        await journal.record(*await screen(context.store, repository, journal.state, check_on))
         learn_project_secrets(journal.state.project.root)
         await update_branch(context.home, journal)
 

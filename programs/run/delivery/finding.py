@@ -6,7 +6,8 @@ from pathlib import Path
 from ....kernel.context import Context
 from ....kernel.errors import BadInput, Refused
 from ....kernel.store.ids import resolve_id
-from ....kernel.tree.records import RunJournal, run_ids
+from ....kernel.tree.events import RunMoved
+from ....kernel.tree.records import RUNS, RunJournal
 from ....kernel.tree.run import Run
 from ....kernel.workspace.history import Here, ids_in_project
 from ....kernel.workspace.origin import borrow_anew, holds_most_of, identity_of, is_another_project
@@ -25,7 +26,7 @@ def project_run_ids(context: Context) -> AsyncIterator[str]:
 async def find_run(context: Context, given: str, folder: Path | None = None) -> str:
     """`latest` is this project's, or that of `folder`. What a kill has left open is ended first."""
     await transactions_of(context).settle_all()
-    every = await run_ids(context.store)
+    every = await RUNS.ids(context.store)
     if given != "latest" or given in every or not every:
         return resolve_id(given, every, "run", _HINT)
     folder = folder or context.cwd
@@ -46,7 +47,7 @@ async def follow_project(context: Context, journal: RunJournal) -> None:
     borrow_anew(repository_of(context.home, journal.state.id), old, new)
     await transactions_of(context).settle(new.root, formerly=old.root)
     await journal.catch_up()
-    await journal.record("run.moved", project=new)
+    await journal.record(RunMoved(project=new))
     context.user.tell(f"{old.folder} is now {new.folder}.")
 
 

@@ -4,15 +4,13 @@ from collections.abc import AsyncGenerator, Mapping, Sequence
 from contextlib import AsyncExitStack, asynccontextmanager
 from typing import Any, NamedTuple
 
-from pydantic_core import to_jsonable_python
-
 from ....kernel.context import Context
 from ....kernel.errors import Refused
 from ....kernel.files import locked, locked_in_turn
-from ....kernel.store import Stream
 from ....kernel.store.ids import new_id
 from ....kernel.text import listed, one_line
-from ....kernel.tree.records import open_run
+from ....kernel.tree.events import RunApplied, RunUndone
+from ....kernel.tree.records import RUNS
 from ....kernel.workspace.applying import Edit
 from ....kernel.workspace.edit_plan import plan_edit
 from ....kernel.workspace.project import Project
@@ -23,10 +21,19 @@ from ....kernel.workspace.transaction.running import Transactions, folder_key
 TRIES = 4
 
 
-class RunEvent(NamedTuple):
+class FolderEvent(NamedTuple):
+    """To be recorded in a run once the folder has changed, even if we are killed before that."""
+
     run_id: str
-    event_type: str
-    payload: dict[str, Any]
+    event: RunApplied | RunUndone
+
+    @classmethod
+    def from_json(cls, run_id: str, event_type: str, payload: object) -> "FolderEvent":
+        shape = RunApplied if event_type == RunApplied.TYPE else RunUndone
+        return cls(run_id, shape.model_validate(payload))
+
+    def to_json(self) -> list[object]:
+        return [self.run_id, self.event.TYPE, self.event.to_json()]
 
 
 class KeepsChanging(Refused):
@@ -49,7 +56,7 @@ def transactions_of(context: Context) -> Transactions:
             )
         if note and outcome.status == "done":
             for event in note["events"]:
-                await _record_once(context, note["id"], RunEvent(*event))
+                await _record_once(context, note["id"], FolderEvent.from_json(*event))
 
     return Transactions(context.home, record)
 
@@ -78,7 +85,7 @@ async def change_folder(
     project: Project,
     repository: Repository,
     edit: Edit,
-    events: Sequence[RunEvent],
+    events: Sequence[FolderEvent],
     remembered: Mapping[str, Attributes],
 ) -> bool:
     """False, with nothing changed, if a file was saved meanwhile and `edit` must be made anew.
@@ -91,7 +98,7 @@ async def change_folder(
         for event in events:
             await _record_once(context, id, event)
         return True
-    note = {"id": id, "events": to_jsonable_python(events)}
+    note = {"id": id, "events": [event.to_json() for event in events]}
     outcome = await transactions_of(context).carry_out(project.root, plan, note)
     if outcome.status == "failed":
         raise Refused(f"Nothing was changed: {one_line(outcome.problem)}.")
@@ -104,15 +111,16 @@ async def changed_paths(project: Project, repository: Repository, edit: Edit) ->
     return [each.path.removeprefix(project.prefix) for each in await repository.changes(*edit)]
 
 
-async def _record_once(context: Context, transaction: str, event: RunEvent) -> None:
+async def _record_once(context: Context, transaction: str, pending: FolderEvent) -> None:
+    run_id, event = pending
     last = await context.store.query(
-        aggregate_type="run",
-        aggregate_id=event.run_id,
-        event_type=event.event_type,
+        aggregate_type=RUNS.kind,
+        aggregate_id=run_id,
+        event_type=event.TYPE,
         newest_first=True,
         limit=1,
     )
-    is_known = await context.store.last(Stream("run", event.run_id))
-    if is_known and not (last and last[0].payload.get("transaction") == transaction):
-        journal = await open_run(context.store, event.run_id)
-        await journal.record(event.event_type, **event.payload, transaction=transaction)
+    is_recorded = last and last[0].payload.get("transaction") == transaction
+    if not is_recorded and await RUNS.exists(context.store, run_id):
+        journal = await RUNS.open(context.store, run_id)
+        await journal.record(event.but(transaction=transaction))

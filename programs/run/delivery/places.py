@@ -7,12 +7,13 @@ from ....kernel.context import Context
 from ....kernel.tree.run import Run
 from ....kernel.workspace.copies import Copies, open_copies
 from ....kernel.workspace.surroundings import Surroundings
+from ..run_settings import settings_for
 from .storage import copies_folder, repository_of
 
 
 async def surroundings_of(context: Context, run: Run) -> Surroundings:
     """The Seed's file has the checks, which agents are not shown."""
-    settings = context.settings.with_flags(**run.options.flags)
+    settings = settings_for(context, run.options, run.options.flags)
     return await Surroundings.of(context, settings, run.project, filter(None, [run.seed_file]))
 
 

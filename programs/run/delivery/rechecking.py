@@ -5,13 +5,13 @@ from contextlib import AsyncExitStack, asynccontextmanager
 
 from ....kernel.context import Context
 from ....kernel.errors import Refused
-from ....kernel.evaluation.ports import check_commit
+from ....kernel.evaluation.checker import Checker
 from ....kernel.evaluation.verdicts import CheckResult
 from ....kernel.redaction.project import learn_project_secrets
 from ....kernel.seed.model import Check
 from ....kernel.text import one_line, printable
 from ....kernel.tree.run import Run
-from ....kernel.workspace.checkouts import Checkouts
+from ..run_settings import settings_for
 from .places import copies_of
 from .screening import RunCheck, guards_of, has_held_on
 
@@ -21,18 +21,15 @@ _OUTPUT_LINES = 6
 @asynccontextmanager
 async def checking(context: Context, run: Run) -> AsyncGenerator[RunCheck]:
     """Copies are made only once a check is asked for."""
-    timeout = context.settings.with_flags(**run.options.flags).check_timeout
-    results: dict[tuple[Check, str], CheckResult] = {}
-    copies: Checkouts | None = None
+    checker: Checker | None = None
 
     async def check_on(check: Check, commit: str) -> CheckResult:
-        nonlocal copies
-        if copies is None:
+        nonlocal checker
+        if checker is None:
             learn_project_secrets(run.project.root)
-            copies = await stack.enter_async_context(copies_of(context, run))
-        if (check, commit) not in results:
-            results[check, commit] = await check_commit(copies, check, commit, timeout)
-        return results[check, commit]
+            timeout = settings_for(context, run.options, run.options.flags).check_timeout
+            checker = Checker(await stack.enter_async_context(copies_of(context, run)), timeout)
+        return await checker.run(check, commit)
 
     async with AsyncExitStack() as stack:
         yield check_on

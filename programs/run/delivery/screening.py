@@ -9,10 +9,11 @@ from typing import NamedTuple
 
 from ....kernel.evaluation.verdicts import CheckResult
 from ....kernel.seed.model import Check
-from ....kernel.store import EventStore, StoredEvent, Stream
+from ....kernel.store import EventStore
 from ....kernel.text import listed
+from ....kernel.tree.events import AttemptLanded, RunAdopted, RunEvent, RunScreened, RunStarted
 from ....kernel.tree.nodes import Node
-from ....kernel.tree.records import RunJournal
+from ....kernel.tree.records import RUNS
 from ....kernel.tree.run import Run
 from ....kernel.workspace.merging import merge
 from ....kernel.workspace.repository import Repository
@@ -48,12 +49,11 @@ def awaits_screening(run: Run) -> bool:
 
 
 async def screen(
-    store: EventStore, repository: Repository, journal: RunJournal, run_check: RunCheck
-) -> None:
-    """Afterwards the run's `offered` passes the guards, and has nothing that a judge rejected."""
-    run = journal.state
+    store: EventStore, repository: Repository, run: Run, run_check: RunCheck
+) -> list[RunScreened]:
+    """What to record, so that `offered` passes the guards and has nothing that a judge rejected."""
     if not awaits_screening(run):
-        return
+        return []
     guards, rejected = guards_of(run), {id for id, n in run.tree.nodes.items() if _is_rejected(n)}
 
     async def broken(nodes: Iterable[Node], commit: str) -> str | None:
@@ -63,7 +63,7 @@ async def screen(
                 return node.id
         return None
 
-    landings = landings_of(await store.replay(Stream("run", run.id)))
+    landings = landings_of(await RUNS.history(store, run.id))
     # A later commit may have mended what an earlier one broke, so the longest sound start is kept.
     sound = next((n for n, e in enumerate(landings) if rejected & {*e.criteria}), len(landings))
     while sound and await broken(guards, landings[sound - 1].commit):
@@ -82,21 +82,24 @@ async def screen(
             left_out.append(f"{whose}, which builds on what is left out")
         else:
             kept = commit
-    left_out = list(dict.fromkeys(left_out))
-    await journal.record("run.screened", head=run.head, commit=kept, left_out=left_out)
+    return [RunScreened(head=run.head, commit=kept, left_out=tuple(dict.fromkeys(left_out)))]
 
 
-def landings_of(events: Sequence[StoredEvent]) -> list[Landing]:
+def landings_of(events: Sequence[RunEvent]) -> list[Landing]:
     """What a run in place has adopted is the user's own, so nothing before it can be left out."""
-    base = events[0].payload["base"]
-    head = events[0].payload.get("head", base)
-    landings = [Landing(base, head, ())] if head != base else []
+    head, landings = "", list[Landing]()
     for event in events:
-        if event.event_type == "run.adopted":
-            head, landings = event.payload["head"], []
-        elif event.event_type == "attempt.landed" and event.payload["head"] != head:
-            landings.append(Landing(head, event.payload["head"], tuple(event.payload["verdicts"])))
-            head = event.payload["head"]
+        match event:
+            case RunStarted():
+                head = event.head or event.base
+                landings = [Landing(event.base, head, ())] if head != event.base else []
+            case RunAdopted():
+                head, landings = event.head, []
+            case AttemptLanded() if event.head != head:
+                landings.append(Landing(head, event.head, tuple(event.verdicts)))
+                head = event.head
+            case _:
+                pass
     return landings
 
 

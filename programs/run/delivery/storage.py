@@ -5,6 +5,7 @@ from pathlib import Path
 from ....kernel.errors import Refused
 from ....kernel.home import Home
 from ....kernel.text import listed
+from ....kernel.tree.events import RunPublished
 from ....kernel.tree.records import RunJournal
 from ....kernel.tree.run import Run
 from ....kernel.workspace.branches import NoBranch, head_under, publish_branch, withdraw_branch
@@ -36,7 +37,7 @@ def copies_folder(home: Home, run_id: str) -> Path:
     return home.run_folder(run_id) / "copies"
 
 
-async def put_away(home: Home, journal: RunJournal) -> str | None:
+async def publish_and_clean(home: Home, journal: RunJournal) -> str | None:
     """Remove the run's copies, and keep its work on a branch. Returns a warning, if any."""
     run = journal.state
     await discard(copies_folder(home, run.id), home)
@@ -64,13 +65,13 @@ async def update_branch(home: Home, journal: RunJournal) -> str | None:
             parent = await head_under(repository, run.base)
             commit = await commit_work(run, repository, parent)
             await publish_branch(run.project, repository, branch, commit, parent)
-            await journal.record("run.published", branch=branch)
+            await journal.record(RunPublished(branch=branch))
             return None
     except (GitError, NoBranch) as error:
         problem = f"The work is on no branch: {error.message}"
     if run.branch:
         await withdraw_branch(run.project, run.branch)
-        await journal.record("run.published", branch=None)
+        await journal.record(RunPublished(branch=None))
     return problem
 
 

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from ....kernel.context import Context
 from ....kernel.errors import Refused
 from ....kernel.text import one_line
+from ....kernel.tree.events import RunUndone
 from ....kernel.tree.run import Run
 from ....kernel.workspace.applying import Edit, merge_with_disk
 from ....kernel.workspace.merging import merge
@@ -14,7 +15,7 @@ from ....kernel.workspace.snapshots import take_snapshot
 from ....kernel.workspace.transaction.plan import Attributes
 from .applying import applied_event
 from .finding import require_folder
-from .folder import TRIES, KeepsChanging, RunEvent, change_folder, changed_paths
+from .folder import TRIES, FolderEvent, KeepsChanging, change_folder, changed_paths
 from .storage import work_of
 
 
@@ -34,7 +35,7 @@ async def undo_runs(context: Context, runs: Sequence[Run], keeping: Run | None =
     newest_first = [each for run in runs for each in run.applications][::-1]
     edits = [Edit(each.after, each.before) for each in newest_first]
     remembered = {row[0]: Attributes(*row[1:]) for each in newest_first for row in each.attributes}
-    events = [RunEvent(run.id, "run.undone", {}) for run in runs]
+    events = [FolderEvent(run.id, RunUndone()) for run in runs]
     if keeping and (kept := await _with_work_of(keeping, repository, edits[-1].after)):
         paths = await changed_paths(project, repository, kept)
         events.append(await applied_event(keeping, repository, keeping.head, kept, paths))

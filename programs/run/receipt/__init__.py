@@ -14,7 +14,7 @@ from ....kernel.redaction import Verbatim
 from ....kernel.redaction.project import learn_project_secrets
 from ....kernel.seed.files import load_seed
 from ....kernel.text import listed, one_line
-from ....kernel.tree.records import load_run, run_ids
+from ....kernel.tree.records import RUNS
 from ....kernel.tree.report import observe_run
 from ....kernel.workspace.project import Project, locate_project
 from ..delivery.finding import find_run
@@ -97,8 +97,8 @@ async def _with_secrets(
         return receipt
     learn_project_secrets(project.root)
     sources: list[Any] = [seed, read_mechanical(project.folder).to_json()]
-    if receipt.run_id in await run_ids(context.store):
-        sources.append((await load_run(context.store, receipt.run_id)).to_json())
+    if receipt.run_id in await RUNS.ids(context.store):
+        sources.append((await RUNS.load(context.store, receipt.run_id)).to_json())
     receipt = Predicate.model_validate(restored(receipt.to_json(), receipt.run_id, sources))
     checks = [each.check.to_json() for each in receipt.criteria if each.check]
     if is_incomplete([receipt.setup, *checks]):

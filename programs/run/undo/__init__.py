@@ -2,7 +2,7 @@
 
 from ....kernel.context import Context, Result
 from ....kernel.errors import Refused
-from ....kernel.tree.records import load_run, open_run
+from ....kernel.tree.records import RUNS
 from ....kernel.workspace.applying import ApplyConflict
 from ..delivery.finding import find_run, follow_project, project_run_ids
 from ..delivery.folder import holding_folder
@@ -15,7 +15,7 @@ async def work(context: Context, *, run: str | None) -> Result:
     if run is None:
         run_id = await _last_applied(context) or run_id
     async with context.store.leases.hold(run_id):
-        journal = await open_run(context.store, run_id)
+        journal = await RUNS.open(context.store, run_id)
         await follow_project(context, journal)
         async with holding_folder(context, journal.state.project):
             await journal.catch_up()
@@ -35,6 +35,6 @@ async def _last_applied(context: Context) -> str | None:
     here = {id async for id in project_run_ids(context)}
     for event in await context.store.query(event_type="run.applied", newest_first=True):
         id = event.aggregate_id
-        if id in here and (await load_run(context.store, id)).applications:
+        if id in here and (await RUNS.load(context.store, id)).applications:
             return id
     return None

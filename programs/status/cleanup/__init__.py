@@ -11,7 +11,8 @@ from ....kernel.files import locked, remove_tree
 from ....kernel.jobs.state import JOBS
 from ....kernel.store import Stream
 from ....kernel.store.leases import LOCK_FILE, InUse
-from ....kernel.tree.records import open_run, run_ids
+from ....kernel.tree.events import RunCleaned
+from ....kernel.tree.records import RUNS
 from ....kernel.tree.run import Run
 from ....kernel.workspace.branches import withdraw_branch
 from ....kernel.workspace.in_place import has_set_aside
@@ -32,7 +33,7 @@ class Tidied(NamedTuple):
 
 async def runs(context: Context, *, force: bool, dry_run: bool) -> Result:
     await transactions_of(context).settle_all()
-    known_runs, jobs = set(await run_ids(context.store)), set(await JOBS.ids(context.store))
+    known_runs, jobs = set(await RUNS.ids(context.store)), set(await JOBS.ids(context.store))
     needed, tidied = await _runs_that_lineages_need(context), list[Tidied]()
     for folder in sorted(context.home.runs.glob("*")):
         is_leftover = folder.name in jobs or folder.name.startswith(("eval_", "run_"))
@@ -99,7 +100,7 @@ async def _tidy(
             reason = "the store does not know it, and it may hold work (--force removes it)"
             return Tidied(folder.name, 0, kept_because=reason)
         return Tidied(folder.name, _remove(folder, dry_run))
-    journal = await open_run(context.store, folder.name)
+    journal = await RUNS.open(context.store, folder.name)
     run = journal.state
     if reason := reason_to_keep(run, force, needed, has_set_aside(repository)):
         return Tidied(
@@ -113,7 +114,7 @@ async def _tidy(
         context.user.tell(f"The branch {branch} is checked out, moved or gone, and was left.")
         branch = None
     if not dry_run:
-        await journal.record("run.cleaned", branch=None if branch else run.branch)
+        await journal.record(RunCleaned(branch=None if branch else run.branch))
     return Tidied(run.id, _remove(folder, dry_run), branch=branch)
 
 

@@ -7,7 +7,7 @@ from ....kernel.context import Context, Result
 from ....kernel.store import StoredEvent
 from ....kernel.store.ids import resolve_id
 from ....kernel.text import one_line
-from ....kernel.tree.records import run_ids
+from ....kernel.tree.records import RUNS
 from ....kernel.workspace.history import ids_in_project
 from ...run.delivery.finding import find_run
 
@@ -17,7 +17,7 @@ _SESSIONS = ("auto", "lineage", "interview", "pm")
 async def show(
     context: Context, *, run: str | None, type: str | None, limit: int | None, offset: int
 ) -> Result:
-    kinds = dict.fromkeys(await run_ids(context.store), "run")
+    kinds = dict.fromkeys(await RUNS.ids(context.store), "run")
     for kind in _SESSIONS:
         kinds |= dict.fromkeys(await context.store.ids(f"{kind}.started"), kind)
     if run is None and not kinds:

@@ -12,7 +12,7 @@ from ouroboros.kernel.evaluation.verdicts import Baseline
 from ouroboros.kernel.seed.model import Check, Criterion
 from ouroboros.kernel.tree.nodes import ACTree, Node, Placement
 from ouroboros.kernel.tree.run import Options
-from ouroboros.programs.run.schedule import next_assignment
+from ouroboros.programs.run.decide.schedule import next_assignment
 from support.runs import HONEST, numbered, statuses
 
 

@@ -3,7 +3,7 @@
 import pytest
 
 from ouroboros.kernel.tree.failures import Sample, fingerprint
-from ouroboros.programs.run.routing import complexity
+from ouroboros.programs.run.complexity import complexity
 from ouroboros.programs.run.stagnation import detect
 from support.runs import HONEST, REJECT, evidence, numbered, step
 

@@ -1,18 +1,14 @@
-"""The PAL router: which tier of model an attempt gets, and which tools. No I/O."""
+"""Which tier of model an attempt gets, and which tools."""
 
 from collections.abc import Sequence
 
-from ...kernel.runtimes.contract import Access
-from ...kernel.settings import Settings
-from ...kernel.tree.nodes import Node, Tier
-from ...kernel.tree.run import Run
+from ....kernel.runtimes.contract import Access
+from ....kernel.settings import Settings
+from ....kernel.tree.nodes import Node, Tier
+from ....kernel.tree.run import Run
+from ..complexity import complexity
 
 TIERS: tuple[Tier, ...] = ("frugal", "standard", "frontier")
-
-
-def complexity(tokens: int, tools: int, depth: int) -> float:
-    score = 0.3 * min(tokens / 4000, 1) + 0.3 * min(tools / 5, 1) + 0.4 * min(depth / 5, 1)
-    return round(score, 4)
 
 
 def complexity_of(run: Run, nodes: Sequence[Node]) -> float:

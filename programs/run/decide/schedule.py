@@ -1,11 +1,11 @@
-"""Decides which attempt starts next. No I/O."""
+"""Which criteria are worked on next, and which of them together."""
 
 from collections.abc import Collection, Hashable
 from typing import NamedTuple
 
-from ...kernel.seed.model import Check
-from ...kernel.tree.nodes import ACTree, Node
-from ...kernel.tree.run import Options
+from ....kernel.seed.model import Check
+from ....kernel.tree.nodes import ACTree, Node
+from ....kernel.tree.run import Options
 
 
 class Assignment(NamedTuple):
@@ -20,12 +20,11 @@ def next_assignment(
     if len(active) >= options.jobs or any(each.alone for each in active):
         return None
     taken = {id for each in active for id in each.criteria}
-    free = [node for node in tree.nodes.values() if node.id not in taken and node.baseline]
-
-    # Work that an agent had finished when the run was interrupted.
-    if unchecked := [node for node in free if node.stage == "checking"]:
-        return _assign([node for node in unchecked if node.work == unchecked[0].work])
-
+    free = [
+        node
+        for node in tree.nodes.values()
+        if node.id not in taken and node.baseline and not node.needs_check
+    ]
     blocked = tree.blocked()
     unsettled = {id for id, node in tree.nodes.items() if _is_unsettled(node)} - blocked
     waiting = tree.downstream_of(lambda node: node.stage != "landed")

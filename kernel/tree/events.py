@@ -1,0 +1,296 @@
+"""What can happen in a run. These types and their fields are a stored format.
+
+An event states a fact, or a decision that was taken. `folding.py` says what it does to the run.
+A field whose default is None was added later: `upgrades.py` fills it in for older events.
+"""
+
+from pathlib import Path
+
+from ..evaluation.mechanical import Mechanical
+from ..evaluation.verdicts import Baseline, Checked, Judged, Subject, Verdict, WrittenCheck
+from ..runtimes.usage import Usage
+from ..seed.model import Criterion, Seed
+from ..store.aggregates import Event
+from ..workspace.environment import Environment
+from ..workspace.origin import Origin
+from ..workspace.project import Project
+from .failures import Pattern, Persona
+from .nodes import PhaseName, Placement, RejectedCheck, Resumable, Tier, Work
+from .run import Application, Denial, Options
+
+Ids = tuple[str, ...]
+Verdicts = dict[str, Verdict]
+
+
+class RunStarted(Event):
+    TYPE = "run.started"
+    id: str
+    started_at: str
+    seed: Seed
+    seed_file: Path | None = None
+    project: Project
+    mechanical: Mechanical
+    project_checks: tuple[Subject, ...] | None = None
+    """The commands of `mechanical`, as criteria."""
+    options: Options
+    origin: Origin | None = None
+    base: str
+    head: str | None = None
+    """It differs from `base` where the run builds on the work of another."""
+    inherited: tuple[str, ...] = ()
+
+
+class RunPrepared(Event):
+    TYPE = "run.prepared"
+    environment: Environment
+
+
+class RunDenied(Event):
+    """A command of the project's fails before the work, and the sandbox may be the cause."""
+
+    TYPE = "run.denied"
+    denial: Denial
+
+
+class CriterionBaselined(Event):
+    TYPE = "criterion.baselined"
+    criterion: str
+    baseline: Baseline
+    written: WrittenCheck | None = None
+    needs_agent: bool | None = None
+    needs_check: bool = False
+    """The model is to write one, and another baseline will follow."""
+
+
+class CheckRejected(Event):
+    """A check that the model wrote cannot be used. The model is told why, and asked again."""
+
+    TYPE = "check.rejected"
+    criterion: str
+    rejected: RejectedCheck
+
+
+class RunPlanned(Event):
+    TYPE = "run.planned"
+    placements: dict[str, Placement]
+
+
+class PhaseCompleted(Event):
+    TYPE = "phase.completed"
+    criteria: Ids
+    phases: dict[PhaseName, str]
+
+
+class CriterionSplit(Event):
+    TYPE = "criterion.split"
+    criterion: str
+    children: tuple[Criterion, ...]
+
+
+class CriterionStagnated(Event):
+    """The next attempt gets a persona's advice. With no persona, the criterion is given up."""
+
+    TYPE = "criterion.stagnated"
+    criterion: str
+    pattern: Pattern
+    persona: Persona | None
+    verdict: Verdict | None = None
+    """The one that it is given up with."""
+
+
+class AttemptStarted(Event):
+    TYPE = "attempt.started"
+    criteria: Ids
+    attempt: int
+    base: str
+    tier: Tier
+    model: str | None
+    alone: bool = False
+
+
+class AttemptFinished(Event):
+    TYPE = "attempt.finished"
+    criteria: Ids
+    work: Work
+    usage: Usage
+    phases: dict[PhaseName, str]
+    resumable: Resumable | None = None
+
+
+class AttemptAbandoned(Event):
+    """The agent could not serve at all, which is no failure of the criteria."""
+
+    TYPE = "attempt.abandoned"
+    criteria: Ids
+    usage: Usage
+
+
+class CheckFinished(Event):
+    TYPE = "check.finished"
+    criteria: Ids
+    checked: Checked
+
+
+class JudgeAnswered(Event):
+    TYPE = "judge.answered"
+    criterion: str
+    judged: Judged
+
+
+class AttemptMerged(Event):
+    """The work fits onto the head as `commit`, on which its checks are still to hold."""
+
+    TYPE = "attempt.merged"
+    attempt: int
+    commit: str
+    verdicts: Verdicts
+
+
+class AttemptFailed(Event):
+    TYPE = "attempt.failed"
+    attempt: int
+    verdicts: Verdicts
+    spared: Ids
+    """These only shared the attempt, and use up no retry."""
+    given_up: Ids | None = None
+    ungrouped: Ids | None = None
+    """These leave the group that the plan put them in."""
+
+
+class AttemptConflicted(Event):
+    TYPE = "attempt.conflicted"
+    attempt: int
+    verdicts: Verdicts
+
+
+class AttemptLanded(Event):
+    TYPE = "attempt.landed"
+    attempt: int
+    verdicts: Verdicts
+    head: str
+
+
+class CriterionEvaluated(Event):
+    """A verdict that leads to no attempt. A criterion that failed is given up."""
+
+    TYPE = "criterion.evaluated"
+    verdicts: Verdicts
+
+
+class CriterionReopened(Event):
+    TYPE = "criterion.reopened"
+    verdicts: Verdicts
+
+
+class ModelCalled(Event):
+    TYPE = "model.called"
+    criteria: Ids
+    usage: Usage
+
+
+class RunResumed(Event):
+    TYPE = "run.resumed"
+    options: Options
+    retried: Ids | None = None
+    """These were given up, and start again with all of their retries."""
+    reevaluated: Ids | None = None
+    """The verdicts of these are to be reached again."""
+
+
+class RunAdopted(Event):
+    """In place: the user changed the folder while the run was stopped, and `head` has that."""
+
+    TYPE = "run.adopted"
+    head: str
+
+
+class RunScreened(Event):
+    TYPE = "run.screened"
+    head: str
+    commit: str
+    left_out: tuple[str, ...]
+
+
+class RunPaused(Event):
+    TYPE = "run.paused"
+    reason: str
+
+
+class RunCancelled(Event):
+    TYPE = "run.cancelled"
+    reason: str
+
+
+class RunCompleted(Event):
+    TYPE = "run.completed"
+
+
+class RunFailed(Event):
+    TYPE = "run.failed"
+
+
+class RunPublished(Event):
+    TYPE = "run.published"
+    branch: str | None
+
+
+class RunApplied(Event):
+    TYPE = "run.applied"
+    commit: str
+    paths: tuple[str, ...]
+    application: Application | None = None
+    set_aside: tuple[str, ...] | None = None
+    """Given for work in place."""
+    transaction: str | None = None
+
+
+class RunUndone(Event):
+    TYPE = "run.undone"
+    transaction: str | None = None
+
+
+class RunMoved(Event):
+    TYPE = "run.moved"
+    project: Project
+
+
+class RunCleaned(Event):
+    TYPE = "run.cleaned"
+    branch: str | None
+
+
+CriterionEvent = (
+    CriterionBaselined
+    | CheckRejected
+    | PhaseCompleted
+    | CriterionSplit
+    | CriterionStagnated
+    | CheckFinished
+    | JudgeAnswered
+    | CriterionEvaluated
+    | CriterionReopened
+)
+AttemptEvent = (
+    AttemptStarted
+    | AttemptFinished
+    | AttemptAbandoned
+    | AttemptMerged
+    | AttemptFailed
+    | AttemptConflicted
+    | AttemptLanded
+)
+ProgressEvent = (
+    RunPrepared
+    | RunDenied
+    | RunPlanned
+    | ModelCalled
+    | RunResumed
+    | RunPaused
+    | RunCancelled
+    | RunCompleted
+    | RunFailed
+)
+DeliveryEvent = (
+    RunAdopted | RunScreened | RunPublished | RunApplied | RunUndone | RunMoved | RunCleaned
+)
+RunEvent = RunStarted | CriterionEvent | AttemptEvent | ProgressEvent | DeliveryEvent

@@ -1,0 +1,81 @@
+"""What an agent is told, and what it may not change."""
+
+from collections.abc import Sequence
+from pathlib import PurePosixPath
+
+from ....kernel.seed.model import Seed
+from ....kernel.text import one_line
+from ....kernel.tree.nodes import Node
+from ....kernel.tree.run import Run
+from ..steps.contract import Demand, Protection, Situation
+
+
+def protection_of(run: Run, nodes: Sequence[Node]) -> Protection:
+    """A criterion's protected paths bind every attempt, or another could rewrite its test.
+
+    The exception is a path that did not exist at the start: what the criterion depends on may
+    create it.
+    """
+    owners = {_top(run, node).id for node in nodes}
+    dependents = run.tree.downstream_of(lambda node: node.id in owners) - owners
+    always, if_present = [*run.seed.protected, *_reference_paths(run.seed)], list[str]()
+    for criterion in run.seed.acceptance_criteria:
+        (if_present if criterion.id in dependents else always).extend(criterion.protected)
+    return Protection(always=tuple(always), if_present=tuple(if_present))
+
+
+def situation_of(run: Run, nodes: Sequence[Node]) -> Situation:
+    first = nodes[0]
+    terms = (
+        field
+        for field in run.seed.ontology_schema.fields
+        if any(node.placement.terms is None or field.name in node.placement.terms for node in nodes)
+    )
+    failed = [node.verdict for node in nodes if node.verdict and node.verdict.status == "failed"]
+    design = first.phases.get("design")
+    return Situation(
+        goal=run.seed.goal,
+        constraints=run.seed.constraints,
+        terms=tuple(terms),
+        context=run.seed.brownfield_context,
+        criteria=tuple(_demand(run, node) for node in nodes),
+        has_others=len(nodes) < len(run.seed.acceptance_criteria) or bool(first.parent),
+        setbacks=tuple(dict.fromkeys((verdict.feedback, verdict.output) for verdict in failed)),
+        put_back=first.work.put_back if first.work else (),
+        earlier_design=design.result if design else "",
+        discovery=first.current_phase("discover") or "",
+    )
+
+
+def commit_message(nodes: Sequence[Node]) -> str:
+    body = "\n".join(f"Criterion {node.id}: {node.criterion.description}" for node in nodes)
+    return f"{one_line(nodes[0].criterion.description, 72)}\n\n{body}\n"
+
+
+def _demand(run: Run, node: Node) -> Demand:
+    parent = run.tree.nodes[node.parent] if node.parent else None
+    return Demand(
+        description=node.criterion.description,
+        files=node.criterion.expected_artifacts,
+        interface=node.interface,
+        whole=f"{parent.criterion.description} {parent.interface}".strip() if parent else "",
+    )
+
+
+def _top(run: Run, node: Node) -> Node:
+    return node if node.parent is None else _top(run, run.tree.nodes[node.parent])
+
+
+def _reference_paths(seed: Seed) -> list[str]:
+    """Those that the Seed gives for reading only, unless it gives a part of one for editing."""
+    roles = {
+        PurePosixPath(each.path): each.role for each in seed.brownfield_context.context_references
+    }
+    editable = [path for path, role in roles.items() if role != "reference"]
+    return [
+        str(path)
+        for path, role in roles.items()
+        if role == "reference"
+        and path.parts
+        and not any(each.is_relative_to(path) for each in editable)
+    ]

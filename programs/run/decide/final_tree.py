@@ -1,0 +1,76 @@
+"""Once no attempt is left, everything is evaluated on the head. What fails there is reopened."""
+
+from collections.abc import Collection, Sequence
+
+from ....kernel.evaluation.verdicts import Scrutiny, Verdict
+from ....kernel.tree.events import CriterionEvaluated, CriterionReopened, RunEvent
+from ....kernel.tree.nodes import Node
+from ....kernel.tree.run import Run
+from ..steps.contract import Step
+from .decision import Decision, Record
+from .evidence import missing_check, verdict_or_step
+
+MAX_REOPENINGS = 2
+
+
+def settle_final_tree(run: Run, taken: Collection[str]) -> Decision | None:
+    """All checks come first: no judge is paid to read a tree that is about to change."""
+    due = [node for node in run.tree.nodes.values() if _is_due(node, run.head)]
+    if unchecked := [node for node in due if _is_unchecked(node, run.head)]:
+        node = next((node for node in unchecked if node.id not in taken), None)
+        step = node and missing_check(node, run.head)
+        return step and step.but(criteria=[n.id for n in unchecked if n.check == step.check])
+    failing = [node for node in due if node.checked and node.checked.result.outcome != "held"]
+    return _settle(run, failing, taken) or _settle(run, due, taken)
+
+
+def _settle(run: Run, nodes: Sequence[Node], taken: Collection[str]) -> Decision | None:
+    """Reopenings wait until all of `nodes` have a verdict, since new work would move the head."""
+    steps: list[Step] = []
+    settled: list[RunEvent] = []
+    reopened: list[RunEvent] = []
+    for node in nodes:
+        found = verdict_or_step(run, node, run.head, _scrutiny(node), standing=node.judgement)
+        if not isinstance(found, Verdict):
+            steps.append(found)
+        elif event := _event_for(node, found):
+            (reopened if isinstance(event, CriterionReopened) else settled).append(event)
+    if settled:
+        return Record(settled)
+    if steps:
+        return next((step for step in steps if step.criteria[0] not in taken), None)
+    return Record(reopened) if reopened else None
+
+
+def _event_for(node: Node, verdict: Verdict) -> CriterionEvaluated | CriterionReopened | None:
+    if verdict == node.verdict or (node.stage == "given_up" and verdict.status != "passed"):
+        return None
+    if verdict.status != "failed":
+        return CriterionEvaluated(verdicts={node.id: verdict})
+    if verdict.check not in (None, "held"):
+        verdict = verdict.but(
+            evidence=f"Later work broke it. {verdict.evidence}",
+            feedback=f"Work on another criterion has broken this one. {verdict.feedback}",
+        )
+    event = CriterionReopened if node.reopenings < MAX_REOPENINGS else CriterionEvaluated
+    return event(verdicts={node.id: verdict})
+
+
+def _scrutiny(node: Node) -> Scrutiny:
+    if node.source == "project":
+        return "as_needed" if node.attempts else "mechanical"
+    return "full" if node.attempts else "as_needed"
+
+
+def _is_unchecked(node: Node, head: str) -> bool:
+    return node.check is not None and not (node.checked and node.checked.commit == head)
+
+
+def _is_due(node: Node, head: str) -> bool:
+    verdict = node.verdict
+    is_current = verdict and verdict.commit == head and not verdict.awaits_judge
+    if not node.decides_the_run or is_current:
+        return False
+    # The work on other criteria may have met one that its own attempts could not.
+    may_be_met = node.baseline is not None and node.baseline.outcome == "failed"
+    return node.stage == "landed" or (node.stage == "given_up" and may_be_met)

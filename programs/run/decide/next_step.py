@@ -1,0 +1,56 @@
+"""The next thing for a run to do. A new run and a resumed one are decided alike."""
+
+from collections.abc import Collection
+
+from ....kernel.tree.run import Run
+from ..steps.contract import MergeStep, Step
+from .attempts import begin_work
+from .decision import Decision, Record
+from .final_tree import settle_final_tree
+from .landing import finished_work, land_work
+from .preparation import is_prepared, prepare
+from .schedule import Assignment, next_assignment
+
+
+def next_step(run: Run, active: Collection[Step]) -> Decision | None:
+    """None while nothing can be done beside the `active` steps. With none active, the run is over.
+
+    The caller records a `Record`, or adds a step to `active`, and asks again.
+    """
+    taken = {id for step in active for id in step.criteria}
+    busy = [step.criteria for step in active]
+    has_room = len(active) < run.options.jobs
+
+    # Work that is paid for comes first.
+    is_merging = any(isinstance(step, MergeStep) for step in active)
+    for nodes in finished_work(run, taken):
+        decision = land_work(run, nodes, is_merging=is_merging)
+        if isinstance(decision, Record) or (decision and has_room):
+            return decision
+        busy.append(tuple(node.id for node in nodes))
+    if len(busy) >= run.options.jobs:
+        return None
+
+    if decision := prepare(run, active):
+        return decision
+    if not is_prepared(run):
+        return None
+
+    assigned = [Assignment(ids, _is_alone(run, ids)) for ids in busy]
+    if assignment := next_assignment(run.tree, assigned, run.options):
+        return begin_work(run, assignment)
+
+    if all(node.stage in ("landed", "given_up") for ids in busy for node in run.nodes(ids)):
+        return settle_final_tree(run, taken)
+    return None
+
+
+def finishes_paid_work(run: Run, decision: Decision) -> bool:
+    """Whether a run that is about to pause still does this."""
+    if isinstance(decision, Record):
+        return True
+    return all(node.stage == "checking" for node in run.nodes(decision.criteria))
+
+
+def _is_alone(run: Run, ids: Collection[str]) -> bool:
+    return any(node.alone and node.stage in ("working", "checking") for node in run.nodes(ids))

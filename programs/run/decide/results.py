@@ -1,0 +1,154 @@
+"""What is recorded when a step begins and when it has ended, and when a run resumes or ends."""
+
+import graphlib
+from collections.abc import Sequence
+
+from ....kernel.evaluation.verdicts import Baseline, Checked, Judged, WrittenCheck
+from ....kernel.process.denials import DENIAL_ADVICE
+from ....kernel.seed.model import Criterion
+from ....kernel.text import listed, one_line
+from ....kernel.tree import events
+from ....kernel.tree.nodes import Node, PhaseName, RejectedCheck
+from ....kernel.tree.run import Options, Run
+from ..steps import contract
+from .decision import Record
+from .landing import conflict
+from .preparation import baselined
+
+PARTS_OF_A_SPLIT = range(2, 6)
+
+
+def at_start(step: contract.Step) -> list[events.RunEvent]:
+    if not isinstance(step, contract.AttemptStep):
+        return []
+    started = events.AttemptStarted(
+        criteria=step.criteria,
+        attempt=step.number,
+        base=step.commit,
+        tier=step.tier,
+        model=step.model,
+        alone=step.alone,
+    )
+    return [started]
+
+
+def at_end(run: Run, step: contract.Step, result: contract.StepResult) -> Record:
+    ids = step.criteria
+    match result:
+        case contract.BaselineResult():
+            return _after_baseline(run, run.tree.nodes[ids[0]], result)
+        case contract.WriteChecksResult():
+            return Record([_after_writing(run, node, result) for node in run.nodes(ids)])
+        case contract.PlanResult():
+            return Record([events.RunPlanned(placements=result.placements)])
+        case contract.DiscoverResult():
+            return _after_discovery(ids, result)
+        case contract.DefineResult() if isinstance(step, contract.DefineStep):
+            split = _split(run, ids[0], result.parts) if step.may_split else []
+            return Record([_phase(ids, "define", result.problem), *split])
+        case contract.AttemptResult():
+            return Record([events.AttemptFinished(criteria=ids, **dict(result))])
+        case contract.Outage():
+            abandoned = events.AttemptAbandoned(criteria=ids, usage=result.usage)
+            return Record([abandoned], pause=result.reason)
+        case Checked() if isinstance(step, contract.CheckStep):
+            sharing = tuple(node.id for node in run.nodes(ids) if node.check == step.check)
+            return Record([events.CheckFinished(criteria=sharing, checked=result)])
+        case Judged() if isinstance(step, contract.JudgeStep):
+            return Record([events.JudgeAnswered(criterion=step.findings.subject.id, judged=result)])
+        case contract.MergeResult() if isinstance(step, contract.MergeStep):
+            return Record([_after_merge(step, result)])
+        case _:
+            raise TypeError(f"a {step.kind} step does not return a {type(result).__name__}")
+
+
+def resumption(run: Run, options: Options) -> events.RunResumed:
+    """A failed run gets a second chance. Where nothing could decide, there may be a judge now."""
+    nodes = list(run.tree.nodes.values()) if run.status == "failed" else []
+    retried = tuple(n.id for n in nodes if n.stage == "given_up" and n.decides_the_run)
+    unverified = (n.id for n in nodes if n.verdict and n.verdict.status == "unverified")
+    reevaluated = tuple(id for id in unverified if id not in retried)
+    return events.RunResumed(options=options, retried=retried, reevaluated=reevaluated)
+
+
+def ending(run: Run) -> events.RunCompleted | events.RunFailed:
+    verdicts = [node.verdict for node in run.tree.nodes.values() if node.decides_the_run]
+    has_passed = all(
+        verdict and verdict.status in ("passed", "preexisting") and verdict.commit == run.head
+        for verdict in verdicts
+    )
+    return events.RunCompleted() if has_passed else events.RunFailed()
+
+
+def children_of(parent_id: str, parts: Sequence[contract.Part]) -> list[Criterion]:
+    """Nothing unless it is a proper split."""
+    needs = {index: part.depends_on for index, part in enumerate(parts)}
+    is_proper = len(parts) in PARTS_OF_A_SPLIT and all(part.description.strip() for part in parts)
+    if not is_proper or any(each not in needs for part in parts for each in part.depends_on):
+        return []
+    try:
+        graphlib.TopologicalSorter(needs).prepare()
+    except graphlib.CycleError:
+        return []
+    return [
+        Criterion(
+            id=f"{parent_id}.{index + 1}",
+            description=part.description.strip(),
+            depends_on=tuple(f"{parent_id}.{each + 1}" for each in part.depends_on),
+        )
+        for index, part in enumerate(parts)
+    ]
+
+
+def _after_baseline(run: Run, node: Node, result: contract.BaselineResult) -> Record:
+    settings = run.options.settings
+    denial = (node.id, settings.allow_read or "", settings.allow_write or "")
+    # If it is known, the user was told under these settings, and has resumed all the same.
+    if not result.denial or denial in run.denials:
+        return Record([baselined(run, node, result.baseline, result.written)])
+    command = one_line((node.check and node.check.command) or "", 80)
+    return Record(
+        [events.RunDenied(denial=denial)],
+        pause=f"Before any work, the project's `{command}` fails with: {result.denial}. "
+        f"{DENIAL_ADVICE}. If it fails outside the sandbox too, resume with no change.",
+    )
+
+
+def _after_writing(run: Run, node: Node, result: contract.WriteChecksResult) -> events.RunEvent:
+    """The model has two tries at a check. After that, the criterion is left to the judge."""
+    found = result.checks.get(node.id)
+    if isinstance(found, RejectedCheck) and node.rejected_check is None:
+        return events.CheckRejected(criterion=node.id, rejected=found)
+    if not isinstance(found, WrittenCheck):
+        problem = found.problem if found else f"could not be had: {result.failure}"
+        note = f"A written check {one_line(problem, 300)}"
+        found = WrittenCheck(check=None, source="model", note=note)
+    return baselined(run, node, Baseline(outcome="failed" if found.check else "no_check"), found)
+
+
+def _after_discovery(ids: tuple[str, ...], result: contract.DiscoverResult) -> Record:
+    spent = [events.ModelCalled(criteria=ids, usage=result.usage)] if result.usage else []
+    if result.outage:
+        return Record([*spent], pause=result.outage)
+    return Record([*spent, _phase(ids, "discover", result.text)])
+
+
+def _phase(ids: tuple[str, ...], name: PhaseName, text: str) -> events.PhaseCompleted:
+    kept = text.strip()[: 2 * contract.KEPT_CHARACTERS]
+    return events.PhaseCompleted(criteria=ids, phases={name: kept})
+
+
+def _split(run: Run, id: str, parts: Sequence[contract.Part]) -> list[events.CriterionSplit]:
+    children = children_of(id, parts)
+    if not children or any(child.id in run.tree.nodes for child in children):
+        return []
+    return [events.CriterionSplit(criterion=id, children=tuple(children))]
+
+
+def _after_merge(step: contract.MergeStep, result: contract.MergeResult) -> events.RunEvent:
+    if result.commit is None:
+        problem = f"Other work landed first, and changed {listed(result.conflicts)} too."
+        return conflict(step.criteria, step.work, problem)
+    return events.AttemptMerged(
+        attempt=step.work.attempt, commit=result.commit, verdicts=step.verdicts
+    )

@@ -1,0 +1,220 @@
+"""What each step is given, and what it returns. All of it can travel as JSON."""
+
+from typing import Annotated, ClassVar, Literal
+
+from pydantic import Field
+
+from ....kernel.evaluation.verdicts import (
+    Baseline,
+    Checked,
+    Findings,
+    Judged,
+    Judgement,
+    Subject,
+    Verdict,
+    WrittenCheck,
+)
+from ....kernel.frozen import Frozen
+from ....kernel.runtimes.contract import Access
+from ....kernel.runtimes.usage import Usage
+from ....kernel.seed.model import Brownfield, Check, OntologyField, Seed
+from ....kernel.tree.failures import Persona
+from ....kernel.tree.nodes import Node, PhaseName, Placement, RejectedCheck, Resumable, Tier, Work
+
+# Of each part of an agent's account of its work.
+KEPT_CHARACTERS = 4000
+
+
+class Demand(Frozen):
+    """A criterion as an agent is shown it, which is without its check."""
+
+    description: str
+    files: tuple[str, ...]
+    interface: str
+    whole: str
+    """The criterion that it was split from, if any."""
+
+
+class Situation(Frozen):
+    """What studying and working both start from. `situation.prompt.md` words it."""
+
+    goal: str
+    constraints: tuple[str, ...]
+    terms: tuple[OntologyField, ...]
+    context: Brownfield
+    criteria: tuple[Demand, ...]
+    has_others: bool
+    setbacks: tuple[tuple[str, str], ...]
+    """The feedback and the output of each failure in the last attempt."""
+    put_back: tuple[str, ...]
+    earlier_design: str
+    discovery: str
+
+
+class Protection(Frozen):
+    """The paths that an attempt may not change."""
+
+    always: tuple[str, ...]
+    if_present: tuple[str, ...]
+    """These hold only if they were there before any work."""
+
+
+class _Step(Frozen):
+    ACTIVITY: ClassVar[str] = ""
+    """For the live view."""
+
+    criteria: tuple[str, ...]
+    """No other step is begun for these until this one has ended."""
+
+
+class BaselineStep(_Step):
+    ACTIVITY = "checking before the work"
+    kind: Literal["baseline"] = "baseline"
+    subject: Subject
+
+
+class BaselineResult(Frozen):
+    baseline: Baseline
+    written: WrittenCheck | None = None
+    """An earlier run's check, which the baseline is of."""
+    denial: str = ""
+    """The line of a project command's output that tells of a denied access."""
+
+
+class WriteChecksStep(_Step):
+    ACTIVITY = "writing a check"
+    kind: Literal["write_checks"] = "write_checks"
+    seed: Seed
+    nodes: tuple[Node, ...]
+    others: tuple[Node, ...]
+
+
+class WriteChecksResult(Frozen):
+    checks: dict[str, WrittenCheck | RejectedCheck]
+    failure: str = ""
+    """Why the model gave no answer at all."""
+
+
+class PlanStep(_Step):
+    ACTIVITY = "planning"
+    kind: Literal["plan"] = "plan"
+    seed: Seed
+    nodes: tuple[Node, ...]
+
+
+class PlanResult(Frozen):
+    placements: dict[str, Placement]
+
+
+class DiscoverStep(_Step):
+    ACTIVITY = "discovering"
+    kind: Literal["discover"] = "discover"
+    commit: str
+    situation: Situation
+    model: str | None
+    log_name: str
+
+
+class DiscoverResult(Frozen):
+    text: str
+    usage: Usage | None = None
+    """None if no agent was called."""
+    outage: str = ""
+    """Why the agent cannot serve for now, and what to do about it."""
+
+
+class DefineStep(_Step):
+    ACTIVITY = "defining"
+    kind: Literal["define"] = "define"
+    commit: str
+    situation: Situation
+    may_split: bool
+
+
+class Part(Frozen):
+    description: str
+    depends_on: tuple[int, ...]
+    """Other parts, by their index from zero."""
+
+
+class DefineResult(Frozen):
+    problem: str
+    parts: tuple[Part, ...] = ()
+
+
+class AttemptStep(_Step):
+    kind: Literal["attempt"] = "attempt"
+    number: int
+    commit: str
+    """What the agent starts from."""
+    alone: bool
+    situation: Situation
+    definition: str | None
+    """The problem, if a study has defined it."""
+    is_studied: bool
+    personas: tuple[Persona, ...]
+    failed_work: Work | None
+    protection: Protection
+    artifacts: tuple[str, ...]
+    """Taken as work even if git ignores them."""
+    message: str
+    access: Access
+    tier: Tier
+    model: str | None
+    resume: Resumable | None
+
+
+class AttemptResult(Frozen):
+    work: Work
+    usage: Usage
+    phases: dict[PhaseName, str]
+    resumable: Resumable | None
+
+
+class Outage(Frozen):
+    """The agent cannot serve for now, as with a bad login or a rate limit."""
+
+    reason: str
+    usage: Usage
+
+
+class CheckStep(_Step):
+    ACTIVITY = "running the check"
+    kind: Literal["check"] = "check"
+    check: Check
+    commit: str
+
+
+class JudgeStep(_Step):
+    ACTIVITY = "judging"
+    kind: Literal["judge"] = "judge"
+    findings: Findings
+    standing: Judgement | None
+    """It holds, unless a file that it rests on has changed since."""
+    may_ask: bool
+    lateral: bool
+    """The work came of a lateral persona's advice."""
+
+
+class MergeStep(_Step):
+    ACTIVITY = "merging"
+    kind: Literal["merge"] = "merge"
+    work: Work
+    onto: str
+    protection: Protection
+    message: str
+    verdicts: dict[str, Verdict]
+    """On the work by itself. It lands with these."""
+
+
+class MergeResult(Frozen):
+    commit: str | None
+    conflicts: tuple[str, ...] = ()
+
+
+WorkerStep = CheckStep | AttemptStep | MergeStep | DiscoverStep
+WorkerResult = Checked | AttemptResult | Outage | MergeResult | DiscoverResult
+Step = WorkerStep | BaselineStep | WriteChecksStep | PlanStep | DefineStep | JudgeStep
+StepResult = WorkerResult | BaselineResult | WriteChecksResult | PlanResult | DefineResult | Judged
+TaggedStep = Annotated[Step, Field(discriminator="kind")]
+"""For reading a step from JSON."""

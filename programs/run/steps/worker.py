@@ -1,0 +1,52 @@
+"""What steps are done with, on whichever machine does them."""
+
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
+from typing import Protocol
+
+from ....kernel.evaluation.checker import Checker
+from ....kernel.evaluation.trees import Trees
+from ....kernel.workspace.checkouts import Checkouts, is_covered
+from ....kernel.workspace.copies import Copies
+from ...survey import Survey, survey_folder
+from ..agent import Agent
+from .contract import Protection
+
+
+class Onlooker(Protocol):
+    """Whoever watches the steps. Nothing that it is told is recorded, or decides anything."""
+
+    def activity(self, ids: Sequence[str], text: str) -> None: ...
+
+    def warn(self, text: str) -> None: ...
+
+
+@dataclass(frozen=True)
+class Worker:
+    trees: Trees
+    base: str
+    """The commit from before any work."""
+    checker: Checker
+    agent: Agent
+    agent_folders: Checkouts
+    copies: Copies | None
+    """None in place."""
+    onlooker: Onlooker
+
+    async def protected_paths(self, protection: Protection) -> list[str]:
+        files = await self.trees.files(self.base) if protection.if_present else {}
+        present = [p for p in protection.if_present if any(is_covered(f, [p]) for f in files)]
+        return list(dict.fromkeys([*protection.always, *present]))
+
+    async def with_fresh_locks(
+        self, commit: str, parent: str, message: str, protected: Collection[str]
+    ) -> str:
+        """In place nothing is installed, so the agent must keep the lock files itself."""
+        if self.copies is None:
+            return commit
+        return await self.copies.with_fresh_locks(commit, parent, message, protected)
+
+    async def survey(self, commit: str, goal: str, descriptions: Sequence[str]) -> Survey:
+        files = await self.trees.files(commit)
+        async with self.checker.checkouts.borrow(commit) as checkout:
+            return survey_folder(checkout.folder, files, "\n".join([goal, *descriptions]))

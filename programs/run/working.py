@@ -1,0 +1,165 @@
+"""Sets up what a run's steps need on this machine, and has the engine carry them out."""
+
+import itertools
+from collections.abc import AsyncGenerator, Sequence
+from contextlib import asynccontextmanager
+from typing import NamedTuple
+
+from ...kernel.context import Context, User
+from ...kernel.errors import BadInput
+from ...kernel.evaluation.checker import Checker
+from ...kernel.evaluation.evidence import find_baseline
+from ...kernel.evaluation.judges import Judges
+from ...kernel.evaluation.memory import Memory
+from ...kernel.evaluation.trees import Trees
+from ...kernel.runtimes.budget import Meter
+from ...kernel.tree.events import RunAdopted, RunApplied
+from ...kernel.tree.records import RunJournal
+from ...kernel.tree.run import Run
+from ...kernel.workspace.checkouts import Checkouts, is_covered
+from ...kernel.workspace.copies import Copies
+from ...kernel.workspace.environment import Environment
+from ...kernel.workspace.in_place import InPlace
+from .agent import Agent
+from .board import Board
+from .decide.briefing import protection_of
+from .decide.preparation import baselined, is_prepared
+from .delivery.folder import holding_folder, transactions_of
+from .delivery.places import copies_of, surroundings_of
+from .delivery.screening import screen
+from .delivery.storage import checks_folder, repository_of
+from .engine import Engine
+from .recorder import Recorder
+from .services import Services
+from .steps.contract import Step, StepResult
+from .steps.performing import Advisers, perform
+from .steps.worker import Worker
+from .written_checks import edited_checks
+
+
+class _Folders(NamedTuple):
+    for_agents: Checkouts
+    for_checks: Checkouts
+    copies: Copies | None
+
+
+class _Onlooker(NamedTuple):
+    user: User
+    board: Board
+
+    def activity(self, ids: Sequence[str], text: str) -> None:
+        self.board.activity(ids, text)
+
+    def warn(self, text: str) -> None:
+        self.user.tell(f"Warning: {text}")
+
+
+async def work_on(
+    context: Context, journal: RunJournal, services: Services, *, plan_only: bool, was_killed: bool
+) -> None:
+    """Returns when no step is left, or with `plan_only` once the run is prepared."""
+    run, home, settings = journal.state, context.home, services.settings
+    trees = Trees(repository_of(home, run.id), run.project)
+    memory = Memory(context.store, trees, run.seed)
+    recorder = Recorder(journal, memory, checks_folder(home, run.id))
+    meter = Meter(settings, lambda: journal.state.usage, recorder.record_usage)
+    judges = services.judges and Judges(
+        run.seed, settings, meter, *services.judges, run.options.consensus
+    )
+    advisers = Advisers(services.planner, judges, meter, memory)
+    agent = Agent(
+        services.runtime, services.bridge, settings, home, home.run_folder(run.id) / "logs"
+    )
+    in_place = run.options.in_place
+    opened = _in_place(context, recorder, was_killed) if in_place else _in_copies(context, recorder)
+    async with opened as folders:
+        board = Board(context.user, journal.state)
+        journal.on_change = board.update
+        worker = Worker(
+            trees=trees,
+            base=run.base,
+            checker=Checker(folders.for_checks, settings.check_timeout, run.base),
+            agent=agent,
+            agent_folders=folders.for_agents,
+            copies=folders.copies,
+            onlooker=_Onlooker(context.user, board),
+        )
+        await _adopt_edited_checks(context, recorder, worker, memory)
+        await _warn_of_unmatched_protection(recorder.run, worker)
+        engine = Engine(recorder, lambda step: _perform_in_view(step, worker, advisers), meter)
+        if plan_only:
+            return await engine.drive(until=is_prepared)
+        await engine.drive()
+        await recorder.remember_passes()
+        screened = await screen(context.store, trees.repository, recorder.run, worker.checker.run)
+        return await recorder.record(*screened)
+
+
+async def _perform_in_view(step: Step, worker: Worker, advisers: Advisers) -> StepResult:
+    worker.onlooker.activity(step.criteria, step.ACTIVITY)
+    result = await perform(step, worker, advisers)
+    worker.onlooker.activity(step.criteria, "")
+    return result
+
+
+@asynccontextmanager
+async def _in_copies(context: Context, recorder: Recorder) -> AsyncGenerator[_Folders]:
+    run = recorder.run
+    async with copies_of(context, run) as copies:
+        if run.environment:
+            copies.environment = copies.environment.but(ran=run.environment.ran)
+        copies.on_change = recorder.record_environment
+        await recorder.record_environment(copies.environment)
+        yield _Folders(copies.for_agents, copies, copies)
+
+
+@asynccontextmanager
+async def _in_place(
+    context: Context, recorder: Recorder, was_killed: bool
+) -> AsyncGenerator[_Folders]:
+    """Takes the folder as it now is. However the run ends, it leaves there what has landed."""
+    run = recorder.run
+    surroundings = await surroundings_of(context, run)
+    await recorder.record_environment(Environment(sandbox=surroundings.sandbox_name))
+    folder = InPlace(repository_of(context.home, run.id), surroundings, run.seed.artifacts)
+    async with holding_folder(context, run.project, wait=False):
+        # After a kill, an agent's or a check's leftovers may be among the changes.
+        overlays = [f.path for n in run.tree.nodes.values() if n.check for f in n.check.files]
+        guarded = [*protection_of(run, ()).always, *overlays] if was_killed else []
+        head = await folder.take_over(
+            run.head, context.home.path, guarded, transactions_of(context)
+        )
+        if head != run.head:
+            await recorder.record(RunAdopted(head=head))
+        try:
+            yield _Folders(folder, folder.for_checks, None)
+        finally:
+            commit = recorder.run.offered
+            set_aside = tuple(await folder.hand_back(commit))
+            await recorder.record(RunApplied(commit=commit, paths=(), set_aside=set_aside))
+
+
+async def _adopt_edited_checks(
+    context: Context, recorder: Recorder, worker: Worker, memory: Memory
+) -> None:
+    run = recorder.run
+    for node, path, edited in edited_checks(checks_folder(context.home, run.id), run):
+        subject, has_judge = node.but(check=edited.check), run.options.has_judge
+        baseline = await find_baseline(
+            subject, run.base, worker.checker, memory, has_judge=has_judge
+        )
+        if edited.check and baseline.outcome != "failed":
+            message = f"{path}: this check does not fail on the project as it was before the work."
+            raise BadInput(message, "It could prove nothing. Mend it, or empty its `command`.")
+        context.user.tell(f"Using your check for {node.id}, from {path}")
+        await recorder.record(baselined(run, node, baseline, edited))
+
+
+async def _warn_of_unmatched_protection(run: Run, worker: Worker) -> None:
+    """A misspelt path protects nothing. What a criterion depends on may yet create one."""
+    if any(node.baseline for node in run.tree.nodes.values()):
+        return
+    own = (each.protected for each in run.seed.acceptance_criteria if not each.depends_on)
+    for path in dict.fromkeys(itertools.chain(run.seed.protected, *own)):
+        if not any(is_covered(file, [path]) for file in await worker.trees.files(run.base)):
+            worker.onlooker.warn(f"the protected path `{path}` matches no file of the project.")
