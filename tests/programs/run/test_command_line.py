@@ -104,6 +104,7 @@ def test_events_and_audit_record_the_run(bench):
         "criterion.baselined",
         "attempt.started",
         "attempt.finished",
+        "check.finished",
         "attempt.landed",
         "run.completed",
         "run.applied",
