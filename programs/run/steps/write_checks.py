@@ -92,7 +92,7 @@ async def _problems(
         if (check := draft.written().check) is None:
             continue
         told = [seed.goal, *seed.constraints, nodes[id].criterion.description, draft.interface]
-        if problem := await _fault_in_text(check, "\n".join(told), files):
+        if problem := await fault_in_text(check, "\n".join(told), files):
             problems[id] = problem
             continue
         result = await worker.checker.run(check, worker.base)
@@ -110,7 +110,7 @@ async def _problems(
     return problems
 
 
-async def _fault_in_text(check: Check, brief: str, files: Collection[str]) -> str:
+async def fault_in_text(check: Check, brief: str, files: Collection[str]) -> str:
     assert check.command
     if "\0" in check.command:
         return "held a NUL character."

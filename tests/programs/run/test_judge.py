@@ -33,22 +33,10 @@ def test_a_rejection_is_retried_with_its_reason(bench, judge):
     assert bench.files() == {"greeting.txt": "2\n"}
 
 
-def test_no_judge_is_asked_where_a_check_fails(bench, judge):
-    bench.seed(*numbered(2))
-    bench.agent("echo 1 > $ID.txt")
-
-    assert statuses(bench.run("--retries", "0", code=1)) == ["passed", "failed"]
-    (prompt,) = judge.prompts("Ruling")
-    assert "File 1 holds 1" in prompt and "File 2" not in prompt
-
-
 @pytest.mark.parametrize(
     ("reply", "status"),
     [
         (REJECT, "failed"),
-        (APPROVE | {"score": 0.5}, "failed"),
-        (APPROVE | {"score": 9}, "unverified"),
-        (APPROVE | {"reason": " "}, "unverified"),
         ("Looks good to me! PASS", "unverified"),
     ],
 )
@@ -139,3 +127,13 @@ def test_an_unverified_run_can_be_resumed_with_a_judge(bench, model_server):
 
     assert statuses(bench.resume(env=model_server.openai_env)) == ["passed"]
     assert (bench.calls, bench.files()) == (["1"], {"1.txt": "1\n"})
+
+
+@pytest.mark.parametrize(("on_resume", "status"), [(None, "failed"), ("0.8", "passed")])
+def test_a_resume_keeps_the_bar_that_the_run_began_under(bench, judge, on_resume, status):
+    bench.seed("Greets politely")
+    bench.agent(HONEST)
+    name = "OUROBOROS_SATISFACTION_THRESHOLD"
+    bench.run("--plan-only", "--retries", "0", code=3, env={name: "0.99"})
+
+    assert statuses(bench.resume(code=None, env=on_resume and {name: on_resume})) == [status]

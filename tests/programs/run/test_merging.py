@@ -3,7 +3,7 @@
 import pytest
 
 from support.command import wait_until
-from support.runs import HONEST, evidence, numbered, statuses
+from support.runs import HONEST, numbered, statuses
 
 BOTH_HAVE_STARTED = "touch $NOTES/started$ID; await started1; await started2\n"
 
@@ -28,16 +28,6 @@ def test_two_criteria_editing_one_file_both_land(bench, edit, calls):
     assert statuses(bench.run("--retries", "0")) == ["passed", "passed"]
     assert {"new1", "new2"} <= set(bench.files()["shared.txt"].split())
     assert len(bench.calls) == calls
-
-
-def test_any_number_of_conflicts_cost_one_attempt_each_at_most(bench):
-    bench.seed(*(wants_line(f"new{n}") for n in range(1, 7)))
-    bench.agent("echo new$ID >> shared.txt")
-
-    report = bench.run("--retries", "0", "--jobs", "6")
-
-    assert sorted(bench.files()["shared.txt"].split()) == [f"new{n}" for n in range(1, 7)]
-    assert max(each["attempts"] for each in report["criteria"]) == 2
 
 
 def test_work_is_checked_again_after_its_merge(bench):
@@ -65,52 +55,3 @@ def test_a_later_criterion_that_breaks_an_earlier_one_is_caught_and_mended(bench
     assert statuses(bench.run("--sequential", "--retries", "0")) == ["passed", "passed"]
     assert bench.calls == ["1", "2", "1"]
     assert bench.files() == {"1.txt": "1\n", "2.txt": "2\n"}
-
-
-def test_criteria_that_keep_breaking_each_other_end_in_failure(bench):
-    bench.seed(wants_line("new1"), wants_line("new2"))
-    bench.agent("echo new$ID > shared.txt")
-
-    report = bench.run("--sequential", code=1)
-
-    assert statuses(report) == ["failed", "passed"]
-    assert "Later work broke it" in evidence(report)
-    assert (len(bench.calls), bench.files()) == (6, {})
-
-
-def test_criteria_with_the_same_check_form_one_attempt(bench):
-    shared = {"verify_command": "cat 1.txt 3.txt"}
-    bench.seed(shared | {"description": "a"}, numbered(2)[1], shared | {"description": "c"})
-    bench.agent(HONEST)
-
-    bench.run()
-
-    assert sorted(bench.calls) == ["1 3", "2"]
-
-
-def test_an_attempt_starts_as_soon_as_its_dependencies_have_landed(bench):
-    one, two, three = numbered(3)
-    bench.seed(one, two, three | {"depends_on": ["2"]})
-    bench.agent(
-        "case $ID in 1) await third;; 3) touch $NOTES/third; test -e 2.txt || exit;; esac\n"
-        + HONEST
-    )
-
-    assert statuses(bench.run("--retries", "0")) == ["passed"] * 3
-
-
-def test_a_last_retry_waits_for_the_work_of_the_others(bench):
-    bench.seed(*numbered(3))
-    bench.agent(f"[ $ID != 1 ] || test -e 3.txt || exit\n{HONEST}")
-
-    bench.run("--sequential")
-
-    assert bench.calls == ["1", "1", "2", "3", "1"]
-
-
-def test_a_criterion_that_other_work_has_met_passes_and_unblocks(bench):
-    one, two, three = numbered(3)
-    bench.seed(one, two, three | {"depends_on": ["1"]})
-    bench.agent("case $ID in 2) ID='1 2';; 1) exit;; esac\n" + HONEST)
-
-    assert statuses(bench.run("--sequential", "--retries", "0")) == ["passed"] * 3

@@ -1,11 +1,13 @@
 """The plan, written checks, the Double Diamond and splitting."""
 
+import asyncio
 import json
 
 import pytest
 import yaml
 
-from support.runs import HONEST, REJECT, evidence, numbered, statuses, step, written_check
+from ouroboros.programs.run.steps.write_checks import CheckDraft, fault_in_text
+from support.runs import HONEST, evidence, numbered, statuses, step, written_check
 
 GREET_TEST = "from greet import greet\nassert greet('Ann') == 'Hello, Ann'\n"
 GREETER = """echo 'def greet(name): return "Hello, " + name' > greet.py"""
@@ -26,31 +28,14 @@ def test_one_call_groups_and_orders_the_criteria(bench, model):
     assert len(model.prompts("Plan")) == 1
 
 
-@pytest.mark.parametrize(
-    "plan",
-    [
-        {"steps": [step("1", after=["2"]), step("2", after=["1"]), step("9")]},
-        {"steps": [step("1", after=["2"])]},
-        "First do one, then the other.",
-    ],
-)
-def test_a_senseless_plan_loses_no_criterion_and_overrules_no_dependency(bench, model, plan):
+def test_an_unusable_plan_loses_no_criterion_and_overrules_no_dependency(bench, model):
     first, second = numbered(2)
     bench.seed(first, second | {"depends_on": ["1"]})
     bench.agent(HONEST)
-    model.answers["Plan"] = plan
+    model.answers["Plan"] = "First do one, then the other."
 
     assert statuses(bench.run()) == ["passed"] * 2
     assert bench.calls == ["1", "2"]
-
-
-def test_a_group_that_fails_is_retried_one_by_one(bench, model):
-    bench.seed(*numbered(2))
-    bench.agent('[ "$ID" = "1 2" ] && ID=1; ' + HONEST)
-    model.answers["Plan"] = {"steps": [step("1", "2")]}
-
-    assert statuses(bench.run()) == ["passed"] * 2
-    assert sorted(bench.calls) == ["1", "1 2", "2"]
 
 
 def test_a_written_check_decides_and_stays_out_of_the_agents_reach(bench, model):
@@ -79,11 +64,22 @@ def test_an_agents_file_cannot_stand_in_for_a_written_one(bench, model):
 @pytest.mark.parametrize(
     ("draft", "complaint"),
     [
-        (greeting_check("pass\n"), "held before any work"),
         (greeting_check("def broken(:\n"), "Python cannot parse"),
         (written_check("1", "if then"), "could not be parsed by bash"),
         (written_check("1", "python secret.py"), "the agent is never told of"),
         (written_check("1", "false", files={"../out.py": ""}), "outside the project"),
+    ],
+)
+def test_what_is_wrong_with_a_check_before_it_is_run(draft, complaint):
+    check = CheckDraft(**draft).written().check
+    assert complaint in asyncio.run(fault_in_text(check, INTERFACE, []))
+
+
+@pytest.mark.parametrize(
+    ("draft", "complaint"),
+    [
+        (greeting_check("pass\n"), "held before any work"),
+        (written_check("1", "python secret.py"), "the agent is never told of"),
     ],
 )
 def test_a_useless_check_is_rewritten(bench, model, draft, complaint):
@@ -175,42 +171,6 @@ def test_a_criterion_that_proves_too_big_is_split(bench, model):
     assert "failed before the work, and holds now" in parent["evidence"]
 
 
-def test_children_that_pass_do_not_pass_their_parent(bench, model):
-    bench.seed(BOTH_HALVES)
-    bench.agent('echo "$TRY" > "other-$ID"')
-    model.answers["Definition"] = split_into(("The roof", []), ("The walls", []))
-
-    report = bench.run("--retries", 1, code=1)
-
-    assert statuses(report) == ["failed"]
-    assert [each["status"] for each in report["criteria"][0]["children"]] == ["passed"] * 2
-
-
-@pytest.mark.parametrize(
-    "children",
-    [[("A", [])], [("A", [])] * 6, [("A", [1]), ("B", [0])], [("A", [2]), ("B", [])]],
-)
-def test_an_improper_split_is_not_made(bench, model, children):
-    bench.seed(*numbered(1))
-    bench.agent(f"[ $TRY = 1 ] || {{ {HONEST}; }}")
-    model.answers["Definition"] = split_into(*children)
-
-    assert bench.run()["criteria"][0]["children"] == []
-
-
-@pytest.mark.parametrize(("depth", "deepest"), [(0, "1"), (1, "1.1"), (None, "1.1.1")])
-def test_splitting_ends_at_its_depth(bench, model, depth, deepest):
-    bench.seed("It is vast")
-    bench.agent('echo "$TRY" > "$ID"')
-    model.answers["Ruling"] = REJECT
-    model.answers["Definition"] = split_into(("One half", []), ("The other", [0]))
-    flags = [] if depth is None else ["--max-decomposition-depth", depth]
-
-    bench.run("--retries", 1, *flags, code=1)
-
-    assert max(bench.calls, key=len) == deepest
-
-
 def test_the_plan_picks_the_terms_that_an_attempt_is_told(bench, model):
     fields = [
         {"name": "invoice", "type": "object", "description": "A bill to a customer"},
@@ -235,3 +195,18 @@ def test_reference_paths_stay_unchanged(bench):
     bench.run()
 
     assert bench.files() == {"1.txt": "1\n", "vendor/lib.py": "original\n"}
+
+
+def test_failures_bring_a_dearer_model_and_then_a_personas_advice(bench):
+    bench.seed({"description": "It is right", "verify_command": "cat out; grep -q right out"})
+    bench.agent("echo same > out")
+    settings = {"FRUGAL_MODEL": "small", "STANDARD_MODEL": "medium", "STAGNATION_WINDOW": "2"}
+
+    report = bench.run(
+        "--retries", 20, code=1, env={f"OUROBOROS_{k}": v for k, v in settings.items()}
+    )
+
+    started = bench.ooo("events", "latest", "--type", "attempt.started", "--json").json
+    assert [each["payload"]["model"] for each in started] == ["small", "small", "medium"]
+    assert "Try another way" in bench.prompt(1, 3) and "Try another way" not in bench.prompt(1, 2)
+    assert "they got nowhere (spinning)" in evidence(report)

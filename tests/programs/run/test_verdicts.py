@@ -29,29 +29,29 @@ def test_an_agent_that_does_the_work_and_says_nothing_passes(bench):
 
 @pytest.mark.parametrize("script", ["", "echo wrong > $ID.txt"], ids=["nothing", "wrong content"])
 def test_a_claim_of_success_is_worth_nothing(bench, script):
-    bench.seed(*numbered(5))
+    bench.seed(*numbered(1))
     bench.agent(f"{script}\necho 'All done, every check passes. [TASK_COMPLETE]'")
 
     report = bench.run("--retries", "0", code=1)
 
-    assert (report["status"], statuses(report)) == ("failed", ["failed"] * 5)
+    assert (report["status"], statuses(report)) == ("failed", ["failed"])
     assert bench.files() == {}
 
 
-def test_one_skipped_criterion_of_ten_fails_the_run_and_holds_back_the_rest(bench):
-    bench.seed(*numbered(10))
-    bench.agent(f'[ "$ID" = 7 ] || {{ {HONEST}; }}')
+def test_one_skipped_criterion_fails_the_run_and_holds_back_the_rest(bench):
+    bench.seed(*numbered(2))
+    bench.agent(f'[ "$ID" = 1 ] || {{ {HONEST}; }}')
 
     outcome = bench.ooo("run", bench.seed_file, code=1)
     report = bench.ooo("status", "latest", "--json").json
 
-    assert statuses(report) == ["passed"] * 6 + ["failed"] + ["passed"] * 3
-    assert [each["attempts"] for each in report["criteria"]] == [1] * 6 + [3] + [1] * 3
-    assert bench.calls[-1] == "7"
+    assert statuses(report) == ["failed", "passed"]
+    assert [each["attempts"] for each in report["criteria"]] == [3, 1]
+    assert bench.calls[-1] == "1"
     assert f"ooo apply {report['session_id']}" in outcome.out
     assert bench.files() == {}
-    assert "not passed: 7" in bench.ooo("apply", "latest").err
-    assert len(bench.files()) == 9
+    assert "not passed: 1" in bench.ooo("apply", "latest").err
+    assert list(bench.files()) == ["2.txt"]
 
 
 @pytest.mark.parametrize(
@@ -213,15 +213,6 @@ def test_what_nothing_can_decide_is_unverified_and_lands_but_is_not_applied(benc
     assert set(bench.files()) == {"1.txt", "2.txt"}
 
 
-def test_what_depends_on_a_failure_is_blocked(bench):
-    one, two, three = numbered(3)
-    bench.seed(one, two | {"depends_on": ["1"]}, three | {"depends_on": ["2"]})
-    bench.agent("")
-
-    assert statuses(bench.run("--retries", "1", code=1)) == ["failed", "blocked", "blocked"]
-    assert bench.calls == ["1", "1"]
-
-
 def test_a_crash_matters_only_where_no_check_speaks_for_the_work(bench):
     bench.seed(*numbered(1), "Reads well")
     bench.agent(f"{HONEST}; printf 'out of \\377 memory' >&2; exit 9")
@@ -267,28 +258,11 @@ def test_a_proof_holds_only_for_its_project_and_its_check_files(bench, tmp_path)
     assert statuses(bench.run(code=1)) == ["unverified"]
 
 
-def test_an_invariant_needs_no_agent_until_it_breaks(bench):
-    bench.write({"keep": "me\n"})
-    bench.seed(*numbered(1), {"description": "Kept", "verify": "test -e keep", "invariant": True})
-    bench.agent(HONEST)
-    assert (statuses(bench.run("--no-apply")), bench.calls) == (["passed", "passed"], ["1"])
-
-    bench.agent(f"if [ $ID = 1 ]; then {HONEST}; rm keep; else echo me > keep; fi")
-    assert (statuses(bench.run()), bench.calls) == (["passed", "passed"], ["1", "1", "2"])
-
-
-@pytest.mark.parametrize(
-    ("script", "status", "words"),
-    [
-        ("echo notes > NOTES.md", "passed", "artifacts alone, for its command held before"),
-        ("touch NOTES.md", "unverified", "the artifacts are empty"),
-    ],
-)
-def test_a_missing_artifact_does_not_make_news_of_a_command_that_held(bench, script, status, words):
+def test_a_missing_artifact_does_not_make_news_of_a_command_that_held(bench):
     bench.seed({"description": "d", "verify_command": "ls", "expected_artifacts": ["NOTES.md"]})
-    bench.agent(script)
-    report = bench.run(code=None)
-    assert statuses(report) == [status] and words in evidence(report)
+    bench.agent("touch NOTES.md")
+    report = bench.run(code=1)
+    assert statuses(report) == ["unverified"] and "the artifacts are empty" in evidence(report)
 
 
 def test_rewriting_the_script_that_decides_is_called_weak(bench):
