@@ -7,7 +7,7 @@ from pathlib import Path
 import click
 
 from ouroboros.kernel.settings import SETTINGS, Settings
-from ouroboros.shell.cli import root
+from ouroboros.shell.cli.root import root
 from ouroboros.shell.mcp.catalog import first_party_tools
 
 NOTICE = "<!-- From here on, `make docs` writes this page. -->\n"

@@ -3,7 +3,7 @@
 import hashlib
 import json
 from collections.abc import AsyncGenerator, AsyncIterable, Sequence
-from dataclasses import dataclass
+from typing import NamedTuple
 
 from ..kernel.redaction import may_hold_secret, redact_data
 from ..kernel.store import EventStore, NewEvent, StoredEvent, Stream
@@ -37,8 +37,7 @@ async def read_events(
         yield row.sequence, _payload(row)
 
 
-@dataclass(frozen=True)
-class Verification:
+class Verification(NamedTuple):
     events: int
     head: str | None
     """The hash of the last event up to which the chain is whole."""

@@ -20,6 +20,8 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True)
 class Call:
+    """What is asked for."""
+
     namespace: str
     """For a plugin, its name will do as well."""
     command: str

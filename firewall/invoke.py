@@ -12,7 +12,7 @@ from ..plugins.audit_trail import Blocked, audited, record_end
 from ..plugins.manifest import NO_WAIT, Command, Manifest
 from .arguments import validated_arguments
 from .call import Call, Caller, CallRecord, Execution, Target
-from .first_party import first_party_programs
+from .first_party import first_party_program
 from .program import ProgramTarget
 from .recording import command_line, record_of
 
@@ -42,7 +42,7 @@ async def invoke(call: Call, caller: Caller) -> Result:
 
 
 def _find_target(call: Call, caller: Caller, held: AsyncExitStack) -> Target:
-    if manifest := first_party_programs().get(call.namespace):
+    if manifest := first_party_program(call.namespace):
         return ProgramTarget(manifest, caller)
     from .plugin.target import open_plugin
 

@@ -6,9 +6,8 @@ Nothing is read from the project folder, which is not trusted.
 import os
 import tomllib
 from collections.abc import Mapping
-from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, cast
+from typing import Any, NamedTuple, cast
 
 from .errors import BadInput
 from .files import locked, write_atomically
@@ -19,8 +18,7 @@ from .text import did_you_mean, syntax_hint
 FORMAT = f"{MARKER}/1"
 
 
-@dataclass(frozen=True)
-class Configuration:
+class Configuration(NamedTuple):
     settings: Settings
     sources: Mapping[str, str]
     """Where each value came from, by field name. A default has no entry."""

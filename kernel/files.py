@@ -51,11 +51,14 @@ def locked(path: Path, *, wait: bool = True, shared: bool = False) -> Generator[
 
 def remove_tree(folder: Path) -> None:
     """Remove a folder of ours, also where a tool made parts of it read-only (Go's cache does)."""
-    import shutil
-
     if folder.is_symlink() or not folder.is_dir():
         folder.unlink(missing_ok=True)
         return
+    with suppress(OSError):
+        folder.rmdir()
+        return
+    import shutil
+
     with suppress(PermissionError):
         shutil.rmtree(folder)
         return

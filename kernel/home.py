@@ -1,16 +1,15 @@
 """Where state lives: `$OUROBOROS_HOME`, by default `~/.ouroboros`."""
 
 import os
-from dataclasses import dataclass
 from pathlib import Path
+from typing import NamedTuple
 
 # `ouroboros-ai` uses the same folder. Files that both could write carry this under the key
 # `format`, so that neither mistakes the other's for its own.
 MARKER = "ouroboros-os"
 
 
-@dataclass(frozen=True)
-class Home:
+class Home(NamedTuple):
     path: Path
 
     @classmethod

@@ -4,14 +4,13 @@ import re
 from collections.abc import Callable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field, fields, replace
-from typing import Any, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 Value = str | int | float | bool | None
 T = TypeVar("T")
 
 
-@dataclass(frozen=True)
-class Setting:
+class Setting(NamedTuple):
     key: str
     """Its place in `config.toml`. Where `ouroboros-ai` has the same setting, the same key."""
     summary: str
@@ -116,6 +115,8 @@ def _setting(
 
 @dataclass(frozen=True)
 class Settings:
+    """The value of each setting."""
+
     runtime: str | None = _setting(
         "orchestrator.runtime_backend", None, _runtime_or_model, "RUNTIME AGENT_RUNTIME",
         "Who does the work. Unset: the first agent CLI on PATH.",

@@ -1,8 +1,8 @@
 """What a user has granted to a plugin, and the rules for changing that. No I/O."""
 
 from collections.abc import Collection, Mapping
-from dataclasses import dataclass, field, replace
 from pathlib import Path
+from typing import NamedTuple
 
 from ..kernel.errors import Refused
 from ..kernel.home import Home
@@ -16,8 +16,7 @@ LOCAL_SCOPES = frozenset({READ_WORKSPACE, WRITE_WORKSPACE, START_PROGRAMS})
 NETWORK_SCOPES = frozenset({"network:read", "network:write"})
 
 
-@dataclass(frozen=True)
-class GrantedScope:
+class GrantedScope(NamedTuple):
     reach: Reach
     any_host: bool
     """Stored, not inferred from an empty list: taking away the last host must not open them all."""
@@ -25,22 +24,20 @@ class GrantedScope:
     granted_by: str
 
 
-@dataclass(frozen=True)
-class Tools:
+class Tools(NamedTuple):
     """The outside programs that a plugin runs, as they were found when the user consented."""
 
-    executables: Mapping[str, str] = field(default_factory=dict[str, str])
+    executables: Mapping[str, str] = {}
     """Paths by name."""
     readable: tuple[str, ...] = ()
 
 
-@dataclass(frozen=True)
-class Grant:
-    scopes: Mapping[str, GrantedScope] = field(default_factory=dict[str, GrantedScope])
+class Grant(NamedTuple):
+    scopes: Mapping[str, GrantedScope] = {}
     capabilities: tuple[str, ...] = ()
-    allowed: Reach = field(default_factory=Reach)
+    allowed: Reach = Reach()
     """What the user added with `--allow-host` and its like."""
-    tools: Tools = field(default_factory=Tools)
+    tools: Tools = Tools()
     sandboxed: bool = True
 
     @property
@@ -111,7 +108,7 @@ def for_command(grant: Grant, command: Command) -> Grant:
         return grant
     scopes = {name: scope for name, scope in grant.scopes.items() if name in command.scopes}
     hosts = () if LOCAL_SCOPES.issuperset(command.scopes) else grant.allowed.hosts
-    return replace(grant, scopes=scopes, allowed=replace(grant.allowed, hosts=hosts))
+    return grant._replace(scopes=scopes, allowed=grant.allowed._replace(hosts=hosts))
 
 
 def widened(
@@ -131,20 +128,20 @@ def widened(
     scopes = {**grant.scopes, **scopes}
     allowed = grant.allowed | allowed
     if allowed.hosts:
-        scopes = {name: replace(scope, any_host=False) for name, scope in scopes.items()}
+        scopes = {name: scope._replace(any_host=False) for name, scope in scopes.items()}
     capabilities = tuple(dict.fromkeys((*grant.capabilities, *capabilities)))
-    return replace(grant, scopes=scopes, capabilities=capabilities, allowed=allowed)
+    return grant._replace(scopes=scopes, capabilities=capabilities, allowed=allowed)
 
 
 def narrowed(grant: Grant, revoked: Collection[str]) -> Grant:
     """Take away scopes, capabilities, and entries of the user's own lists."""
     scopes = {name: scope for name, scope in grant.scopes.items() if name not in revoked}
-    kept = (tuple(each for each in items if each not in revoked) for items in grant.allowed.lists)
+    kept = (tuple(each for each in items if each not in revoked) for items in grant.allowed)
     allowed = Reach(*kept)
     if NETWORK_SCOPES.intersection(revoked) and not NETWORK_SCOPES.intersection(scopes):
-        allowed = replace(allowed, hosts=())
+        allowed = allowed._replace(hosts=())
     capabilities = tuple(each for each in grant.capabilities if each not in revoked)
-    return replace(grant, scopes=scopes, capabilities=capabilities, allowed=allowed)
+    return grant._replace(scopes=scopes, capabilities=capabilities, allowed=allowed)
 
 
 def items_of(grant: Grant) -> list[str]:

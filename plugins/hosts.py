@@ -1,8 +1,8 @@
 """A host as a manifest or a grant names it. No I/O."""
 
 import re
-from dataclasses import dataclass
 from ipaddress import IPv4Address, IPv6Address, ip_address
+from typing import NamedTuple
 
 from ..kernel.errors import BadInput
 from ..kernel.text import one_line
@@ -14,8 +14,7 @@ _AUTHORITY = re.compile(r"(?:\[(?P<v6>[0-9a-f:.]+)\]|(?P<name>[^:]+))(?::(?P<por
 _NAME = re.compile(r"(\*\.)?([a-z0-9_-]{1,63}\.){0,126}[a-z][a-z0-9_-]{0,62}")
 
 
-@dataclass(frozen=True)
-class Host:
+class Host(NamedTuple):
     name: str
     """Lower case, or an address in its shortest form. `*.example.com` is every name beneath."""
     port: int | None

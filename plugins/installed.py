@@ -4,8 +4,8 @@ import fcntl
 import os
 from collections.abc import Generator
 from contextlib import contextmanager
-from dataclasses import dataclass
 from pathlib import Path
+from typing import NamedTuple
 
 from ..kernel.errors import BadInput
 from ..kernel.files import write_atomically
@@ -23,8 +23,7 @@ from .trust import Subject, Trust, read_trust
 TREE_PREFIX = "sha256-"
 
 
-@dataclass(frozen=True)
-class Plugin:
+class Plugin(NamedTuple):
     entry: LockEntry
     folder: Path
     manifest: Manifest | None

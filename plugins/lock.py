@@ -15,6 +15,8 @@ SOURCE_KINDS = ("local", "editable", "archive", "url", "git", "marketplace")
 
 @dataclass(frozen=True)
 class LockEntry:
+    """One installed version of a plugin."""
+
     name: str
     namespace: str
     version: str

@@ -1,14 +1,14 @@
 """A manifest (`ouroboros.plugin.json`) as typed values.
 
 Every command reads manifests, so this uses the standard library alone and trusts its input:
-`validation` checks a manifest once, at install.
+`validation` checks a manifest once, at install. The types that every command loads, here and in
+the modules beside this one, are NamedTuples, which Python defines far quicker than dataclasses.
 """
 
 import json
 from collections.abc import Mapping
-from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 MANIFEST_FILE = "ouroboros.plugin.json"
 DEFAULT_TIMEOUT_SECONDS = 300
@@ -20,8 +20,7 @@ SKILLS = "skills:install"
 SKILL_FILE = "SKILL.md"
 
 
-@dataclass(frozen=True)
-class Parameter:
+class Parameter(NamedTuple):
     """An entry of a command's `arguments` (positional) or `options` (flags)."""
 
     name: str
@@ -50,8 +49,7 @@ class Parameter:
 NO_WAIT = Parameter("no-wait", "boolean", "Go on in the background, and print the job's id.")
 
 
-@dataclass(frozen=True)
-class Command:
+class Command(NamedTuple):
     namespace: str
     name: str
     summary: str
@@ -74,9 +72,8 @@ class Command:
         return (*self.arguments, *self.options)
 
 
-@dataclass(frozen=True)
-class Reach:
-    """The lists that a permission carries."""
+class Reach(NamedTuple):
+    """The hosts, variables and paths that a permission names."""
 
     hosts: tuple[str, ...] = ()
     env: tuple[str, ...] = ()
@@ -87,20 +84,15 @@ class Reach:
     def of(cls, entry: Mapping[str, Any]) -> "Reach":
         return cls(*(tuple(entry.get(key, ())) for key in ("hosts", "env", "read", "write")))
 
-    @property
-    def lists(self) -> tuple[tuple[str, ...], ...]:
-        return (self.hosts, self.env, self.read, self.write)
-
     def __bool__(self) -> bool:
-        return any(self.lists)
+        return any(self)
 
     def __or__(self, other: "Reach") -> "Reach":
-        pairs = zip(self.lists, other.lists, strict=True)
+        pairs = zip(self, other, strict=True)
         return Reach(*(tuple(dict.fromkeys(ours + theirs)) for ours, theirs in pairs))
 
 
-@dataclass(frozen=True)
-class Permission:
+class Permission(NamedTuple):
     scope: str
     required: bool
     destructive: bool
@@ -108,8 +100,7 @@ class Permission:
     reach: Reach
 
 
-@dataclass(frozen=True)
-class Hook:
+class Hook(NamedTuple):
     name: str
     entrypoint: str
     fails_closed: bool
@@ -117,8 +108,7 @@ class Hook:
     timeout: int
 
 
-@dataclass(frozen=True)
-class Manifest:
+class Manifest(NamedTuple):
     schema_version: str
     name: str
     version: str

@@ -1,7 +1,6 @@
 """The trust store: each plugin's grant, and what the user has disabled."""
 
 from collections.abc import Collection, Mapping
-from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -28,9 +27,8 @@ class Subject(NamedTuple):
         return cls(*content, signer)
 
 
-@dataclass(frozen=True)
-class Trust:
-    grants: Mapping[Subject, Grant] = field(default_factory=dict[Subject, Grant])
+class Trust(NamedTuple):
+    grants: Mapping[Subject, Grant] = {}
     """Also that of the version before: for a rollback, and for a crash in the midst of a switch."""
     disabled_at: str | None = None
 
@@ -59,7 +57,7 @@ def grant_data(grant: Grant) -> dict[str, Any]:
         "granted_scopes": [
             {
                 "scope": name,
-                **asdict(scope.reach),
+                **scope.reach._asdict(),
                 "any_host": scope.any_host,
                 "granted_at": scope.granted_at,
                 "granted_by": scope.granted_by,
@@ -67,8 +65,8 @@ def grant_data(grant: Grant) -> dict[str, Any]:
             for name, scope in grant.scopes.items()
         ],
         "capabilities": grant.capabilities,
-        "allowed": asdict(grant.allowed),
-        "tools": asdict(grant.tools),
+        "allowed": grant.allowed._asdict(),
+        "tools": grant.tools._asdict(),
         "sandboxed": grant.sandboxed,
     }
 

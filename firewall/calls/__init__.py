@@ -59,7 +59,16 @@ async def kernel_calls(
     Leaving the block stops what the plugin started, and tells the user what it handed off.
     """
     granted = sorted({f"{name}:{access}" for name, access in capabilities})
-    session = Session(plugin, granted, context, audit, tuple(secret_values), assume_yes)
+    session = Session(
+        plugin,
+        granted,
+        context,
+        audit,
+        tuple(secret_values),
+        assume_yes,
+        background=[],
+        farewell=[],
+    )
     ours, theirs = socket.socketpair(socket.AF_UNIX, socket.SOCK_STREAM)
     environment = {DESCRIPTOR_VARIABLE: str(theirs.fileno())}
     with ours, theirs:

@@ -2,7 +2,6 @@
 
 import asyncio
 from collections.abc import Awaitable, Callable, Sequence
-from dataclasses import dataclass, field
 from typing import Any, Literal, NamedTuple
 
 from ...kernel.context import Context
@@ -30,17 +29,16 @@ class KernelCall(NamedTuple):
 Audit = Callable[[KernelCall], Awaitable[object]]
 
 
-@dataclass
-class Session:
+class Session(NamedTuple):
     plugin: str
     granted: Sequence[str]
     context: Context
     audit: Audit
     secret_values: Sequence[str]
     assume_yes: bool
-    background: list[asyncio.Task[Any]] = field(default_factory=list[asyncio.Task[Any]])
+    background: list[asyncio.Task[Any]]
     """Work that must not outlive the invocation."""
-    farewell: list[str] = field(default_factory=list[str])
+    farewell: list[str]
     """Lines for the user, held back so that the plugin's output can neither bury nor alter them."""
 
     def tell_later(self, line: str) -> None:

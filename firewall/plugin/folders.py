@@ -2,7 +2,6 @@
 
 import hashlib
 import os
-import tempfile
 from collections.abc import Generator
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -37,7 +36,9 @@ def call_folders(plugin: Plugin, grant: Grant, caller: Caller) -> Generator[Fold
                 output = private / "output"
                 output.mkdir(exist_ok=True)
             before = output.stat().st_mtime_ns
-            temporary = Path(tempfile.mkdtemp(dir=scratch))
+            temporary = scratch / os.urandom(6).hex()
+            temporary.mkdir(0o700)
+            made.append(temporary)
             yield Folders(
                 plugin.folder, workspace, private / "home", temporary, output, plugin.environment
             )

@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from typing import NamedTuple
 
 from ...kernel.context import User
 from ...kernel.process import CannotStart
@@ -15,8 +15,7 @@ from .launch import Launcher
 _KEPT_OUTPUT = 10_000
 
 
-@dataclass(frozen=True)
-class Hooks:
+class Hooks(NamedTuple):
     launcher: Launcher
     trail: Trail
     user: User

@@ -4,7 +4,7 @@ import os
 import re
 import shlex
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from typing import NamedTuple
 
 from ...kernel import process
 from ...kernel.home import Home
@@ -16,8 +16,7 @@ from .policy import Folders, environment_for, policy_for
 Sink = Callable[[bytes], object]
 
 
-@dataclass(frozen=True)
-class Launcher:
+class Launcher(NamedTuple):
     manifest: Manifest
     grant: Grant
     folders: Folders

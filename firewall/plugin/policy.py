@@ -3,8 +3,8 @@
 import os
 import sys
 from collections.abc import Mapping
-from dataclasses import dataclass
 from pathlib import Path
+from typing import NamedTuple
 
 from ...kernel.errors import Refused
 from ...kernel.home import Home
@@ -28,8 +28,7 @@ _PASSED_ON = (
 _SYSTEM_PATH = ("/usr/local/bin", "/usr/bin", "/bin")
 
 
-@dataclass(frozen=True)
-class Folders:
+class Folders(NamedTuple):
     """Those of one call. None holds a link."""
 
     plugin: Path

@@ -1,7 +1,6 @@
 """Passes a plugin's output on as it comes, keeping only its size and, for a hook, its digest."""
 
 import hashlib
-import tempfile
 from typing import Self
 
 from ..call import Streams
@@ -12,8 +11,12 @@ class Relay:
         self.sizes = {"stdout_bytes": 0, "stderr_bytes": 0}
         self._streams = streams
         self._hash = hashlib.sha256()
-        # The digest is of all of stdout and then all of stderr, which waits its turn on disk.
-        self._spool = tempfile.TemporaryFile() if digest else None  # noqa: SIM115
+        # The digest covers all of stdout and then all of stderr, so stderr is kept on disk.
+        self._spool = None
+        if digest:
+            import tempfile  # Slow to import, and few plugins have a hook that needs it.
+
+            self._spool = tempfile.TemporaryFile()  # noqa: SIM115
 
     def __enter__(self) -> Self:
         return self

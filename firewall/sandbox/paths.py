@@ -3,8 +3,8 @@
 import os
 import sys
 from collections.abc import Iterable
-from dataclasses import dataclass
 from pathlib import Path
+from typing import NamedTuple
 
 from ...kernel.home import Home
 from ...kernel.text import one_line
@@ -37,8 +37,7 @@ _MACOS = """
 _OF_PYTHON = ("bin", "lib", "lib64", "pyvenv.cfg", "ssl", "Python", "Resources")
 
 
-@dataclass(frozen=True)
-class Access:
+class Access(NamedTuple):
     """Paths that exist and hold no link."""
 
     readable: tuple[Path, ...]
@@ -87,7 +86,8 @@ def _system_paths() -> list[str]:
 
 
 def _real(paths: Iterable[str | Path]) -> tuple[Path, ...]:
-    return tuple(dict.fromkeys(Path(path).resolve() for path in paths if os.access(path, os.F_OK)))
+    existing = (path for path in paths if os.access(path, os.F_OK))
+    return tuple(map(Path, dict.fromkeys(os.path.realpath(path) for path in existing)))
 
 
 def _granted(paths: tuple[Path, ...]) -> tuple[Path, ...]:

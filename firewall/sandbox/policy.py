@@ -2,15 +2,13 @@
 
 from collections.abc import Callable
 from contextlib import AbstractContextManager
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal, NamedTuple
 
 from ...kernel.errors import Refused
 
 
-@dataclass(frozen=True)
-class Policy:
+class Policy(NamedTuple):
     """Paths are absolute and hold no link: resolve the part that you trust, and only that.
 
     A path grants all that is beneath it, and one that does not exist grants nothing. System

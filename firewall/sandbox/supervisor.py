@@ -10,8 +10,8 @@ import signal
 import threading
 from collections.abc import Callable, Generator, Sequence
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass
 from pathlib import Path
+from typing import NamedTuple
 
 from .file_changes import FileChange
 from .linux_calls import call_numbers, drop_capabilities
@@ -21,8 +21,7 @@ SocketJudge = Callable[[str, PausedCall], None]
 """Ends a paused `bind` or `connect`, or raises the error that it is to fail with."""
 
 
-@dataclass(frozen=True)
-class Supervisor:
+class Supervisor(NamedTuple):
     listener: int
     keeper: int
     """The process from which all confined ones descend."""

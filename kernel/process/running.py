@@ -4,16 +4,14 @@ import asyncio
 import errno
 import marshal
 import os
-import shutil
 import signal
 import socket
 import sys
 from collections.abc import Callable, Collection, Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
 from pathlib import Path
 from subprocess import PIPE, STDOUT
-from typing import Literal, TypedDict, cast
+from typing import Literal, NamedTuple, TypedDict, cast
 
 from ..errors import OuroborosError
 
@@ -63,8 +61,7 @@ class CannotStart(OuroborosError):
         super().__init__(f"Cannot start `{executable}`: {reason}.")
 
 
-@dataclass(frozen=True)
-class Finished:
+class Finished(NamedTuple):
     ending: Ending
     exit_code: int
     """128 + N for a child that signal N ended."""
@@ -84,6 +81,8 @@ def inherited_environment(without: Collection[str] = ()) -> dict[str, str]:
 
 def find_executable(name: str, search_path: str | None = None) -> str | None:
     """Look on PATH, skipping its relative entries: those would let a project pick the program."""
+    import shutil  # It loads three compression libraries, and a plugin call has no use for it.
+
     folders = (search_path or os.environ.get("PATH") or os.defpath).split(os.pathsep)
     return shutil.which(name, path=os.pathsep.join(filter(os.path.isabs, folders)))
 

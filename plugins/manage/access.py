@@ -48,7 +48,7 @@ async def trust_plugin(name: str, change: Change, caller: ManageContext) -> Plug
             write_trust(home, entry.name, Trust({}, trust.disabled_at))
             return plugin
         start = before or Grant(capabilities=tuple(grants.ordinary_capabilities(manifest)))
-        grant = changed_grant(replace(start, tools=tools), manifest, change, caller)
+        grant = changed_grant(start._replace(tools=tools), manifest, change, caller)
         trail = entry_trail(entry, "trust", "installed", caller)
         disabled_at = trust.disabled_at if only_takes_away else None
         if disabled_at != trust.disabled_at:

@@ -46,20 +46,20 @@ def changed_grant(grant: Grant, manifest: Manifest, change: Change, caller: Mana
     names = [each for name in change.grant for each in _meant(name, declared, manifest)]
     # Paths are fixed now, so that a link put in their way later is noticed.
     permissions = [
-        replace(permission, reach=_checked(permission.reach, caller, typed=False))
+        permission._replace(reach=_checked(permission.reach, caller, typed=False))
         for scope, permission in manifest.permissions.items()
         if scope in names
     ]
     capabilities = [each for each in manifest.capabilities if each in names]
     allowed = _checked(change.allow, caller, typed=True)
     grant = grants.widened(grant, permissions, capabilities, allowed, at=stored.now(), by=change.by)
-    own = [item for items in grant.allowed.lists for item in items]
+    own = [item for items in grant.allowed for item in items]
     revoked: list[str] = []
     for name in change.revoke:
         path = _absolute(name, caller)
         revoked += [path] if path in own else _meant(name, declared + own, manifest)
     grant = grants.narrowed(grant, revoked)
-    return grant if change.sandboxed is None else replace(grant, sandboxed=change.sandboxed)
+    return grant if change.sandboxed is None else grant._replace(sandboxed=change.sandboxed)
 
 
 def _meant(name: str, known: list[str], manifest: Manifest) -> list[str]:
@@ -96,7 +96,7 @@ def _checked(reach: Reach, caller: ManageContext, *, typed: bool) -> Reach:
         raise BadInput("--allow-env takes the name of a variable, without a value.")
     if not all(reach.read + reach.write):
         raise BadInput("--allow-read and --allow-write take a path, and this one is empty.")
-    return replace(reach, read=tuple(map(fixed, reach.read)), write=tuple(map(fixed, reach.write)))
+    return reach._replace(read=tuple(map(fixed, reach.read)), write=tuple(map(fixed, reach.write)))
 
 
 def _absolute(text: str, caller: ManageContext) -> str:

@@ -9,7 +9,7 @@ import tempfile
 import time
 from collections.abc import Generator, Iterable
 from contextlib import ExitStack, contextmanager, suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 
 from ...kernel.errors import Refused
@@ -80,7 +80,7 @@ def switch_to(home: Home, staged: Staged, grant: Grant | None, environment: Path
     spared = {Subject.of(each) for each in (replaced, previous.get(entry.name)) if each}
     others = {key: trust.grants[key] for key in spared - {Subject.of(entry)} if key in trust.grants}
     own = {Subject.of(entry): grant} if grant else {}
-    write_trust(home, entry.name, replace(trust, grants=others | own))
+    write_trust(home, entry.name, trust._replace(grants=others | own))
     entries[entry.name] = entry
     write_lock(home, entries.values(), previous.values())
     _clear_leftovers(home, [*entries.values(), *previous.values()])

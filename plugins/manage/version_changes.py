@@ -2,7 +2,6 @@
 
 import difflib
 from collections.abc import Mapping
-from dataclasses import replace
 from pathlib import Path
 
 from ..grants import Grant, GrantedScope, Tools, asks_for_any_host
@@ -13,7 +12,7 @@ def requests(manifest: Manifest) -> set[str]:
     """All that it asks for, as short phrases."""
     found = {*manifest.capabilities, *(f"the program {each}" for each in manifest.programs)}
     for scope, each in manifest.permissions.items():
-        kinds = zip(("host", "variable", "reading", "writing"), each.reach.lists, strict=True)
+        kinds = zip(("host", "variable", "reading", "writing"), each.reach, strict=True)
         found |= {scope, *(f"{scope}: {kind} {item}" for kind, items in kinds for item in items)}
         found |= {f"{scope}: any host"} if asks_for_any_host(each) else set()
         found |= {f"{scope}: destructive"} if each.destructive else set()
@@ -30,7 +29,7 @@ def carried_over(grant: Grant, old: Manifest, new: Manifest, tools: Tools) -> Gr
         if name in new.permissions
     }
     capabilities = tuple(each for each in grant.capabilities if each in new.capabilities)
-    return replace(grant, scopes=scopes, capabilities=capabilities, tools=tools)
+    return grant._replace(scopes=scopes, capabilities=capabilities, tools=tools)
 
 
 def _cut_down(scope: GrantedScope, old: Permission, new: Permission) -> GrantedScope:
@@ -38,9 +37,11 @@ def _cut_down(scope: GrantedScope, old: Permission, new: Permission) -> GrantedS
     as_granted = dict(
         zip(old.reach.read + old.reach.write, scope.reach.read + scope.reach.write, strict=True)
     )
-    read, write = (tuple(as_granted[path] for path in paths) for paths in new.reach.lists[2:])
+    read, write = (
+        tuple(as_granted[path] for path in paths) for paths in (new.reach.read, new.reach.write)
+    )
     any_host = scope.any_host and asks_for_any_host(new)
-    return replace(scope, reach=replace(new.reach, read=read, write=write), any_host=any_host)
+    return scope._replace(reach=new.reach._replace(read=read, write=write), any_host=any_host)
 
 
 def skill_texts(manifest: Manifest, folder: Path) -> dict[str, str]:

@@ -86,7 +86,10 @@ class Release(_Part):
             commands={each.name: one_line(each.summary, MAX_TEXT) for each in manifest.commands},
             permissions=tuple(
                 Asked(
-                    scope=scope, required=it.required, destructive=it.destructive, **vars(it.reach)
+                    scope=scope,
+                    required=it.required,
+                    destructive=it.destructive,
+                    **it.reach._asdict(),
                 )
                 for scope, it in manifest.permissions.items()
             ),

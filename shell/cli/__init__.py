@@ -1,119 +1,35 @@
-"""The `ooo` command: finds what the first word names, and reports errors."""
+"""The entry point of `ooo`, which starts and ends the process. The commands are in `root.py`."""
 
+import atexit
 import gc
-import importlib
 import os
 import sys
-from dataclasses import dataclass
-from typing import TYPE_CHECKING
-
-import click
-
-from ... import __version__
-from ...firewall.first_party import first_party_programs
-from ...kernel.errors import EXIT_NOT_PASSED, BadInput, explained
-from ...kernel.home import Home
-from ...kernel.text import did_you_mean, one_line
-from ...plugins.installed import find_entry
-from ...plugins.lock import read_lock
-from ..output import print_error, print_traceback, showable
-from .plugin_dispatch import PluginCommand, completions, plugin_summaries
-from .program_commands import program_group
-
-if TYPE_CHECKING:
-    from click.shell_completion import CompletionItem
-
-# Commands of the shell itself: those that change trust or settings, which no other door offers.
-# Each module is imported when it is needed, and has a click command of the same name.
-_OWN_COMMANDS = {
-    "audit": ".audit_commands",
-    "marketplace": ".marketplace_commands",
-    "plugin": ".plugin_commands",
-    "completion": ".completion",
-    "config": ".config_commands",
-    "dispatch": "..router.commands",
-    "doctor": ".doctor",
-    "hook": "..hosts.hooks",
-    "mcp": "..mcp.commands",
-    "setup": "..hosts.commands",
-}
-_ALIASES = {"init": "interview"}
-
-
-@dataclass
-class GlobalFlags:
-    debug: bool = False
-
-
-class _Root(click.Group):
-    def list_commands(self, ctx: click.Context) -> list[str]:
-        return sorted([*first_party_programs(), *_OWN_COMMANDS])
-
-    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
-        if cmd_name in _OWN_COMMANDS:
-            return getattr(importlib.import_module(_OWN_COMMANDS[cmd_name], __package__), cmd_name)
-        if manifest := first_party_programs().get(_ALIASES.get(cmd_name, cmd_name)):
-            return program_group(manifest)
-        home = Home.locate()
-        entry = find_entry(home, cmd_name)
-        return PluginCommand(home, entry) if entry else None
-
-    def invoke(self, ctx: click.Context) -> object:
-        try:
-            return super().invoke(ctx)
-        except click.UsageError as error:
-            # Click prints these itself, and they repeat what was typed.
-            if (shown := showable(error.format_message())) != error.format_message():
-                raise click.UsageError(shown, error.ctx) from None
-            raise
-
-    def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
-        super().format_commands(ctx, formatter)
-        if plugins := plugin_summaries(Home.locate()):
-            with formatter.section("Plugins"):
-                formatter.write_dl(plugins)
-
-    def shell_complete(self, ctx: click.Context, incomplete: str) -> list["CompletionItem"]:
-        namespaces = (namespace for namespace, _ in plugin_summaries(Home.locate()))
-        return [*super().shell_complete(ctx, incomplete), *completions(namespaces, incomplete)]
-
-    def resolve_command(
-        self, ctx: click.Context, args: list[str]
-    ) -> tuple[str | None, click.Command | None, list[str]]:
-        command = self.get_command(ctx, args[0])
-        if command is None and not ctx.resilient_parsing:
-            entries = read_lock(Home.locate()).values()
-            plugins = [word for entry in entries for word in (entry.namespace, entry.name)]
-            nearest = did_you_mean(args[0], [*self.list_commands(ctx), *plugins])
-            hint = f"{nearest} `ooo --help` lists the commands."
-            raise BadInput(f"There is no command or plugin `{one_line(args[0])}`.", hint.strip())
-        return args[0], command, args[1:]
-
-
-@click.group(cls=_Root, context_settings={"help_option_names": ["-h", "--help"]})
-@click.version_option(__version__, "-V", "--version", prog_name="ouroboros")
-@click.option("--debug", is_flag=True, help="Show the traceback of an error.")
-@click.option("-y", "--yes", is_flag=True, help="Confirm the command that follows.")
-def root(debug: bool, yes: bool) -> None:
-    """Hand work to a coding agent, and get back a result that was checked.
-
-    \b
-    ooo auto "a command-line todo list in Python"
-    ooo run seed.yaml
-    """
-    click.get_current_context().ensure_object(GlobalFlags).debug = debug
 
 
 def main() -> None:
-    # By default, listing a large project's files starts a collection every few hundred of them.
+    # By default, Python looks for garbage after every few hundred new objects. That slows down
+    # the imports below, and the listing of a large project's files.
     gc.set_threshold(50_000)
-    flags = GlobalFlags()
+    exit_codes: list[int] = []
+    # Registered first, so it runs last: after threads have ended and other handlers have run.
+    atexit.register(_exit_without_teardown, exit_codes)
+    from .root import run
+
     try:
-        root(obj=flags)
-    except Exception as error:
-        if flags.debug or os.environ.get("OUROBOROS_DEBUG"):
-            print_traceback(error)
-            sys.exit(EXIT_NOT_PASSED)
-        known = explained(error)
-        print_error(known)
-        sys.exit(known.exit_code)
+        run()
+    except SystemExit as ending:
+        if isinstance(ending.code, int):
+            exit_codes.append(ending.code)
+        raise
+
+
+def _exit_without_teardown(exit_codes: list[int]) -> None:
+    """Python would free each module and object in turn, which adds a tenth to a short command."""
+    if not exit_codes:
+        return
+    try:
+        for stream in filter(None, (sys.stdout, sys.stderr)):
+            stream.flush()
+    except (OSError, ValueError):
+        return  # The ordinary shutdown reports it.
+    os._exit(exit_codes[0])

@@ -3,7 +3,6 @@
 import re
 import shlex
 from collections.abc import AsyncGenerator, AsyncIterable, Callable, Mapping
-from dataclasses import asdict
 from datetime import UTC, datetime, timedelta
 from typing import TYPE_CHECKING, Any, NamedTuple
 
@@ -137,7 +136,7 @@ def verify(head: str | None, as_json: bool) -> None:
         raise BadInput("--head takes the 64 hexadecimal digits that `ooo audit verify` printed.")
     verdict = with_caller(lambda caller: log.verify(caller.store.scan(log.STREAM), head))
     if as_json:
-        print_json({"intact": verdict.problem is None, **asdict(verdict)})
+        print_json({"intact": verdict.problem is None, **verdict._asdict()})
     elif verdict.problem:
         print_result(f"✗ The audit log is not intact. {verdict.problem}")
     else:

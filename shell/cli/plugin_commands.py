@@ -4,7 +4,7 @@ from typing import Any
 
 import click
 
-from ...firewall.first_party import first_party_programs
+from ...firewall.first_party import first_party_program
 from ...kernel.errors import BadInput
 from ...kernel.home import Home
 from ...plugins.installed import Plugin, load_plugin, require_entry
@@ -54,7 +54,7 @@ def list_plugins(as_json: bool) -> None:
 def inspect(name: str, as_json: bool) -> None:
     """Show where a plugin came from, and what it may do."""
     home = Home.locate()
-    if program := first_party_programs().get(name):
+    if program := first_party_program(name):
         return _report_program(program, as_json)
     found = load_plugin(home, require_entry(home, name))
     if as_json:
@@ -104,7 +104,7 @@ def trust(
     )
     sandboxed = None if no_sandbox is None else not no_sandbox
     change = Change(lists["scope"], allow, lists["revoke"], sandboxed, granted_by)
-    if program := first_party_programs().get(name):
+    if program := first_party_program(name):
         if change.adds or change.removes:
             raise _is_first_party(name, "has no grants")
         with_caller(lambda caller: switch_program(program, caller, on=True))
@@ -124,7 +124,7 @@ def disable(name: str, as_json: bool) -> None:
     from ...plugins.manage.access import disable_plugin, switch_program
     from ..session import with_caller
 
-    if program := first_party_programs().get(name):
+    if program := first_party_program(name):
         with_caller(lambda caller: switch_program(program, caller, on=False))
         return _report_program(program, as_json)
     disabled = with_caller(lambda caller: disable_plugin(name, caller))
@@ -139,7 +139,7 @@ def remove(name: str, as_json: bool) -> None:
     from ...plugins.manage.install import remove_plugin
     from ..session import with_caller
 
-    if name in first_party_programs():
+    if first_party_program(name):
         raise _is_first_party(name, "cannot be removed")
     entry = with_caller(lambda caller: remove_plugin(name, caller))
     if as_json:

@@ -1,7 +1,10 @@
 import ast
+import functools
 import hashlib
 import json
 import signal
+import subprocess
+import sys
 from pathlib import Path
 
 import pexpect
@@ -21,13 +24,16 @@ LEAVES_A_DAEMON = (
 )
 
 
-def modules_that_mention(name, *packages):
-    def names(path):
-        for node in ast.walk(ast.parse(path.read_text())):
-            yield from (getattr(node, key, None) for key in ("id", "attr", "name", "module"))
+@functools.cache
+def names_in(path):
+    nodes = ast.walk(ast.parse(path.read_text()))
+    return {getattr(node, key, None) for node in nodes for key in ("id", "attr", "name", "module")}
 
+
+def modules_that_mention(name, *packages):
     paths = (path for package in packages for path in (ROOT / package).rglob("*.py"))
-    return {str(path.relative_to(ROOT)) for path in paths if name in names(path)}
+    candidates = (path for path in paths if name in path.read_text())
+    return {str(path.relative_to(ROOT)) for path in candidates if name in names_in(path)}
 
 
 def test_plugin_code_is_started_from_one_place():
@@ -252,3 +258,13 @@ def test_a_granted_path_that_does_not_exist_is_pointed_out(ooo):
     install(ooo, permissions=[permission("filesystem:read", read=[str(missing)])])
     said = ooo("plugin", "trust", "probe", "--scope", "filesystem:read").err
     assert "Create it, for its grant to apply." in said
+
+
+def test_a_call_loads_only_what_it_needs(ooo):
+    install(ooo)
+    argv = [sys.executable, "-X", "importtime", ooo.executable, "probe", "go"]
+    done = subprocess.run(argv, cwd=ooo.project, env=ooo.env, capture_output=True, text=True)
+    assert (done.returncode, done.stdout) == (0, "ran\n")
+    loaded = {line.rpartition("|")[2].strip() for line in done.stderr.splitlines()}
+    assert "ouroboros.firewall.invoke" in loaded
+    assert not loaded & {"pydantic", "jsonschema", "rich", "h11", "psutil", "tempfile", "shutil"}

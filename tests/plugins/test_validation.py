@@ -5,11 +5,11 @@ import pytest
 from jsonschema import Draft202012Validator
 
 import ouroboros
-from ouroboros.firewall.first_party import first_party_programs
+from ouroboros.firewall.first_party import first_party_program, first_party_programs
 from ouroboros.kernel.errors import BadInput
 from ouroboros.plugins.reserved_names import RESERVED_NAMES
 from ouroboros.plugins.validation import SCHEMA_FILE, load_manifest
-from ouroboros.shell.cli import _OWN_COMMANDS
+from ouroboros.shell.cli.root import _OWN_COMMANDS
 from support.plugins import MANIFEST, command, entrypoint, manifest, permission, write_plugin
 
 PROGRAMS = sorted(Path(ouroboros.__file__).parent.glob(f"programs/*/{MANIFEST}"))
@@ -37,6 +37,10 @@ def test_first_party_manifests_are_valid(path):
 def test_every_command_of_ours_is_reserved():
     assert PROGRAMS
     assert {*first_party_programs(), *_OWN_COMMANDS} <= RESERVED_NAMES
+    for name, program in first_party_programs().items():
+        assert (program.name, program.namespace) == (name, name)
+        assert first_party_program(name) == program
+    assert first_party_program("config") is first_party_program("../programs/run") is None
 
 
 @pytest.mark.parametrize(
