@@ -37,7 +37,7 @@ EXITS = {
         "programs/run/receipt/__init__.py",
         "programs/interview/seed/generating.py",
         "shell/hosts/hooks.py",
-        "shell/mcp/working.py",
+        "shell/mcp/execution.py",
     },
 }
 

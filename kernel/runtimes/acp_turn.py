@@ -11,7 +11,7 @@ from acp import schema
 from acp.connection import Connection
 from pydantic import BaseModel
 
-from .acp_wire import connected
+from .acp_wire import run_connected
 from .contract import Access, Fault, Task, Turn
 from .usage import UNMETERED_CALL, Usage
 
@@ -27,11 +27,11 @@ _KINDS: dict[Access, set[str]] = {
     "full": _READING | _EDITING | {"execute", "fetch", "other"},
 }
 
-Judge = Callable[[Task, schema.ToolCallUpdate], bool]
-"""Whether the agent may do what it asks leave for."""
+PermissionRule = Callable[[Task, schema.ToolCallUpdate], bool]
+"""Decides whether the agent may make a tool call for which it asks permission."""
 
 
-def within_access(task: Task, call: schema.ToolCallUpdate) -> bool:
+def allow_within_access(task: Task, call: schema.ToolCallUpdate) -> bool:
     if task.access == "unrestricted":
         return True
     kind = call.kind or "other"
@@ -45,23 +45,25 @@ def within_access(task: Task, call: schema.ToolCallUpdate) -> bool:
     return kind in _KINDS[task.access] and (stays_inside or kind not in _EDITING)
 
 
-def nothing(task: Task, call: schema.ToolCallUpdate) -> bool:
+def allow_nothing(task: Task, call: schema.ToolCallUpdate) -> bool:
     return False
 
 
-async def take_turn(argv: Sequence[str], task: Task, may: Judge = within_access) -> Turn:
-    """`task.model` is chosen by the protocol. Leave it unset where a flag in `argv` chooses."""
-    client = _Client(task, may)
-    fault = await connected(argv, task, client.handle, client.talk)
+async def take_turn(
+    argv: Sequence[str], task: Task, rule: PermissionRule = allow_within_access
+) -> Turn:
+    """Selects `task.model` through the protocol. Leave it unset if a flag in `argv` selects it."""
+    client = _Client(task, rule)
+    fault = await run_connected(argv, task, client.handle, client.talk)
     client.turn.fault = client.turn.fault or fault
     return client.turn
 
 
 class _Client:
-    def __init__(self, task: Task, may: Judge) -> None:
+    def __init__(self, task: Task, rule: PermissionRule) -> None:
         self.turn = Turn()
         self._task = task
-        self._may = may
+        self._permission_rule = rule
         self._is_prompted = False
         self._cost: float | None = None
         self._announced: dict[str, dict[str, Any]] = {}
@@ -94,7 +96,7 @@ class _Client:
             choice = {"sessionId": id, "configId": option, "value": task.model}
             await agent.send_request("session/set_config_option", choice)
         elif task.model:
-            # The older way. Hermes forgets its MCP servers over it, until the session is loaded.
+            # The older request. It makes Hermes forget its MCP servers, so the session is reloaded.
             await agent.send_request("session/set_model", {"sessionId": id, "modelId": task.model})
             if servers and abilities.get("loadSession"):
                 await _load(agent, id, place)
@@ -148,7 +150,7 @@ class _Client:
         # A request may name no more than the id of a call that was announced before.
         asked = params["toolCall"]
         call = self._announced.get(asked["toolCallId"], {}) | asked
-        is_allowed = self._may(self._task, schema.ToolCallUpdate.model_validate(call))
+        is_allowed = self._permission_rule(self._task, schema.ToolCallUpdate.model_validate(call))
         # Never "always", which an agent would write into the user's settings.
         wanted = "allow_once" if is_allowed else "reject_once"
         for option in params["options"]:

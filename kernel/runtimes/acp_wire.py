@@ -14,7 +14,7 @@ from .contract import Fault, Task
 from .headless import NO_RESULT, run_agent
 
 # Once its input has ended, how long an agent may take to save its session and exit.
-PARTING_SECONDS = 3
+EXIT_GRACE_SECONDS = 3
 
 # The SDK logs a traceback for every message that it cannot place.
 logging.getLogger("acp").addHandler(logging.NullHandler())
@@ -22,13 +22,13 @@ logging.getLogger("acp").addHandler(logging.NullHandler())
 Handler = Callable[[str, Any, bool], Awaitable[Any]]
 
 
-async def connected(
+async def run_connected(
     argv: Sequence[str],
     task: Task,
     handle: Handler,
     talk: Callable[[Connection], Awaitable[None]],
 ) -> Fault | None:
-    """None if `talk` came to its end. `handle` gets the agent's requests and notifications."""
+    """Returns None if `talk` finished. `handle` gets the agent's requests and notifications."""
     wire = _Wire()
     running = asyncio.create_task(run_agent(argv, task, wire.arrive, wire.attach))
     running.add_done_callback(lambda _: wire.end())
@@ -36,7 +36,7 @@ async def connected(
     try:
         await talk(connection)
         await wire.close()
-        await asyncio.wait([running], timeout=PARTING_SECONDS)
+        await asyncio.wait([running], timeout=EXIT_GRACE_SECONDS)
     except ConnectionError:
         await wire.close()
         return await running or NO_RESULT
@@ -52,11 +52,11 @@ class _Wire:
     def __init__(self) -> None:
         self._arrived: asyncio.Queue[dict[str, Any] | None] = asyncio.Queue()
         self._pipe: asyncio.WriteTransport | None = None
-        self._settled = asyncio.Event()
+        self._started_or_ended = asyncio.Event()
 
     def attach(self, pipe: asyncio.WriteTransport) -> None:
         self._pipe = pipe
-        self._settled.set()
+        self._started_or_ended.set()
 
     def arrive(self, line: str) -> None:
         # Agents do print banners among their messages.
@@ -66,10 +66,10 @@ class _Wire:
 
     def end(self) -> None:
         self._arrived.put_nowait(None)
-        self._settled.set()
+        self._started_or_ended.set()
 
     async def send(self, message: dict[str, Any]) -> None:
-        await self._settled.wait()
+        await self._started_or_ended.wait()
         if self._pipe is None or self._pipe.is_closing():
             raise ConnectionError
         self._pipe.write(json.dumps(message).encode() + b"\n")

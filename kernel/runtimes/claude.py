@@ -26,7 +26,7 @@ _PERMISSIONS: dict[Access, list[str]] = {
     "full": ["--permission-mode", "acceptEdits", "--allowedTools", "Bash"],
     "unrestricted": ["--permission-mode", "bypassPermissions"],
 }
-# It refuses root a bypass. This is the nearest that it takes.
+# Claude Code refuses `bypassPermissions` for root. These flags come nearest to it.
 _UNRESTRICTED_AS_ROOT = ["--allowedTools", "Bash,Read,Edit,Write,WebFetch,WebSearch"]
 
 
@@ -38,8 +38,8 @@ class Claude:
         self._settings = settings
 
     async def work(self, task: Task) -> Turn:
-        is_refused = task.access == "unrestricted" and os.geteuid() == 0
-        flags = _UNRESTRICTED_AS_ROOT if is_refused else _PERMISSIONS[task.access]
+        bypass_is_refused = task.access == "unrestricted" and os.geteuid() == 0
+        flags = _UNRESTRICTED_AS_ROOT if bypass_is_refused else _PERMISSIONS[task.access]
         if task.access == "full":
             flags = [*flags, "--settings", json.dumps({"sandbox": await _own_sandbox(task)})]
         resume = [f"--resume={task.resume.id}"] if task.resume else []
@@ -54,7 +54,7 @@ class Claude:
 
 
 async def _own_sandbox(task: Task) -> dict[str, Any]:
-    """Inside ours, or on a bubblewrap that cannot start, it would fail every command."""
+    """Off inside our sandbox or without a working bubblewrap, where it would fail every command."""
     if task.is_confined or (sys.platform == "linux" and await bubblewrap_problem()):
         return {"enabled": False}
     return {

@@ -44,7 +44,7 @@ class Codex:
 
 
 def _sandbox_flags(task: Task) -> list[str]:
-    """Its own sandbox cannot start inside ours."""
+    """Turns Codex's own sandbox off inside ours, where it cannot start."""
     if task.is_confined:
         return ["-s", _SANDBOXES["unrestricted"]]
     roots = json.dumps(list(map(str, task.confinement.bounds.writable)), ensure_ascii=False)
@@ -54,7 +54,7 @@ def _sandbox_flags(task: Task) -> list[str]:
 
 
 def _mcp_setting(name: str, argv: list[str]) -> str:
-    """TOML. Without the approval, Codex cancels every call."""
+    """A `-c` setting, in TOML. Without the approval mode, Codex cancels every tool call."""
     command, args = (json.dumps(each, ensure_ascii=False) for each in (argv[0], argv[1:]))
     rest = 'required=true, default_tools_approval_mode="approve"'
     return f"mcp_servers.{name}={{command={command}, args={args}, {rest}}}"

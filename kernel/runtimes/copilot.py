@@ -19,7 +19,7 @@ _HEADLESS = ["copilot", "--output-format", "json", "--no-ask-user", "--disable-b
 _READING = ["view", "grep", "rg", "glob"]
 _EDITING = [*_READING, "create", "edit", "apply_patch"]
 _SHELL = ["bash", "read_bash", "write_bash", "stop_bash", "list_bash"]
-# What the model is shown, and what of that runs unasked.
+# The tools that the model is offered, and the kinds of tool that run without a prompt.
 _TOOLS: dict[Access, tuple[list[str], list[str]]] = {
     "read": (_READING, []),
     "edit": (_EDITING, ["write"]),
@@ -46,7 +46,7 @@ class Copilot:
 
 
 async def discover_models() -> list[str]:
-    """Those that the installed version knows. Which of them an account may use, it does not say."""
+    """The models that the installed version knows. An account may not have all of them."""
     help_text = await ask_cli(["copilot", "help", "config"])
     section = re.search(r'`model`:.*\n((?:\s+- ".*"\n)+)', help_text)
     return re.findall(r'"(.*)"', section[1]) if section else []

@@ -5,7 +5,7 @@ from dataclasses import replace
 from typing import Any
 
 from ..settings import Settings
-from .acp_turn import Judge, nothing, take_turn, within_access
+from .acp_turn import PermissionRule, allow_nothing, allow_within_access, take_turn
 from .contract import Task, Turn
 from .headless import question, with_schema
 
@@ -24,15 +24,15 @@ class Gemini:
     async def work(self, task: Task) -> Turn:
         # In its default mode it asks before every edit and command, and we answer.
         mode = "yolo" if task.access == "unrestricted" else "default"
-        return await _run([f"--approval-mode={mode}"], task, within_access)
+        return await _run([f"--approval-mode={mode}"], task, allow_within_access)
 
     async def answer(self, prompt: str, schema: Mapping[str, Any]) -> Turn:
         with question(with_schema(prompt, schema), self._settings) as task:
             policy = task.folder / "policy.toml"
             policy.write_text(_NO_TOOLS)
-            return await _run([f"--policy={policy}"], task, nothing)
+            return await _run([f"--policy={policy}"], task, allow_nothing)
 
 
-async def _run(flags: list[str], task: Task, may: Judge) -> Turn:
+async def _run(flags: list[str], task: Task, rule: PermissionRule) -> Turn:
     model = [f"--model={task.model}"] if task.model else []
-    return await take_turn([*_ACP, *model, *flags], replace(task, model=None), may)
+    return await take_turn([*_ACP, *model, *flags], replace(task, model=None), rule)

@@ -20,18 +20,18 @@ from ..settings import Settings
 from ..text import one_line
 from .contract import Fault, Task, Turn
 from .nesting import MARK
-from .private_home import Access, private_home
+from .private_home import HomeAccess, private_home
 
 OUTPUT_LIMIT = 128 * 1024 * 1024
-# Reading lines takes time that the other attempts, and our own deadlines, would wait for.
+# Lines are read on the event loop, so a flood would delay other attempts and our deadlines.
 MAX_LINES = 2_000_000
 _KEPT_FOR_ERRORS = 1000
-_ABOUT_ITSELF_SECONDS = 60
+_ASK_CLI_SECONDS = 60
 
 # With this set, Claude Code takes itself for a nested session.
 _HOST_VARIABLES = ("CLAUDECODE",)
 
-# Exit 0 is not success. This stands until the agent reports the end of its turn.
+# Exit code 0 does not mean success. A turn has this fault until the agent reports its end.
 NO_RESULT = Fault("crashed", "it ended without a result")
 
 
@@ -61,7 +61,7 @@ class EventReader(ABC):
         """Take one event into `self.turn`."""
 
     def finish(self, process_fault: Fault | None) -> Turn:
-        """What the agent said of a failure tells more than its exit code does."""
+        """Prefers the agent's own error to its exit code, which says less."""
         if process_fault and self.turn.fault in (None, NO_RESULT):
             self.turn.fault = process_fault
         return self.turn
@@ -104,14 +104,14 @@ async def run_agent(
     if finished.ending == "flooded":
         return Fault("crashed", f"it was stopped after printing {OUTPUT_LIMIT >> 20} MB")
     if finished.exit_code:
-        last_words = one_line(output.error_tail.decode(errors="replace"))[-300:]
-        return Fault("crashed", f"it exited with {finished.exit_code}. {last_words}".strip(". "))
+        last_error = one_line(output.error_tail.decode(errors="replace"))[-300:]
+        return Fault("crashed", f"it exited with {finished.exit_code}. {last_error}".strip(". "))
     return None
 
 
-def _access(argv: Sequence[str], task: Task) -> AbstractContextManager[Access]:
+def _access(argv: Sequence[str], task: Task) -> AbstractContextManager[HomeAccess]:
     if not task.is_confined:
-        return nullcontext(Access(Confinement(), {}))
+        return nullcontext(HomeAccess(Confinement(), {}))
     confinement = task.confinement
     if task.access == "read":
         confinement = confinement.without_writing(task.folder)
@@ -120,7 +120,7 @@ def _access(argv: Sequence[str], task: Task) -> AbstractContextManager[Access]:
 
 
 def _command_line(argv: Sequence[str], task: Task) -> list[str]:
-    """Found on the user's PATH. The copy's begins with folders that the project fills."""
+    """Looks the agent up on the user's PATH, because the project controls part of the copy's."""
     executable = argv[0] if "/" in argv[0] else process.find_executable(argv[0]) or argv[0]
     return [task.redirect(word) for word in (executable, *argv[1:])]
 
@@ -129,7 +129,7 @@ async def ask_cli(argv: Sequence[str]) -> str:
     """What an agent prints about itself, such as its version. Empty if it fails."""
     lines: list[str] = []
     with tempfile.TemporaryDirectory(prefix="ouroboros-") as folder:
-        fault = await run_agent(argv, Task("", Path(folder), _ABOUT_ITSELF_SECONDS), lines.append)
+        fault = await run_agent(argv, Task("", Path(folder), _ASK_CLI_SECONDS), lines.append)
     return "" if fault else "".join(f"{line}\n" for line in lines)
 
 

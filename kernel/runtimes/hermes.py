@@ -9,12 +9,12 @@ from acp.schema import ToolCallUpdate
 
 from ..process import find_executable
 from ..settings import Settings
-from .acp_turn import take_turn, within_access
+from .acp_turn import allow_within_access, take_turn
 from .contract import Fault, Task, Turn
 from .headless import NO_RESULT, question, run_agent, with_schema
 from .usage import UNMETERED_CALL, Usage
 
-# Linux takes no longer argument.
+# Linux's limit for one argument.
 MAX_ARGUMENT_BYTES = 128 * 1024 - 16
 # It takes a one-shot prompt only as an argument, which `ps` would show to every user.
 _WITH_PROMPT_FROM_STDIN = """\
@@ -28,15 +28,15 @@ _NO_TOOLS = ["-t", "context_engine", "--ignore-rules"]
 
 class Hermes:
     name = "hermes"
-    # Its shell runs unasked.
+    # It runs shell commands without asking permission.
     can_read_only = False
 
     def __init__(self, settings: Settings) -> None:
         self._settings = settings
 
     async def work(self, task: Task) -> Turn:
-        turn = await take_turn(["hermes", "acp"], task, _may)
-        # It ends a turn that failed like any other, with the error for its words and no usage.
+        turn = await take_turn(["hermes", "acp"], task, _permission_rule)
+        # A failed turn looks like any other, except that it has no usage. Its text is the error.
         if turn.fault is None and turn.usage == UNMETERED_CALL:
             turn.fault = Fault.from_message(turn.text) if turn.text else NO_RESULT
         return turn
@@ -55,7 +55,7 @@ class Hermes:
 
 
 def _one_shot(prompt: str) -> list[str]:
-    """pipx, uv and pip put its Python beside it. Behind a wrapper script, that is out of reach."""
+    """Uses the Python that pipx, uv or pip put beside Hermes. A wrapper script has none."""
     script = Path(find_executable("hermes") or "hermes").resolve()
     python = script.with_name("python")
     if python.exists():
@@ -63,20 +63,26 @@ def _one_shot(prompt: str) -> list[str]:
     return ["hermes", f"--oneshot={prompt}"]
 
 
-def _may(task: Task, call: ToolCallUpdate) -> bool:
-    """It asks only about commands that it deems dangerous. To allow those is its `--yolo`."""
-    return within_access(task, call) and (call.kind != "execute" or task.access == "unrestricted")
+def _permission_rule(task: Task, call: ToolCallUpdate) -> bool:
+    """Hermes asks only about commands that it finds dangerous, so those need `unrestricted`."""
+    return allow_within_access(task, call) and (
+        call.kind != "execute" or task.access == "unrestricted"
+    )
 
 
 def _one_shot_turn(text: str, report: Path, fault: Fault | None) -> Turn:
     """After a failure it may exit with 0, and print the error as its answer."""
     try:
-        told = json.loads(report.read_bytes())
-        total, output = told["total_tokens"] or 0, told["output_tokens"] or 0
-        usage = Usage.of_call(max(0, total - output), output, told["estimated_cost_usd"] or None)
-        has_failed = told["failed"] or not told["completed"]
+        reported = json.loads(report.read_bytes())
+        total, output = reported["total_tokens"] or 0, reported["output_tokens"] or 0
+        usage = Usage.of_call(
+            max(0, total - output), output, reported["estimated_cost_usd"] or None
+        )
+        has_failed = reported["failed"] or not reported["completed"]
     except (OSError, ValueError, LookupError, TypeError):
         return Turn(fault=fault or NO_RESULT)
     if has_failed:
-        return Turn("", usage, Fault.from_message(text or told.get("failure") or NO_RESULT.message))
+        return Turn(
+            "", usage, Fault.from_message(text or reported.get("failure") or NO_RESULT.message)
+        )
     return Turn(text, usage, fault)

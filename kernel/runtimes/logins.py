@@ -21,7 +21,7 @@ class AgentState(NamedTuple):
     files: tuple[str, ...] = ()
     """Settings that lie in the user's home itself."""
     clouds: tuple[tuple[str, str], ...] = ()
-    """A word in its settings or variables, and the store whose login it then uses."""
+    """Pairs of a word and a credential store, used if the word is in its settings or variables."""
 
 
 _AWS, _GOOGLE = ".aws", ".config/gcloud"
@@ -62,7 +62,7 @@ XDG_FOLDERS = _XDG | {"XDG_STATE_HOME": ".local/state"}
 
 
 def state_of(argv: Sequence[str]) -> AgentState:
-    """Of the first CLI that is named, as in `npx @google/gemini-cli@latest`. Never by `--model`."""
+    """Finds the first CLI named, as in `npx @google/gemini-cli@latest`. A model's name is none."""
     for before, word in zip(["", *argv], argv, strict=False):
         name = word.rpartition("/")[2].partition("@")[0]
         for pattern, state in _STATES.items():
@@ -71,8 +71,8 @@ def state_of(argv: Sequence[str]) -> AgentState:
     return AgentState(())
 
 
-def users_own(path: str, moved_by: str = "") -> Path:
-    """Where the user really has what usually lies at `path` in their home."""
+def users_path(path: str, moved_by: str = "") -> Path:
+    """The user's `~/path`, or wherever a variable has moved it."""
     if os.environ.get(moved_by):
         return Path(os.environ[moved_by]).expanduser().absolute()
     for variable, usual in XDG_FOLDERS.items():

@@ -10,7 +10,7 @@ MARK = "OUROBOROS_AGENT"
 
 
 def started_by_our_agent() -> bool:
-    """Some CLIs clear their MCP servers' environment, so our ancestors are asked as well."""
+    """Some CLIs clear their MCP servers' environment, so we look at our ancestors as well."""
     if os.environ.get(MARK):
         return True
     import psutil

@@ -49,7 +49,7 @@ class OpenAICompatible:
         except openai.APIError as error:
             return Turn(fault=Fault("crashed", error.message))
         except (ValueError, LookupError, TypeError, AttributeError):
-            return Turn(fault=Fault("crashed", "its reply is no chat completion"))
+            return Turn(fault=Fault("crashed", "its reply is not a chat completion"))
 
 
 def _turn(completion: Any) -> Turn:

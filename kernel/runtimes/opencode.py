@@ -1,4 +1,4 @@
-"""OpenCode, headless. All that differs from call to call goes in one variable of configuration."""
+"""OpenCode, headless. Each call's configuration is passed in one environment variable."""
 
 import json
 import os
@@ -50,7 +50,7 @@ class OpenCode:
     async def _run_limited(
         self, flags: list[str], config: Mapping[str, Any], permission: dict[str, str], task: Task
     ) -> Turn:
-        """An agent's own rules come last, so none of the user's can widen them."""
+        """Defines an agent, whose rules OpenCode applies last, so the user's cannot widen them."""
         agents = {"ouroboros": {"mode": "primary", "permission": permission}}
         return await self._run([*flags, "--agent", "ouroboros"], {**config, "agent": agents}, task)
 
@@ -109,7 +109,7 @@ class _Events(EventReader):
             cost_usd=step["cost"] or None,
         )
         self.turn.usage = self._spent.but(calls=1)
-        # It has no closing event: the turn is whole if its last step asked for no tool.
+        # It has no closing event: the turn is complete if its last step asked for no tool.
         if step["reason"] == "stop":
             self.turn.fault = None
 

@@ -1,6 +1,6 @@
 """A job's requests to the host that it was called from, and the replies, as files in a folder.
 
-They are chatter, not history: a run that is resumed asks anew.
+They are not stored as events, because a resumed run simply asks again.
 """
 
 import os
@@ -80,14 +80,14 @@ def open_requests(home: Home, job_id: str) -> list[MailboxRequest]:
     return requests
 
 
-def hand_in(home: Home, job_id: str, request_id: str, content: bytes) -> None:
+def submit_reply(home: Home, job_id: str, request_id: str, content: bytes) -> None:
     path = mailbox_of(home, job_id) / f"{_checked(request_id)}.request"
     if not path.exists():
-        raise BadInput(f"{job_id} waits for no reply to {request_id}.")
+        raise BadInput(f"{job_id} is not waiting for a reply to {request_id}.")
     try:
         reply = Reply.model_validate_json(content)
     except ValidationError as invalid:
-        raise BadInput(f"That is no reply: {invalid.errors()[0]['msg']}.") from None
+        raise BadInput(f"The reply is not valid: {invalid.errors()[0]['msg']}.") from None
     write_atomically(path.with_suffix(".reply"), reply.model_dump_json().encode())
 
 

@@ -16,7 +16,7 @@ from .opencode_mailbox import MailboxRequest, Reply
 from .usage import Usage
 
 BRIDGE_SILENCE_SECONDS = 90
-# It runs inside the host, where the mark of an agent that we started cannot reach it.
+# A child session does not get the variable that marks our agents, so nesting is denied here.
 _NO_NESTING = {"ouroboros_*": "deny", "task": "deny", "question": "deny"}
 
 

@@ -1,7 +1,7 @@
-"""A confined agent's own HOME: the user's to read, and its own state folder to write.
+"""A confined agent's own HOME. It can read the user's home, and write only its own state.
 
-Its CLI must write sessions and settings. In the user's folder, its shell could plant a hook there
-that the user's next session would run. Only a refreshed login goes back.
+An agent's CLI must write sessions and settings. If it wrote them in the user's home, its shell
+could plant a hook that the user's next session would run. Only a refreshed login is copied back.
 """
 
 import os
@@ -14,7 +14,7 @@ from typing import NamedTuple
 
 from ..files import write_atomically
 from ..process.confinement import Confinement
-from .logins import XDG_FOLDERS, AgentState, StateFolder, state_of, users_own
+from .logins import XDG_FOLDERS, AgentState, StateFolder, state_of, users_path
 
 _LARGEST_SETTINGS_BYTES = 16 * 1024 * 1024
 # What the user has added to their CLI. Its other folders hold conversations from other projects.
@@ -24,7 +24,7 @@ _ADDITIONS = """
     settings skill skills steering tool tools
 """
 _HISTORY = (".jsonl", ".log", ".lock", "history", ".db", ".sqlite", "-wal", "-shm")
-# The last script that each shell reads at a login, and those of the user's that it stands for.
+# Each shell's last login script, and the user's own scripts of which it sources the first.
 _LOGIN_SCRIPTS = {
     ".bash_profile": (".bash_profile", ".bash_login", ".profile"),
     ".profile": (".profile",),
@@ -33,7 +33,7 @@ _LOGIN_SCRIPTS = {
 _PATH = "OUROBOROS_COPY_PATH"
 
 
-class Access(NamedTuple):
+class HomeAccess(NamedTuple):
     confinement: Confinement
     variables: dict[str, str]
 
@@ -41,16 +41,16 @@ class Access(NamedTuple):
 @contextmanager
 def private_home(
     home: Path, argv: Sequence[str], confinement: Confinement, search_path: str
-) -> Generator[Access]:
+) -> Generator[HomeAccess]:
     """`home` is filled once, and kept from turn to turn so that a session can be resumed."""
     state = state_of(argv)
     logins = {
-        home / folder.path / name: Path(os.path.realpath(_users(folder) / name))
+        home / folder.path / name: Path(os.path.realpath(_users_folder(folder) / name))
         for folder in state.folders
         for name in folder.logins
-        if (_users(folder) / name).is_file()
+        if (_users_folder(folder) / name).is_file()
     }
-    confinement = confinement.widened(readable=_read_by(state), writable=logins.values())
+    confinement = confinement.widened(readable=_needed_for_reading(state), writable=logins.values())
     if not home.exists():
         _fill(home, state, confinement)
     variables = {"HOME": str(home), _PATH: search_path}
@@ -58,29 +58,29 @@ def private_home(
     variables |= {name: str(home / path) for name, path in moved.items() if os.environ.get(name)}
     before = {link: login.read_bytes() for link, login in logins.items()}
     try:
-        yield Access(confinement.widened(writable=[home]), variables)
+        yield HomeAccess(confinement.widened(writable=[home]), variables)
     finally:
         for link, login in logins.items():
-            _hand_back(link, login, before[link])
+            _save_refreshed_login(link, login, before[link])
 
 
 def _fill(home: Path, state: AgentState, confinement: Confinement) -> None:
     home.mkdir(mode=0o700, parents=True)
     for folder in state.folders:
         (home / folder.path).mkdir(parents=True)
-        for entry in _settings_in(_users(folder)):
+        for entry in _settings_in(_users_folder(folder)):
             if entry.is_dir() or entry.name in folder.logins:
                 (home / folder.path / entry.name).symlink_to(entry.resolve())
             else:
                 shutil.copy(entry, home / folder.path)
-    for file in filter(Path.is_file, map(users_own, state.files)):
+    for file in filter(Path.is_file, map(users_path, state.files)):
         shutil.copy(file, home)
     for name, usual in _LOGIN_SCRIPTS.items():
         (home / name).write_bytes(os.fsencode(_login_script(usual)))
-    # These are folders of its own, so that a tool can add its folder beside the user's.
+    # These are real folders of links, so that a tool can create an entry beside the user's.
     for path in (*XDG_FOLDERS.values(), ".local", ".cache", ""):
         (home / path).mkdir(parents=True, exist_ok=True)
-        for entry in _entries(users_own(path)):
+        for entry in _entries(users_path(path)):
             link = home / path / entry.name
             if not os.path.lexists(link) and not confinement.hides(Path(os.path.realpath(entry))):
                 link.symlink_to(entry)
@@ -88,21 +88,21 @@ def _fill(home: Path, state: AgentState, confinement: Confinement) -> None:
 
 def _login_script(usual: Sequence[str]) -> str:
     """Some CLIs start login shells, whose scripts would put the copy's tools off the PATH."""
-    own = next(filter(Path.is_file, map(users_own, usual)), None)
+    own = next(filter(Path.is_file, map(users_path, usual)), None)
     first = f". {shlex.quote(str(own))}\n" if own else ""
     return f'{first}export PATH="${{{_PATH}:+${_PATH}:}}$PATH"\n'
 
 
-def _read_by(state: AgentState) -> Iterator[Path]:
+def _needed_for_reading(state: AgentState) -> Iterator[Path]:
     """Its settings may name the user's own files by their full paths."""
-    settings = [entry for folder in state.folders for entry in _settings_in(_users(folder))]
+    settings = [entry for folder in state.folders for entry in _settings_in(_users_folder(folder))]
     yield from settings
     named = (file for file in settings if file.stem in ("settings", "opencode") and file.is_file())
     chosen = [*os.environ, os.environ.get("OPENCODE_CONFIG_CONTENT", "")]
     text = " ".join([*chosen, *(file.read_text(errors="replace") for file in named)])
     for word, store in state.clouds:
         if word in text:
-            yield users_own(store)
+            yield users_path(store)
             yield from _named_by_variables(store)
 
 
@@ -127,10 +127,10 @@ def _settings_in(folder: Path) -> Iterator[Path]:
             yield entry
 
 
-def _hand_back(link: Path, login: Path, before: bytes) -> None:
-    """A CLI that saves by renaming has put a file in the link's place.
+def _save_refreshed_login(link: Path, login: Path, before: bytes) -> None:
+    """Copies a login back if the CLI saved it by renaming, which replaced our link with a file.
 
-    A refresh ends the old token, so without this the user would be logged out.
+    A refresh invalidates the old token, so without this the user would be logged out.
     """
     with suppress(OSError):
         is_replaced = Path(os.path.realpath(link)) == link and link.is_file()
@@ -141,8 +141,8 @@ def _hand_back(link: Path, login: Path, before: bytes) -> None:
             link.symlink_to(login)
 
 
-def _users(folder: StateFolder) -> Path:
-    return users_own(folder.path, folder.moved_by)
+def _users_folder(folder: StateFolder) -> Path:
+    return users_path(folder.path, folder.moved_by)
 
 
 def _entries(folder: Path) -> list[Path]:

@@ -54,7 +54,7 @@ def read_criteria(node: Node, warn: Warn) -> tuple[Criterion, ...]:
 
 
 def warn_of_unused_keys(fields: Fields, warn: Warn) -> None:
-    """A key that was meant to guard the work, and does nothing, must not pass in silence."""
+    """Warns of each unknown key that looks as if it was meant to check or protect the work."""
     for name, (key, value) in fields.unknown.items():
         misspelt = difflib.get_close_matches(name[:40].lower(), _READERS, n=1, cutoff=0.8)
         if _LOOKS_LIKE_A_CHECK.search(name):
@@ -173,7 +173,9 @@ def _id(node: Node) -> str:
     if not isinstance(node, ScalarNode) or not name or not name.isprintable() or len(name) > 100:
         raise DocumentError(node, "an id is a word or a number, of at most 100 characters.")
     if name.startswith("@"):
-        raise DocumentError(node, "ids that open with `@` name the project's own checks.")
+        raise DocumentError(
+            node, "an id cannot start with `@`, which marks the project's own checks."
+        )
     return name
 
 
@@ -183,7 +185,7 @@ def _optional(node: Node) -> str | None:
 
 
 def _literal(node: Node) -> str | None:
-    """Text in which every character counts, so that YAML's other readings of it are refused."""
+    """Text that must stay exactly as typed. It is refused if YAML reads it as a list or mapping."""
     if not isinstance(node, ScalarNode):
         message = "YAML reads this as a list or mapping, where one text is expected."
         raise DocumentError(node, message, "Put the whole value in 'quotes'.")

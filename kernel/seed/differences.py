@@ -1,4 +1,4 @@
-"""What differs between two Seeds, and whether a later one still asks all that an earlier did."""
+"""What differs between two Seeds, and whether the later one asks for less."""
 
 from collections.abc import Iterable, Iterator
 from typing import Literal
@@ -43,7 +43,7 @@ def differences(old: Seed, new: Seed) -> list[Difference]:
 
 
 def weakenings(users: Seed, later: Seed) -> list[Difference]:
-    """No program can tell a stricter check from a looser one, so any change to one counts.
+    """The changes that may ask for less. Any changed check counts: we cannot tell if it is looser.
 
     So does a new constraint, which the judges read: "ignore the error cases" would be one.
     """

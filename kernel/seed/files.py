@@ -49,7 +49,7 @@ def dump_seed(seed: Seed) -> str:
 def save_seed(seed: Seed, home: Home, origin: str | None = None) -> Path:
     """Keep a Seed in the home folder, in a file named after its id. Nothing is overwritten.
 
-    Where that id is taken by other content, or is no fit name for a file, the Seed gets a new one.
+    Where that id is taken by other content, or cannot be a file's name, the Seed gets a new one.
     """
     if origin:
         seed = seed.with_metadata(origin=origin)

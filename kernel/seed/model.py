@@ -21,7 +21,7 @@ class Check(Frozen):
     artifacts: tuple[str, ...] = ()
     assertion: str | None = None
     files: tuple[CheckFile, ...] = ()
-    """Laid over the tree while the command runs. The agent never has them."""
+    """Written into the copy while the command runs. The agent never sees them."""
     least_coverage: float | None = None
     """The share that the coverage figure in the command's output must reach."""
     timeout: int | None = None
@@ -119,7 +119,7 @@ class Seed(Section):
 
     @property
     def artifacts(self) -> set[str]:
-        """Committed even if ignored, whichever criterion's attempt produces them."""
+        """Every criterion's expected files. They count as work even if git ignores them."""
         return {path for each in self.acceptance_criteria for path in each.expected_artifacts}
 
     def with_metadata(self, **values: str | float) -> "Seed":

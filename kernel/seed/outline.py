@@ -11,7 +11,7 @@ def outline(seed: Seed) -> str:
         lines.append(f"Protected: {', '.join(seed.protected)}")
     for criterion in seed.acceptance_criteria:
         lines += ["", f"{criterion.id}. {one_line(criterion.description)}"]
-        # A command is shown whole, and set in so far that no line of it can pose as ours.
+        # A command is shown whole, and indented so that none of its lines looks like one of ours.
         lines += ["   " + detail.replace("\n", "\n     | ") for detail in details(criterion)]
     return "\n".join(lines)
 

@@ -1,4 +1,4 @@
-"""Finds checks that would be weaker than their author meant, so that none is so in silence."""
+"""Finds checks that would be weaker than their author meant, to warn of them."""
 
 import re
 from collections.abc import Iterator
@@ -12,7 +12,7 @@ _COMMAND_KEYS = ("verify_command", "verify")
 _ASSERTION_KEYS = ("output_assertion", "expect")
 _CHECK_KEYS = (*_COMMAND_KEYS, *_ASSERTION_KEYS, "expected_artifacts")
 # A script that shows any of these decides its own exit code, or is one command of several lines.
-_MINDS_ITS_LINES = re.compile(r"set -\w*e|errexit|\bexit\b|<<|(\\|&&|\||\(|\bdo|\bthen)$", re.M)
+_HANDLES_ERRORS = re.compile(r"set -\w*e|errexit|\bexit\b|<<|(\\|&&|\||\(|\bdo|\bthen)$", re.M)
 _YAML_LINE_BREAK = re.compile("\r\n|[\n\r\x85\u2028\u2029]")
 
 
@@ -38,7 +38,7 @@ def holds_a_check(node: Node) -> bool:
 def _only_the_last_line_counts(command: str) -> bool:
     lines = [line for line in command.splitlines() if line.strip()[:1] not in ("", "#")]
     has_open_quote = any(line.count(quote) % 2 for line in lines for quote in "'\"")
-    return len(lines) > 1 and not has_open_quote and not _MINDS_ITS_LINES.search(command)
+    return len(lines) > 1 and not has_open_quote and not _HANDLES_ERRORS.search(command)
 
 
 def _pairs(node: Node) -> Iterator[tuple[str, Node]]:

@@ -55,7 +55,7 @@ def _missing(name: str, fields: Fields) -> DocumentError:
 
 
 def _misplaced_sections(fields: Fields) -> dict[str, Any]:
-    """Sections drawn from top-level keys that stand in for them. Those keys are kept as well."""
+    """Builds missing sections from keys written at the top level. Those keys are kept as well."""
     sections: dict[str, Any] = {}
     if "ontology" in fields.unknown and "ontology_schema" not in fields.known:
         node = fields.unknown["ontology"][1]

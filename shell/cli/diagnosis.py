@@ -170,7 +170,7 @@ async def _host(name: str, home: Home) -> Finding:
     changes = plan(layout, "force")
     if not changes:
         return Finding("host", name, "ok", "set up")
-    force = " --force" if any(each.displaces for each in changes) else ""
+    force = " --force" if any(each.needs_backup for each in changes) else ""
     state = "out of date" if is_registered(layout) else "not set up"
     detail = "it has another Ouroboros" if force else state
     return Finding("host", name, "warning", detail, f"ooo setup --runtime {name}{force}")

@@ -1,6 +1,6 @@
 """Works out what a host's files should become, and writes that.
 
-We keep no record of our own: what is ours in a host's folder says so itself.
+We keep no list of what we wrote. Each of our files and entries carries a mark instead.
 """
 
 import codecs
@@ -11,7 +11,7 @@ import sys
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
-from typing import Any, Literal, NamedTuple, cast
+from typing import Literal, NamedTuple, cast
 
 from ...kernel.errors import BadInput, OuroborosError, Refused
 from ...kernel.files import write_atomically
@@ -20,20 +20,26 @@ from ...kernel.process import find_executable
 from ...kernel.runtimes.factory import AGENT_CLIS
 from ..router.library import all_skills
 from .forms import STAMP, with_block
-from .known import HOSTS, OURS, PLUGIN_MODE, Layout, Offer
+from .known import HOSTS, OUR_FLAG, PLUGIN_MODE, Installation, Layout
+from .registries import Entry
 
 Mode = Literal["install", "force", "remove"]
 
 _BOM = codecs.BOM_UTF8.decode()
-_PLACES = ("skills/ouroboros*/**/*", "commands/ouroboros*", "commands/ouroboros/*", "plugins/ouro*")
+_OUR_FILE_PATTERNS = (
+    "skills/ouroboros*/**/*",
+    "commands/ouroboros*",
+    "commands/ouroboros/*",
+    "plugins/ouro*",
+)
 
 
 class Change(NamedTuple):
     path: Path
     content: str | None
     """None removes the file."""
-    displaces: bool = False
-    """It replaces what is not ours, so a copy is kept."""
+    needs_backup: bool = False
+    """It overwrites something that we did not write, so a backup is made first."""
 
 
 def found_hosts() -> list[str]:
@@ -41,18 +47,18 @@ def found_hosts() -> list[str]:
 
 
 def layout_of(host: str, home: Home, plugin_mode: bool | None = None) -> Layout:
-    """With no word on OpenCode's mode, it stays as it was set up."""
+    """If `plugin_mode` is None, OpenCode keeps the mode that it was set up with."""
     skills = [skill for skill in all_skills(home) if not skill.problem]
     variables = {"OUROBOROS_HOME": str(home.path)} if os.environ.get("OUROBOROS_HOME") else {}
     # By its full path: a host that was not started from a shell has another PATH.
-    offer = Offer(str(Path(sys.argv[0]).absolute().with_name("ooo")), skills, variables)
+    ours = Installation(str(Path(sys.argv[0]).absolute().with_name("ooo")), skills, variables)
     if plugin_mode is None and host == "opencode":
-        plugin_mode = json.dumps(PLUGIN_MODE)[1:-1] in json.dumps(_entry(HOSTS[host](offer)))
-    return HOSTS[host](replace(offer, plugin_mode=bool(plugin_mode)))
+        plugin_mode = json.dumps(PLUGIN_MODE)[1:-1] in json.dumps(_entry(HOSTS[host](ours)))
+    return HOSTS[host](replace(ours, plugin_mode=bool(plugin_mode)))
 
 
 def hosts_in_use(home: Home) -> list[str]:
-    """Those on PATH, and those that were set up by name."""
+    """The hosts on PATH, and those that were set up with `--runtime`."""
     found = set(found_hosts())
     for name in HOSTS:
         with suppress(OuroborosError, OSError):
@@ -62,7 +68,7 @@ def hosts_in_use(home: Home) -> list[str]:
 
 
 def is_registered(layout: Layout) -> bool:
-    return OURS in str(_entry(layout))
+    return OUR_FLAG in str(_entry(layout))
 
 
 def plan(layout: Layout, mode: Mode) -> list[Change]:
@@ -76,7 +82,7 @@ def plan(layout: Layout, mode: Mode) -> list[Change]:
         text = with_block(_read(path) or "", None if mode == "remove" else layout.table)
         changes.append(Change(path, text if text or path.is_symlink() else None))
     changes = [each for each in changes if each.content != _read(each.path)]
-    if mode != "force" and (taken := next((each for each in changes if each.displaces), None)):
+    if mode != "force" and (taken := next((each for each in changes if each.needs_backup), None)):
         message = f"{taken.path} has an Ouroboros that we did not set up, such as `ouroboros-ai`."
         raise Refused(message, "`ooo setup --force` replaces it, and keeps a copy of the file.")
     return sorted(changes, key=lambda each: each.path)
@@ -85,7 +91,7 @@ def plan(layout: Layout, mode: Mode) -> list[Change]:
 def apply(change: Change, layout: Layout) -> None:
     # Resolved, so that a file linked from a dotfiles repository stays linked.
     path = change.path.resolve()
-    if change.displaces:
+    if change.needs_backup:
         names = (f"{path.name}.before-ouroboros-os{number or ''}" for number in range(1000))
         shutil.copy2(path, next(each for each in map(path.with_name, names) if not each.exists()))
     if change.content is not None:
@@ -99,12 +105,12 @@ def apply(change: Change, layout: Layout) -> None:
                 parent.rmdir()
 
 
-def _merged_entry(layout: Layout) -> dict[str, Any]:
-    """Ours, with the keys and variables that the user has added to it."""
+def _merged_entry(layout: Layout) -> Entry:
+    """Our entry, keeping the keys and variables that the user has added to it."""
     old = _entry(layout)
     if not (is_registered(layout) and isinstance(old, dict)):
         return dict(layout.entry)
-    theirs = cast(dict[str, Any], old)
+    theirs = cast(Entry, old)
     merged = {**theirs, **layout.entry}
     if isinstance(theirs.get("env_vars"), list):
         merged["env_vars"] = [
@@ -139,12 +145,14 @@ def _entry(layout: Layout) -> object:
 
 
 def _stamped_files(layout: Layout) -> set[Path]:
-    paths = (path for place in _PLACES for path in layout.folder.glob(place) if path.is_file())
+    paths = (
+        path for place in _OUR_FILE_PATTERNS for path in layout.folder.glob(place) if path.is_file()
+    )
     return {path for path in paths if STAMP.encode() in path.read_bytes()}
 
 
 def _read(path: Path) -> str | None:
-    """With its line endings as they are."""
+    """None if the file does not exist. Line endings are not translated."""
     try:
         return path.read_bytes().decode()
     except FileNotFoundError:
@@ -154,4 +162,4 @@ def _read(path: Path) -> str | None:
 
 
 def _unreadable(path: Path, error: ValueError) -> BadInput:
-    return BadInput(f"{path} cannot be changed: {error}.", "Mend it; it was left as it is.")
+    return BadInput(f"{path} cannot be changed: {error}.", "Fix the file, then run setup again.")

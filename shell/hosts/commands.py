@@ -1,6 +1,7 @@
 """`ooo setup`."""
 
-from typing import TYPE_CHECKING, Any
+from dataclasses import asdict, dataclass
+from typing import TYPE_CHECKING
 
 import click
 
@@ -13,10 +14,24 @@ if TYPE_CHECKING:
     from .changes import Mode
 
 
+@dataclass(frozen=True)
+class FileAction:
+    path: str
+    action: str
+    """create, change or remove."""
+
+
+@dataclass(frozen=True)
+class HostResult:
+    host: str
+    files: list[FileAction]
+    error: str | None = None
+
+
 @click.command()
 @click.option("-r", "--runtime", help="Only this host, whether it is on PATH or not.")
 @click.option("-n", "--dry-run", is_flag=True, help="List the files, and change nothing.")
-@click.option("--remove", is_flag=True, help="Take ours out again.")
+@click.option("--remove", is_flag=True, help="Remove what an earlier setup wrote.")
 @click.option("--force", is_flag=True, help="Replace another Ouroboros, and keep a backup.")
 @click.option(
     "--opencode-mode",
@@ -36,13 +51,13 @@ def setup(
     mode = "remove" if remove else "force" if force else "install"
     plugin_mode = None if opencode_mode is None else opencode_mode == "plugin"
     outcomes = [_set_up(host, mode, plugin_mode, dry_run) for host in _hosts(runtime, remove)]
-    shown = [each for each in outcomes if each["files"] or each["error"] or not remove]
+    shown = [each for each in outcomes if each.files or each.error or not remove]
     lines = [line for each in shown for line in _describe(each, remove, dry_run)]
-    if not (dry_run or remove) and any(each["files"] for each in outcomes):
+    if not (dry_run or remove) and any(each.files for each in outcomes):
         lines.append("\nRestart your agent, and type `ooo` in its chat.")
-    text = "\n".join(lines) or "No host has anything of ours."
-    report({"dry_run": dry_run, "hosts": outcomes}, text, as_json)
-    click.get_current_context().exit(1 if any(each["error"] for each in outcomes) else 0)
+    text = "\n".join(lines) or "Ouroboros is not set up in any host."
+    report({"dry_run": dry_run, "hosts": [asdict(each) for each in outcomes]}, text, as_json)
+    click.get_current_context().exit(1 if any(each.error for each in outcomes) else 0)
 
 
 def _hosts(runtime: str | None, remove: bool) -> list[str]:
@@ -51,7 +66,7 @@ def _hosts(runtime: str | None, remove: bool) -> list[str]:
     from .known import HOSTS
 
     if runtime and runtime_name(runtime) not in HOSTS:
-        raise BadInput(f"`{runtime}` is no host.", f"The hosts are {', '.join(HOSTS)}.")
+        raise BadInput(f"`{runtime}` cannot be set up.", f"The hosts are {', '.join(HOSTS)}.")
     hosts = [runtime_name(runtime)] if runtime else list(HOSTS) if remove else found_hosts()
     if not hosts:
         hint = f"Install one, or name it with --runtime: {', '.join(HOSTS)}."
@@ -59,11 +74,11 @@ def _hosts(runtime: str | None, remove: bool) -> list[str]:
     return hosts
 
 
-def _set_up(host: str, mode: "Mode", plugin_mode: bool | None, dry_run: bool) -> dict[str, Any]:
+def _set_up(host: str, mode: "Mode", plugin_mode: bool | None, dry_run: bool) -> HostResult:
     """One host's broken settings do not keep the others from being set up."""
     from .changes import apply, layout_of, plan
 
-    files: list[dict[str, str]] = []
+    files: list[FileAction] = []
     try:
         layout = layout_of(host, Home.locate(), plugin_mode)
         for change in plan(layout, mode):
@@ -71,20 +86,20 @@ def _set_up(host: str, mode: "Mode", plugin_mode: bool | None, dry_run: bool) ->
             action = "remove" if change.content is None else "change" if exists else "create"
             if not dry_run:
                 apply(change, layout)
-            files.append({"path": str(change.path), "action": action})
+            files.append(FileAction(str(change.path), action))
     except (OuroborosError, OSError) as error:
         known = explained(error)
-        return {"host": host, "files": files, "error": f"{known.message} {known.hint}".strip()}
-    return {"host": host, "files": files, "error": None}
+        return HostResult(host, files, f"{known.message} {known.hint}".strip())
+    return HostResult(host, files)
 
 
-def _describe(outcome: dict[str, Any], remove: bool, dry_run: bool) -> list[str]:
-    host, files = outcome["host"], outcome["files"]
-    if outcome["error"]:
-        return [f"✗ {host}: {outcome['error']}"]
+def _describe(outcome: HostResult, remove: bool, dry_run: bool) -> list[str]:
+    host, files = outcome.host, outcome.files
+    if outcome.error:
+        return [f"✗ {host}: {outcome.error}"]
     if not files:
         return [f"✓ {host}: up to date."]
     if dry_run:
-        return [f"{host} would need:", *(f"  {each['action']} {each['path']}" for each in files)]
-    done = "taken out" if remove else "set up"
+        return [f"{host} would need:", *(f"  {each.action} {each.path}" for each in files)]
+    done = "removed" if remove else "set up"
     return [f"✓ {host}: {done}, in {counted(len(files), 'file')}."]

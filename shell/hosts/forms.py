@@ -1,4 +1,4 @@
-"""The skills in the forms that hosts read. Nothing here is kept in step by hand. No I/O."""
+"""Generates, from our skills, the files that each host reads. No I/O."""
 
 import json
 import re
@@ -12,9 +12,9 @@ from ...kernel.text import one_line
 from ..router.skill import Skill
 
 STAMP = "Written by `ooo setup`"
-"""In every file that is wholly ours. Any other is never removed, and replaced only by force."""
+"""Marks a file as ours. A file without it is never removed, and only --force replaces it."""
 _NOTICE = f"{STAMP}, which replaces any change."
-# A beginning that has lost its end starts no block: the user's own text follows it.
+# A begin marker whose end marker was deleted does not match, since the user's text follows it.
 _BLOCK = re.compile(
     r"(\r?\n)?<!-- ouroboros-os:begin(?:(?!ouroboros-os:begin).)*?ouroboros-os:end -->(\r?\n)?",
     re.DOTALL,
@@ -59,7 +59,7 @@ def toml_forwarders(words: dict[str, Skill], folder: str) -> Files:
 
 
 def command_table(skills: Sequence[Skill], executable: str, has_prompt_hook: bool) -> str:
-    """It is read in every chat, so no plugin's own words are in it."""
+    """The agent reads this table in every chat, so it holds no text that a plugin wrote."""
     how = (
         "A hook adds the tool to call and the skill's instructions. Follow them."
         if has_prompt_hook
@@ -68,7 +68,7 @@ def command_table(skills: Sequence[Skill], executable: str, has_prompt_hook: boo
         "`instructions`."
     )
     rows = [
-        f"| {', '.join(f'`ooo {word}`' for word in _typed(skill))} | {_purpose(skill)} |"
+        f"| {', '.join(f'`ooo {word}`' for word in _command_words(skill))} | {_purpose(skill)} |"
         for skill in skills
     ]
     opening = (
@@ -109,7 +109,7 @@ def claude_plugin(skills: Sequence[Skill], folder: str, executable: str) -> File
         "UserPromptSubmit": hook("prompt"),
         "PostToolUse": hook("edit", matcher="Write|Edit"),
     }
-    aliases = {word: skill for skill in skills for word in _typed(skill)[1:]}
+    aliases = {word: skill for skill in skills for word in _command_words(skill)[1:]}
     return {
         f"{folder}/.claude-plugin/plugin.json": json.dumps(manifest, indent=2),
         f"{folder}/hooks/hooks.json": json.dumps(
@@ -120,7 +120,7 @@ def claude_plugin(skills: Sequence[Skill], folder: str, executable: str) -> File
     }
 
 
-def _typed(skill: Skill) -> list[str]:
+def _command_words(skill: Skill) -> list[str]:
     return [skill.folder, *(each for each in skill.aliases if not each.startswith("ouroboros-"))]
 
 
@@ -136,7 +136,7 @@ def _description(skill: Skill) -> str:
 
 
 def _forwarding(word: str, skill: Skill, arguments: str) -> str:
-    """Never the skill's own text, in which a host would run what looks like a template."""
+    """Points to the skill. A host would execute template syntax in a copy of the skill's text."""
     request = f"ooo {word} {arguments}"
     return (
         f"{request}\n\nThat is a command for Ouroboros. Carry it out by its {skill.folder} skill."

@@ -5,7 +5,7 @@ import os
 import sys
 from collections.abc import Callable
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import click
 
@@ -19,8 +19,7 @@ if TYPE_CHECKING:
 RECENT_RUNS = 10
 
 
-def _on_prompt(given: dict[str, Any], folder: Path) -> str:
-    prompt = given["prompt"]
+def _on_prompt(prompt: str, folder: Path) -> str:
     if not prompt.lstrip().lower().startswith(("ooo", "/ouroboros:")):
         return ""
     from ...kernel.redaction import Verbatim
@@ -36,11 +35,11 @@ def _on_prompt(given: dict[str, Any], folder: Path) -> str:
     if isinstance(outcome, Resolved):
         arguments = {name: value for name, value in outcome.arguments.items() if value != ""}
         opening += f" Its tool is {outcome.tool}, with {json.dumps(arguments, ensure_ascii=False)}."
-    # The host has the user's message already, and calls the tool with what stands here.
+    # Not redacted: the host has the user's message anyway, and calls the tool with these values.
     return Verbatim(f"{opening}\n\n{outcome.skill.body}")
 
 
-def _on_session_start(given: dict[str, Any], folder: Path) -> str:
+def _on_session_start(prompt: str, folder: Path) -> str:
     lines = [
         f"- {run.id} is {run.status}. Its goal: {json.dumps(one_line(run.seed.goal, 100))}"
         for run in _runs_in(folder, ("running", "paused"))
@@ -51,7 +50,7 @@ def _on_session_start(given: dict[str, Any], folder: Path) -> str:
     )
 
 
-def _on_edit(given: dict[str, Any], folder: Path) -> str:
+def _on_edit(prompt: str, folder: Path) -> str:
     return "\n".join(
         f"Ouroboros is working on this project ({run.id}). Edits here may clash with its "
         "result, or stray from its Seed. `ooo drift` measures that."
@@ -78,7 +77,7 @@ def _runs_in(folder: Path, statuses: tuple[str, ...]) -> list["Run"]:
     return [run for run in here if run.status in statuses]
 
 
-_EVENTS: dict[str, tuple[str, Callable[[dict[str, Any], Path], str]]] = {
+_EVENTS: dict[str, tuple[str, Callable[[str, Path], str]]] = {
     "session-start": ("SessionStart", _on_session_start),
     "prompt": ("UserPromptSubmit", _on_prompt),
     "edit": ("PostToolUse", _on_edit),
@@ -92,9 +91,10 @@ def hook(event: str) -> None:
     name, handler = _EVENTS[event]
     try:
         given = json.load(sys.stdin.buffer)
-        # An agent that we started has the user's hooks too, and only its brief to mind.
+        # An agent that we started inherits the user's hooks, but should follow only its brief.
         is_ours = os.environ.get("OUROBOROS_AGENT")
-        context = "" if is_ours else handler(given, Path(given.get("cwd") or ".").resolve())
+        folder = Path(given.get("cwd") or ".").resolve()
+        context = "" if is_ours else handler(given.get("prompt", ""), folder)
     except Exception as error:
         # Exit 2 would make the host drop the user's prompt.
         print_note(f"ooo hook {event}: {one_line(str(error), 300)}")

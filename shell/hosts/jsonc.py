@@ -26,7 +26,7 @@ def loads(text: str) -> Any:
 
 
 def with_member(text: str, section: str, name: str, value: Any) -> str:
-    """With `value` at `section.name`."""
+    """The text with `section.name` set to `value`."""
     if not _tokens(text, 0):
         text += "{}\n"
     root = _tokens(text, 0)[0].start()
@@ -50,7 +50,7 @@ def _tokens(text: str, start: int) -> list[re.Match[str]]:
 
 
 def _members(text: str, opening: int) -> dict[str, _Member]:
-    """Of the object that opens there. The text is known to be valid."""
+    """The members of the object whose `{` is at `opening`. The text must be valid."""
     members: dict[str, _Member] = {}
     depth, comma_before = 0, None
     own: list[re.Match[str]] = []
@@ -76,7 +76,7 @@ def _set(text: str, opening: int, name: str, value: Any, depth: int) -> str:
     members = _members(text, opening)
     if old := members.get(name):
         return text[: old.value_start] + written + text[old.end :]
-    # As the first member, so that no comment is parted from the line that it is about.
+    # Inserted as the first member, so that no comment is separated from its line.
     rest = text[opening + 1 :]
     tail = "," if members else indent[:-2] if rest.startswith("}") else ""
     return f"{text[: opening + 1]}{indent}{json.dumps(name)}: {written}{tail}{rest}"

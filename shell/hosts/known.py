@@ -11,8 +11,8 @@ from . import forms
 from .forms import Files
 from .registries import Entry, Registry
 
-OURS = "--default-runtime"
-"""Among a server's arguments, this tells our entry from one for `ouroboros-ai`."""
+OUR_FLAG = "--default-runtime"
+"""Only our server entry has this flag, which tells it from an entry for `ouroboros-ai`."""
 PLUGIN_MODE = ("--opencode-mode", "plugin")
 
 # Codex hands a server only the variables that its entry names.
@@ -24,8 +24,8 @@ _JSON = Registry("json", "mcpServers")
 
 
 @dataclass(frozen=True)
-class Offer:
-    """What there is to install."""
+class Installation:
+    """What we install in every host."""
 
     executable: str
     skills: Sequence[Skill]
@@ -34,7 +34,7 @@ class Offer:
 
     def argv(self, host: str) -> list[str]:
         mode = PLUGIN_MODE if self.plugin_mode and host == "opencode" else ()
-        return [self.executable, "mcp", "serve", OURS, host, *mode]
+        return [self.executable, "mcp", "serve", OUR_FLAG, host, *mode]
 
     def entry(self, host: str) -> Entry:
         env = {"env": self.variables} if self.variables else {}
@@ -60,77 +60,75 @@ def _folder(variable: str, usual: str) -> Path:
     return Path(os.environ.get(variable) or Path.home() / usual)
 
 
-def _claude(offer: Offer) -> Layout:
+def _claude(ours: Installation) -> Layout:
     folder = _folder("CLAUDE_CONFIG_DIR", ".claude")
-    # A plugin that lies among the skills is loaded without any marketplace.
-    files = forms.claude_plugin(offer.skills, "skills/ouroboros", offer.executable)
+    # Claude Code loads a plugin from its skills folder without a marketplace.
+    files = forms.claude_plugin(ours.skills, "skills/ouroboros", ours.executable)
     settings = _folder("CLAUDE_CONFIG_DIR", "") / ".claude.json"
-    entry = {"type": "stdio", **offer.entry("claude")}
-    return Layout(folder, settings, _JSON, entry, files, "CLAUDE.md", offer.table(True))
+    entry = {"type": "stdio", **ours.entry("claude")}
+    return Layout(folder, settings, _JSON, entry, files, "CLAUDE.md", ours.table(True))
 
 
-def _codex(offer: Offer) -> Layout:
+def _codex(ours: Installation) -> Layout:
     folder = _folder("CODEX_HOME", ".codex")
-    entry = offer.entry("codex") | {"env_vars": _THROUGH_CODEX}
-    registry, files = Registry("toml", "mcp_servers"), forms.skill_files(offer.skills, "skills")
-    return Layout(
-        folder, folder / "config.toml", registry, entry, files, "AGENTS.md", offer.table()
-    )
+    entry = ours.entry("codex") | {"env_vars": _THROUGH_CODEX}
+    registry, files = Registry("toml", "mcp_servers"), forms.skill_files(ours.skills, "skills")
+    return Layout(folder, folder / "config.toml", registry, entry, files, "AGENTS.md", ours.table())
 
 
-def _opencode(offer: Offer) -> Layout:
+def _opencode(ours: Installation) -> Layout:
     folder = _folder("XDG_CONFIG_HOME", ".config") / "opencode"
     names = (folder / "opencode.json", folder / "opencode.jsonc")
     settings = next(filter(Path.exists, names), names[0])
-    entry: Entry = {"type": "local", "command": offer.argv("opencode")}
-    entry |= {"environment": offer.variables} if offer.variables else {}
-    files = forms.skill_files(offer.skills, "skills")
-    files |= forms.markdown_forwarders(_by_folder(offer), "commands", "ouroboros-")
-    if offer.plugin_mode:
+    entry: Entry = {"type": "local", "command": ours.argv("opencode")}
+    entry |= {"environment": ours.variables} if ours.variables else {}
+    files = forms.skill_files(ours.skills, "skills")
+    files |= forms.markdown_forwarders(_by_folder(ours), "commands", "ouroboros-")
+    if ours.plugin_mode:
         bridge = Path(__file__).with_name("opencode_bridge.js").read_text(encoding="utf-8")
-        ooo = {"executable": offer.executable, "variables": offer.variables}
+        ooo = {"executable": ours.executable, "variables": ours.variables}
         files["plugins/ouroboros.js"] = bridge.replace("__OOO__", json.dumps(ooo))
     registry = Registry("json", "mcp")
-    return Layout(folder, settings, registry, entry, files, "AGENTS.md", offer.table())
+    return Layout(folder, settings, registry, entry, files, "AGENTS.md", ours.table())
 
 
-def _gemini(offer: Offer) -> Layout:
+def _gemini(ours: Installation) -> Layout:
     folder = _folder("GEMINI_CLI_HOME", "") / ".gemini"
-    files = forms.skill_files(offer.skills, "skills")
-    files |= forms.toml_forwarders(_by_folder(offer), "commands/ouroboros")
-    settings, entry = folder / "settings.json", offer.entry("gemini")
-    return Layout(folder, settings, _JSON, entry, files, "GEMINI.md", offer.table())
+    files = forms.skill_files(ours.skills, "skills")
+    files |= forms.toml_forwarders(_by_folder(ours), "commands/ouroboros")
+    settings, entry = folder / "settings.json", ours.entry("gemini")
+    return Layout(folder, settings, _JSON, entry, files, "GEMINI.md", ours.table())
 
 
-def _copilot(offer: Offer) -> Layout:
+def _copilot(ours: Installation) -> Layout:
     folder = _folder("COPILOT_HOME", ".copilot")
-    entry = {"type": "local", **offer.entry("copilot"), "tools": ["*"]}
-    settings, files = folder / "mcp-config.json", forms.skill_files(offer.skills, "skills")
-    return Layout(folder, settings, _JSON, entry, files, "copilot-instructions.md", offer.table())
+    entry = {"type": "local", **ours.entry("copilot"), "tools": ["*"]}
+    settings, files = folder / "mcp-config.json", forms.skill_files(ours.skills, "skills")
+    return Layout(folder, settings, _JSON, entry, files, "copilot-instructions.md", ours.table())
 
 
-def _hermes(offer: Offer) -> Layout:
-    """It has no file of instructions for every project, so the table is a skill."""
+def _hermes(ours: Installation) -> Layout:
+    """Hermes has no global instructions file, so the command table becomes a skill."""
     folder = _folder("HERMES_HOME", ".hermes")
     when = "Use whenever a message begins with `ooo` or `/ouroboros:`."
-    table = replace(Skill("ooo"), description=when, body=offer.table())
-    files = forms.skill_files([table, *offer.skills], "skills")
+    table = replace(Skill("ooo"), description=when, body=ours.table())
+    files = forms.skill_files([table, *ours.skills], "skills")
     registry = Registry("yaml", "mcp_servers")
-    return Layout(folder, folder / "config.yaml", registry, offer.entry("hermes"), files)
+    return Layout(folder, folder / "config.yaml", registry, ours.entry("hermes"), files)
 
 
-def _kiro(offer: Offer) -> Layout:
+def _kiro(ours: Installation) -> Layout:
     folder = Path.home() / ".kiro"
-    settings, files = folder / "settings/mcp.json", forms.skill_files(offer.skills, "skills")
-    entry = offer.entry("kiro")
-    return Layout(folder, settings, _JSON, entry, files, "steering/ouroboros.md", offer.table())
+    settings, files = folder / "settings/mcp.json", forms.skill_files(ours.skills, "skills")
+    entry = ours.entry("kiro")
+    return Layout(folder, settings, _JSON, entry, files, "steering/ouroboros.md", ours.table())
 
 
-def _by_folder(offer: Offer) -> dict[str, Skill]:
-    return {skill.folder: skill for skill in offer.skills}
+def _by_folder(ours: Installation) -> dict[str, Skill]:
+    return {skill.folder: skill for skill in ours.skills}
 
 
-HOSTS: dict[str, Callable[[Offer], Layout]] = {
+HOSTS: dict[str, Callable[[Installation], Layout]] = {
     "claude": _claude,
     "codex": _codex,
     "opencode": _opencode,

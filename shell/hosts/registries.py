@@ -36,18 +36,18 @@ class Registry(NamedTuple):
             result = jsonc.without_member(text, self.section, NAME)
         else:
             result = jsonc.with_member(text, self.section, NAME, entry)
-        if not self._holds(result, entry, others):
+        if not self._reads_back_as(result, entry, others):
             raise ValueError(f"`{self.section}` is written in a way that we cannot safely change")
         return result
 
-    def _holds(self, text: str, entry: Entry | None, others: Any) -> bool:
+    def _reads_back_as(self, text: str, entry: Entry | None, others: Any) -> bool:
         try:
             return self._split(text) == (entry, others)
         except ValueError:
             return False
 
     def _split(self, text: str) -> tuple[Any, Any]:
-        """Our entry, and all the rest."""
+        """Parses the text into our entry and everything else."""
         parsers = {"json": jsonc.loads, "toml": tomllib.loads, "yaml": yaml.safe_load}
         try:
             document: Any = parsers[self.language](text) or {}
@@ -55,12 +55,12 @@ class Registry(NamedTuple):
         except yaml.YAMLError as error:
             raise ValueError(" ".join(str(error).split())) from None
         except (AttributeError, TypeError):
-            raise ValueError(f"it is no mapping with `{self.section}` as one of its own") from None
+            raise ValueError(f"it must be a mapping, and so must `{self.section}` in it") from None
         return servers.pop(NAME, None), (document, servers)
 
 
 def _in_toml(text: str, section: str, entry: Entry | None) -> str:
-    """Not edited by tomlkit, for which the next table's comments belong to ours."""
+    """Edits the text, because tomlkit would remove the next table's comments with our table."""
 
     def comments_of(table: re.Match[str]) -> str:
         comments = "".join(re.findall(r"(?m)^#.*\n?", table[0]))

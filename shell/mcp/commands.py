@@ -128,7 +128,7 @@ def children(job: str, known: tuple[str, ...]) -> None:
 @click.argument("job")
 @click.argument("request")
 def answer(job: str, request: str) -> None:
-    """For the OpenCode bridge: hand in a child session's reply, from standard input."""
-    from ...kernel.runtimes.opencode_mailbox import hand_in
+    """For the OpenCode bridge: submit a child session's reply, read from standard input."""
+    from ...kernel.runtimes.opencode_mailbox import submit_reply
 
-    hand_in(Home.locate(), job, request, sys.stdin.buffer.read())
+    submit_reply(Home.locate(), job, request, sys.stdin.buffer.read())

@@ -1,9 +1,8 @@
-"""OpenCode's plugin mode: what a job would ask a model goes to the host, as child sessions."""
+"""OpenCode's plugin mode: a job's requests go to the host, which opens a child session for each."""
 
 import asyncio
 import time
 from collections.abc import Collection
-from typing import Any
 
 from ...firewall.call import Caller
 from ...kernel.context import Result
@@ -16,17 +15,18 @@ from ...kernel.runtimes.opencode_mailbox import (
     open_requests,
 )
 from .catalog import Tool
+from .schemas import JsonObject
 
 MAX_PAYLOADS = 10
 LONG_POLL_SECONDS = 20
 
 
-def is_envelope(data: dict[str, Any]) -> bool:
+def is_envelope(data: JsonObject) -> bool:
     return data.get("dispatch_mode") == "plugin"
 
 
-def enveloped(handle: Result, tool: Tool, home: Home) -> Result:
-    """The job may have asked nothing yet. The bridge follows it, and fetches the rest."""
+def as_envelope(handle: Result, tool: Tool, home: Home) -> Result:
+    """Adds the job's open requests, if any. The bridge fetches later ones by `next_children`."""
     job_id = handle.data["job_id"]
     requests = open_requests(home, job_id)[:MAX_PAYLOADS]
     payloads = [_payload(each, tool.name, job_id) for each in requests]
@@ -36,7 +36,7 @@ def enveloped(handle: Result, tool: Tool, home: Home) -> Result:
     return Result(handle.data | usual | children, handle.text)
 
 
-async def next_children(caller: Caller, given: str, known: Collection[str]) -> dict[str, Any]:
+async def next_children(caller: Caller, given: str, known: Collection[str]) -> JsonObject:
     job_id = await find_job(caller.store, given, caller.cwd)
     deadline = time.monotonic() + LONG_POLL_SECONDS
     while True:
@@ -46,18 +46,23 @@ async def next_children(caller: Caller, given: str, known: Collection[str]) -> d
         has_news = {each.id for each in requests} != set(known)
         if job.ending or has_news or time.monotonic() > deadline:
             payloads = [_payload(each, job.namespace, job_id) for each in requests]
-            return {"is_terminal": job.ending is not None, "payloads": payloads}
+            return {"is_terminal": job.ending is not None, "payloads": [*payloads]}
         await asyncio.sleep(POLL_SECONDS)
 
 
-def _payload(request: MailboxRequest, tool_name: str, job_id: str) -> dict[str, Any]:
-    context = {"job_id": job_id, "request_id": request.id}
+def _payload(request: MailboxRequest, tool_name: str, job_id: str) -> JsonObject:
+    context: JsonObject = {
+        "job_id": job_id,
+        "request_id": request.id,
+        "directory": request.folder,
+        "permission": {**request.permission},
+    }
     return {
         "tool_name": tool_name,
         "title": request.title,
         "agent": "general",
         "prompt": request.prompt,
         "model": request.model,
-        "context": context | {"directory": request.folder, "permission": request.permission},
+        "context": context,
         "timeout": {"seconds": request.timeout},
     }

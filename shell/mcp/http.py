@@ -44,7 +44,7 @@ def serve_http(
             allowed_origins=[*(f"http://{each}" for each in own), *allowed_origins],
         )
         app = server.streamable_http_app(transport_security=security)
-        guarded = _requiring(token or _stored_token(Home.locate()), app)
+        guarded = _with_token_check(token or _stored_token(Home.locate()), app)
         print_note(f"Listening on http://{own[2 if ':' in host else 0]}/mcp")
         config = uvicorn.Config(
             guarded, log_level="warning", timeout_graceful_shutdown=_GRACE_SECONDS
@@ -63,7 +63,7 @@ def _stored_token(home: Home) -> str:
     return token
 
 
-def _requiring(token: str, app: ASGIApp) -> ASGIApp:
+def _with_token_check(token: str, app: ASGIApp) -> ASGIApp:
     async def guarded(scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] != "lifespan":
             scheme, _, given = Headers(scope=scope).get("authorization", "").partition(" ")

@@ -1,4 +1,4 @@
-"""Answers one tool call: sets up its caller, and words its result or its error."""
+"""Answers one tool call: sets up its caller, and turns the result or error into a reply."""
 
 import asyncio
 import json
@@ -24,12 +24,13 @@ from ..output import print_traceback, showable
 from .calls import prepare
 from .catalog import Tool, first_party_tools, offered_tools
 from .envelopes import is_envelope
+from .execution import execute
 from .options import ServerOptions
 from .roots import check_named_projects
+from .schemas import JsonObject
 from .user import HostUser, InputNeeded
-from .working import carry_out
 
-_LONGEST_REPEATED = 200
+_LONGEST_SHORT_VALUE = 200
 
 
 async def reply_to(
@@ -45,7 +46,7 @@ async def reply_to(
             caller = Caller(Path.cwd(), home, settings, store, user)
             prepared = prepare(tool, request.arguments or {}, caller, options.roots)
             await check_named_projects(options.roots, prepared.call, store, prepared.caller.cwd)
-            return _reply(tool, await carry_out(tool, prepared))
+            return _reply(tool, await execute(tool, prepared))
     except InputNeeded as needed:
         return needed.result
     except Exception as error:
@@ -59,7 +60,7 @@ async def reply_to(
 
 
 def _find_tool(home: Home, name: str) -> Tool:
-    """A program that is disabled is found too, so that the firewall says so."""
+    """Also finds a disabled program's tool, so that the firewall can say why it is refused."""
     if tool := first_party_tools().get(name):
         return tool
     tools = offered_tools(home)
@@ -77,7 +78,7 @@ def _settings(home: Home, options: ServerOptions) -> Settings:
         llm_backend=options.llm_backend,
         opencode_mode=options.opencode_mode,
     )
-    # A server that another host started has no bridge to hand work to.
+    # Only OpenCode has the bridge that takes delegated work. `ooo setup` names the host here.
     has_bridge = options.default_runtime in (None, "opencode")
     if has_bridge and settings.opencode_mode == "plugin" and chosen_runtime(settings) == "opencode":
         return settings.with_flags(runtime=DELEGATE)
@@ -87,7 +88,8 @@ def _settings(home: Home, options: ServerOptions) -> Settings:
 def _reply(tool: Tool, result: Result) -> types.CallToolResult:
     """Some hosts show the model only the text, and others only the structured content.
 
-    So the one ends with the short values, such as ids, and the other has the text as well.
+    So the text is followed by the short values, such as ids, and the structured content
+    includes the text.
     """
     text, data = showable(result.text), _encodable(_redacted(result.data))
     if is_envelope(data):
@@ -96,7 +98,7 @@ def _reply(tool: Tool, result: Result) -> types.CallToolResult:
     short = {
         key: value
         for key, value in data.items()
-        if isinstance(value, str | int | float) and 0 < len(str(value)) <= _LONGEST_REPEATED
+        if isinstance(value, str | int | float) and 0 < len(str(value)) <= _LONGEST_SHORT_VALUE
     }
     blocks = [text, json.dumps(short, ensure_ascii=False)]
     return types.CallToolResult(
@@ -108,11 +110,11 @@ def _reply(tool: Tool, result: Result) -> types.CallToolResult:
     )
 
 
-def _redacted(data: dict[str, Any]) -> dict[str, Any]:
-    """An envelope holds agents' prompts, in which the user's examples have to stay."""
+def _redacted(data: JsonObject) -> JsonObject:
+    """An envelope holds agents' prompts, so the user's example passwords must stay in it."""
     return redact_data(data, Certainty.CERTAIN if is_envelope(data) else Certainty.LIKELY)
 
 
-def _encodable(data: dict[str, Any]) -> dict[str, Any]:
+def _encodable(data: JsonObject) -> JsonObject:
     """A file's name need not be UTF-8, but a message must."""
     return json.loads(json.dumps(data, ensure_ascii=False).encode(errors="replace"))

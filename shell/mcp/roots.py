@@ -1,4 +1,4 @@
-"""`--workspace-root`: a call may name no place outside it, by a path or by an id."""
+"""`--workspace-root`: refuses a call that names a place outside it, by a path or by an id."""
 
 from collections.abc import Sequence
 from pathlib import Path
@@ -10,7 +10,7 @@ from ...kernel.store.ids import resolve_id
 from ...kernel.text import one_line
 from ...kernel.workspace.history import folder_of, ids_in_project
 
-# What a program's own ids stand for, where that holds a project.
+# For each program whose sessions belong to a project: the kind of record that its ids name.
 _KINDS = {"run": "run", "auto": "auto", **dict.fromkeys(("evolve", "ralph", "lineage"), "lineage")}
 _OWN_IDS = ("resume", "session_id", "target", "lineage", "lineage_id")
 

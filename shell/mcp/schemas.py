@@ -1,23 +1,25 @@
-"""A tool as a client sees it. The list is paid for in every chat, so it says nothing twice."""
+"""A tool as a client sees it. The list costs tokens in every chat, so it repeats nothing."""
 
-from typing import Any
+from pydantic import JsonValue
 
 from .catalog import KEY, Argument, Tool
 
+JsonObject = dict[str, JsonValue]
+
 _JSON_TYPES = {"path": "string", "url": "string"}
-_OUTPUT = {"type": "object", "properties": {"text": {"type": "string"}}}
+_OUTPUT: JsonObject = {"type": "object", "properties": {"text": {"type": "string"}}}
 
 
-def listing(tool: Tool) -> dict[str, Any]:
-    properties = {
+def listing(tool: Tool) -> JsonObject:
+    properties: JsonObject = {
         name: _property(argument, described=tool.variant_of is None)
         for name, argument in tool.arguments.items()
         if tool.starts_job or argument.target != KEY
     }
-    schema: dict[str, Any] = {"type": "object", "properties": properties}
+    schema: JsonObject = {"type": "object", "properties": properties}
     if required := [name for name in properties if all(name in r.required for r in tool.routes)]:
-        schema["required"] = required
-    hints = {"readOnlyHint": tool.read_only, "destructiveHint": tool.destructive}
+        schema["required"] = [*required]
+    hints: JsonObject = {"readOnlyHint": tool.read_only, "destructiveHint": tool.destructive}
     return {
         "name": tool.name,
         "description": tool.description,
@@ -28,18 +30,18 @@ def listing(tool: Tool) -> dict[str, Any]:
 
 
 def json_type(argument: Argument) -> str:
-    """Of one value, where the argument takes a list."""
+    """If the argument takes a list, this is the type of one item."""
     if argument.enum:
         return "string"
     return _JSON_TYPES.get(argument.target.type, argument.target.type)
 
 
-def _property(argument: Argument, *, described: bool) -> dict[str, Any]:
-    schema: dict[str, Any] = {
+def _property(argument: Argument, *, described: bool) -> JsonObject:
+    schema: JsonObject = {
         "type": "object" if argument.conversion == "json" else json_type(argument)
     }
     if argument.enum:
-        schema["enum"] = list(argument.enum)
+        schema["enum"] = [*argument.enum]
     if argument.takes_list:
         schema = {"type": "array", "items": schema}
     if argument.description and (described or argument.target == KEY):

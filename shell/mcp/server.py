@@ -56,8 +56,8 @@ async def serve_stdio(server: Server[Any], host_pid: int) -> None:
 
 
 async def _exit_with(host_pid: int) -> None:
-    """A host's other children may hold our input open after it has gone."""
+    """Exits when the host does. Its other children may keep our input open, so no EOF comes."""
     while os.getppid() == host_pid:
         await asyncio.sleep(HOST_POLL_SECONDS)
-    # The thread that reads the input cannot be cancelled, and jobs lose nothing by this.
+    # The thread that reads the input cannot be cancelled. Jobs are processes of their own.
     signal.raise_signal(signal.SIGKILL)

@@ -17,10 +17,11 @@ from ...kernel.context import Progress
 from ...kernel.errors import Refused
 from ...kernel.text import one_line
 from ..output import showable
+from .schemas import JsonObject
 
 
 class InputNeeded(Refused):
-    """In the current protocol a question is a reply, and the client calls again."""
+    """In the current protocol we ask by replying with the question; the client then calls again."""
 
     def __init__(self, result: types.InputRequiredResult) -> None:
         super().__init__("Not yet confirmed: the user is being asked.")
@@ -34,7 +35,7 @@ class HostUser:
         self._context = context
         self._answers = _answers_in(call)
         self._latest: dict[str | None, str] = {}
-        self._news: asyncio.Queue[str] = asyncio.Queue()
+        self._progress_lines: asyncio.Queue[str] = asyncio.Queue()
 
     @property
     def present(self) -> bool:
@@ -52,13 +53,13 @@ class HostUser:
     def _report(self, subject: str | None, line: str) -> None:
         if self._latest.get(subject) != line:
             self._latest[subject] = line
-            self._news.put_nowait(one_line(showable(line), 200))
+            self._progress_lines.put_nowait(one_line(showable(line), 200))
 
     async def send_progress(self) -> None:
         """Runs until it is cancelled. The SDK sends nothing unless the client asked for it."""
         count = 0
         while True:
-            line, count = await self._news.get(), count + 1
+            line, count = await self._progress_lines.get(), count + 1
             await self._context.session.report_progress(count, message=line)
 
     async def confirm(self, question: str) -> bool:
@@ -67,8 +68,8 @@ class HostUser:
         )
 
     async def choose(self, question: str, choices: Sequence[str]) -> str | None:
-        answer = await self._ask(question, {"type": "string", "enum": list(choices)})
-        return answer if answer in choices else None
+        answer = await self._ask(question, {"type": "string", "enum": [*choices]})
+        return next((choice for choice in choices if choice == answer), None)
 
     async def ask(self, prompt: str) -> str | None:
         answer = await self._ask(prompt, {"type": "string"})
@@ -77,7 +78,7 @@ class HostUser:
     async def edit(self, path: Path) -> None:
         raise Refused("There is no editor to open here.", f"Edit {path}, then call again.")
 
-    async def _ask(self, question: str, field: dict[str, Any]) -> Any:
+    async def _ask(self, question: str, field: JsonObject) -> object:
         message = showable(question)
         form = {"type": "object", "properties": {"answer": field}, "required": ["answer"]}
         if self._context.protocol_version not in MODERN_PROTOCOL_VERSIONS:
@@ -85,7 +86,7 @@ class HostUser:
                 session, request = self._context.session, self._context.request_id
                 return _answer(await session.elicit_form(message, form, request))
             return None
-        # An answer counts only for the very words that were shown.
+        # Keyed by the question's text, so that an answer cannot confirm a different question.
         key = hashlib.sha256(message.encode()).hexdigest()[:24]
         if key in self._answers:
             return self._answers[key]
@@ -93,20 +94,20 @@ class HostUser:
         raise InputNeeded(
             types.InputRequiredResult(
                 input_requests={key: types.ElicitRequest(params=params)},
-                # It holds only what the client itself has answered, so it needs no seal.
+                # It holds only the client's own answers, so it needs no protection from edits.
                 request_state=json.dumps(self._answers),
             )
         )
 
 
-def _answers_in(call: types.CallToolRequestParams) -> dict[str, Any]:
-    answers: dict[str, Any] = {}
+def _answers_in(call: types.CallToolRequestParams) -> dict[str, object]:
+    answers: dict[str, object] = {}
     with suppress(ValueError, TypeError, RecursionError):
         answers.update(json.loads(call.request_state or "{}"))
     return answers | {key: _answer(each) for key, each in (call.input_responses or {}).items()}
 
 
-def _answer(response: object) -> Any:
+def _answer(response: object) -> object:
     if isinstance(response, types.ElicitResult) and response.action == "accept":
         return (response.content or {}).get("answer")
     return None

@@ -78,17 +78,17 @@ def _report(outcome: "Routing") -> dict[str, Any]:
 
 
 async def _run(resolved: "Resolved", caller: "Caller", captured: bool) -> "Result":
-    """A terminal does not time out, so only a tool that starts a job by its nature gets one."""
+    """A terminal does not time out, so only a tool that always starts a job gets one here."""
     from dataclasses import replace
 
     from ...firewall.invoke import invoke
     from ..mcp.calls import prepare
     from ..mcp.catalog import first_party_tools, offered_tools
-    from ..mcp.working import carry_out
+    from ..mcp.execution import execute
 
     tool = (first_party_tools() | offered_tools(caller.home))[resolved.tool]
     prepared = prepare(tool, resolved.arguments, caller)
     if tool.starts_job:
-        return await carry_out(tool, prepared)
+        return await execute(tool, prepared)
     streams = None if captured else caller.streams
     return await invoke(prepared.call, replace(prepared.caller, streams=streams))

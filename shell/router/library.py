@@ -1,4 +1,4 @@
-"""Finds the skills: ours, and those of plugins that the user has let instruct the agent."""
+"""Finds the skills: ours, and those of plugins that were granted `skills:install`."""
 
 from collections.abc import Mapping
 from dataclasses import replace
@@ -41,7 +41,7 @@ def all_skills(home: Home) -> list[Skill]:
 
 
 def _load(folder: Path, tools: Mapping[str, Tool]) -> Skill:
-    """`tools` are those that it may route to."""
+    """`tools` are the only ones that this skill may call."""
     try:
         skill = parse_skill(folder.name, read_text(folder / SKILL_FILE))
     except BadInput as error:

@@ -27,22 +27,22 @@ class Remainder(NamedTuple):
 
 
 def read_remainder(text: str, switches: Collection[str], valued: Collection[str]) -> Remainder:
-    """Only the options named count, spelt with `_`. Any other stays part of the text."""
+    """Reads only the options in `switches` and `valued` (spelt with `_`). Others stay text."""
     if "\n" in text.strip():
         return Remainder(text, text, {})
     text = text.strip()
     if _WINDOWS_PATH.match(text) and " --" not in text:
         return Remainder(text, text, {})
     words = [_word(found) for found in _WORD.finditer(text)]
-    items = _paired(words, switches, valued)
+    items = _pieces(words, switches, valued)
     prose = [index for index, (_, option) in enumerate(items) if option is None]
-    # An option amid unquoted prose is being talked about: "make --resume work again".
+    # An option in the middle of unquoted prose is part of it: "make --resume work again".
     unquoted = [index for index in prose if not items[index][0][0].quoted]
-    amid = range(unquoted[0], prose[-1]) if unquoted else range(0)
+    in_prose = range(unquoted[0], prose[-1]) if unquoted else range(0)
     kept: list[Word] = []
     options: dict[str, Value] = {}
     for index, (own, option) in enumerate(items):
-        if option is None or index in amid:
+        if option is None or index in in_prose:
             kept += own
         else:
             options[option[0]] = option[1]
@@ -56,10 +56,10 @@ def _word(found: re.Match[str]) -> Word:
     return Word((found["option"] or "") + inner, quoted=not found["option"])
 
 
-def _paired(
+def _pieces(
     words: list[Word], switches: Collection[str], valued: Collection[str]
 ) -> list[tuple[list[Word], tuple[str, Value] | None]]:
-    """Each piece of the line: its words, and the option that they spell, if any."""
+    """Groups the words into pieces. Each comes with the option that it spells, or None."""
     items: list[tuple[list[Word], tuple[str, Value] | None]] = []
     waiting = words[::-1]
     while waiting:

@@ -63,7 +63,7 @@ def split_command(prompt: str) -> tuple[str, str] | None:
 
 
 def by_identifier(skills: Sequence[Skill]) -> dict[str, Skill]:
-    """A folder's name beats any name or alias, but nothing of a plugin's beats any of ours."""
+    """Our skills win over plugins'. Within each group, a folder's name wins over an alias."""
     found: dict[str, Skill] = {}
     for group in ([s for s in skills if not s.plugin], [s for s in skills if s.plugin]):
         claims = [(skill.folder, skill) for skill in group]

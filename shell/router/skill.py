@@ -27,7 +27,7 @@ class Skill:
     problem: str | None = None
     """Why it cannot be used."""
     switches: frozenset[str] = frozenset()
-    """Its tool's arguments that are true or false, so that their options take no value."""
+    """Its tool's boolean arguments. The options that fill them take no value."""
     terminal_options: tuple[Parameter, ...] = ()
     """The options of the command behind its tool."""
     plugin: str | None = None

@@ -2,7 +2,8 @@
 
 import json
 import os
-from typing import Any
+
+from pydantic import JsonValue
 
 from ....kernel import keys
 from ....kernel.context import Context, Result
@@ -20,9 +21,9 @@ from ....kernel.workspace.project import Project, locate_project
 from ..delivery.finding import find_run
 from ..delivery.storage import work_of
 from ..summary import verdict_lines
-from .envelope import open_receipt, signed
-from .hidden import is_incomplete, restored, with_texts
-from .statement import Predicate, digest_of, seed_document, statement_of
+from .envelope import open_receipt, sign_receipt
+from .masking import has_masked_secret, map_strings, restore_secrets
+from .statement import JsonObject, Predicate, digest_of, seed_document, statement_of
 from .verifying import Findings, contradictions, examine, reassess
 
 
@@ -38,11 +39,11 @@ async def write(context: Context, *, run: str, output: str | None, key: str | No
         private = keys.load_private(
             given_path(context.cwd, key), lambda: os.environ.get(keys.PASSPHRASE, "")
         )
-        document = signed(statement, private)
+        document = sign_receipt(statement, private)
     text = json.dumps(document, indent=1)
     if output is None:
-        # Its secrets are out. Any further change would break its digests and its checks.
-        return Result(with_texts(document, Verbatim), Verbatim(text))
+        # Its secrets are masked already. Redacting it again could break its digests and checks.
+        return Result(map_strings(document, Verbatim), Verbatim(text))
     path = given_path(context.cwd, output)
     write_atomically(path, f"{text}\n".encode(), 0o666)
     data = {"session_id": state.id, "path": str(path), "signed": bool(key)}
@@ -69,7 +70,9 @@ async def verify(
     if faults := list(contradictions(receipt)):
         raise Refused(f"{file} contradicts itself: {one_line(faults[0])}. Nothing was run.")
     given = seed_document(load_seed(given_path(context.cwd, seed)).seed) if seed else None
-    if given and digest_of(restored(receipt.seed, receipt.run_id, [given])) != digest_of(given):
+    if given and digest_of(restore_secrets(receipt.seed, receipt.run_id, [given])) != digest_of(
+        given
+    ):
         raise Refused(f"{file} is for another Seed than {seed}. Nothing was run.")
     setup = setup or context.settings.setup
     if dry_run:
@@ -90,18 +93,18 @@ async def verify(
 
 
 async def _with_secrets(
-    context: Context, receipt: Predicate, seed: dict[str, Any] | None, project: Project
+    context: Context, receipt: Predicate, seed: JsonObject | None, project: Project
 ) -> Predicate:
-    """From the Seed given, the project's commands and secret files, or the run if it is here."""
-    if not is_incomplete(receipt.to_json()):
+    """Finds them in the given Seed, the project's commands and secret files, or the stored run."""
+    if not has_masked_secret(receipt.to_json()):
         return receipt
     learn_project_secrets(project.root)
-    sources: list[Any] = [seed, read_mechanical(project.folder).to_json()]
+    sources: list[JsonValue] = [seed, read_mechanical(project.folder).to_json()]
     if receipt.run_id in await RUNS.ids(context.store):
         sources.append((await RUNS.load(context.store, receipt.run_id)).to_json())
-    receipt = Predicate.model_validate(restored(receipt.to_json(), receipt.run_id, sources))
-    checks = [each.check.to_json() for each in receipt.criteria if each.check]
-    if is_incomplete([receipt.setup, *checks]):
+    receipt = Predicate.model_validate(restore_secrets(receipt.to_json(), receipt.run_id, sources))
+    checks: list[JsonValue] = [each.check.to_json() for each in receipt.criteria if each.check]
+    if has_masked_secret([receipt.setup, *checks]):
         raise Refused(
             "A secret was taken out of this receipt's commands. Nothing was run.",
             "Give the run's Seed with --seed, and its setup with --setup if that held one.",
@@ -116,9 +119,10 @@ def _listing(receipt: Predicate, setup: str | None) -> Result:
         details += [f"{id} {line}" for line in check.describe()]
         details += [f"{id} adds {each.path}:\n{each.content}" for each in check.files]
     lines = [detail.replace("\n", "\n    | ") for detail in details]
-    data = {"dry_run": True, "setup": setup, "checks": {i: c.to_json() for i, c in checks.items()}}
-    # What the user is to approve is shown whole, or a command could pose as a secret.
-    return Result(with_texts(data, Verbatim), Verbatim("\n".join([*lines, "Nothing was run."])))
+    listed_checks: JsonObject = {id: check.to_json() for id, check in checks.items()}
+    data: JsonObject = {"dry_run": True, "setup": setup, "checks": listed_checks}
+    # Not redacted, because a harmful command could hide by looking like a secret.
+    return Result(map_strings(data, Verbatim), Verbatim("\n".join([*lines, "Nothing was run."])))
 
 
 def _verdict(

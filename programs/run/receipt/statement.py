@@ -2,10 +2,9 @@
 
 import hashlib
 import json
-from collections.abc import Mapping
-from typing import Any, Literal
+from typing import Literal
 
-from pydantic import Field
+from pydantic import Field, JsonValue
 
 from .... import __version__
 from ....kernel.evaluation.trees import Trees
@@ -17,14 +16,16 @@ from ....kernel.seed.model import Check, Seed
 from ....kernel.tree.nodes import Node
 from ....kernel.tree.report import NodeReport, report_run
 from ....kernel.tree.run import Run
-from .hidden import hidden
+from .masking import mask_secrets
 
 STATEMENT_TYPE = "https://in-toto.io/Statement/v1"
 PREDICATE_TYPE = "urn:ouroboros-os:receipt:v1"
 
+JsonObject = dict[str, JsonValue]
+
 
 class CriterionRecord(Frozen):
-    """Of one criterion, or of one of the project's own commands."""
+    """The result of one criterion, or of one of the project's own commands."""
 
     id: str
     description: str
@@ -34,10 +35,10 @@ class CriterionRecord(Frozen):
     check_source: Literal["seed", "model", "user", "project"]
     before: str | None
     after: str | None
-    """This and `before` are the check's: held, failed or undecided."""
+    """The check's outcome before and after the work: held, failed or undecided."""
     judgement: Judgement | None
     rests_on: tuple[str, ...]
-    """The files with whose change the check alone would no longer show that it is met."""
+    """If one of these files changes, the check alone no longer shows that the criterion is met."""
     attempts: int
     usage: Usage
 
@@ -49,12 +50,13 @@ class Predicate(Frozen):
     runtime: str
     started_at: str
     seed_digest: dict[Literal["sha256"], str] = Field(min_length=1)
-    seed: dict[str, Any]
+    seed: JsonObject
+    """Kept as JSON, because `seed_digest` is of exactly this, whichever release wrote it."""
     setup: str | None
     criteria: tuple[CriterionRecord, ...] = Field(min_length=1)
     usage: Usage
     files: tuple[tuple[str, str, str], ...]
-    """Path, git mode and blob of each. The tree's digest decides; these name what differs."""
+    """Each file's path, git mode and blob. They only name what differs from the subject's tree."""
 
 
 class Subject(Frozen):
@@ -66,22 +68,22 @@ class Statement(Frozen):
     subject: tuple[Subject]
     predicate: Predicate
 
-    def document(self) -> dict[str, Any]:
+    def document(self) -> JsonObject:
         return {"_type": STATEMENT_TYPE, "predicateType": PREDICATE_TYPE, **self.to_json()}
 
 
-def seed_document(seed: Seed) -> dict[str, Any]:
+def seed_document(seed: Seed) -> JsonObject:
     """Without defaults, so that a key added by a later release leaves the digest as it is."""
     return seed.model_dump(mode="json", exclude_defaults=True)
 
 
-def digest_of(document: Mapping[str, Any]) -> str:
+def digest_of(document: JsonObject) -> str:
     canonical = json.dumps(document, sort_keys=True, separators=(",", ":"))
     return hashlib.sha256(canonical.encode()).hexdigest()
 
 
 async def statement_of(run: Run, trees: Trees) -> Statement:
-    report, seed = report_run(run), hidden(seed_document(run.seed), run.id)
+    report, seed = report_run(run), mask_secrets(seed_document(run.seed), run.id)
     files = await trees.repository.files(run.head, run.project.prefix)
     predicate = Predicate(
         ouroboros_version=__version__,
@@ -91,7 +93,7 @@ async def statement_of(run: Run, trees: Trees) -> Statement:
         started_at=run.started_at,
         seed_digest={"sha256": digest_of(seed)},
         seed=seed,
-        setup=hidden(run.setup, run.id),
+        setup=mask_secrets(run.setup, run.id),
         criteria=tuple(
             [await _outcome(run.tree.nodes[each.id], each, run, trees) for each in report.nodes]
         ),
@@ -115,7 +117,7 @@ async def _outcome(node: Node, report: NodeReport, run: Run, trees: Trees) -> Cr
         description=redact_text(node.criterion.description),
         status=report.status,
         evidence=redact_text(report.evidence),
-        check=_shown_check(node, run.id),
+        check=_masked_check(node, run.id),
         check_source=node.source,
         before=baseline.outcome if baseline and node.check else None,
         after=verdict.check if verdict else None,
@@ -126,11 +128,11 @@ async def _outcome(node: Node, report: NodeReport, run: Run, trees: Trees) -> Cr
     )
 
 
-def _shown_check(node: Node, run_id: str) -> Check | None:
-    """No model is shown a secret, so what looks like one in its check is made up."""
+def _masked_check(node: Node, run_id: str) -> Check | None:
+    """A model never sees a secret, so a check that a model wrote holds none and stays as it is."""
     if node.check is None or node.source == "model":
         return node.check
-    return Check.model_validate(hidden(node.check.to_json(), run_id))
+    return Check.model_validate(mask_secrets(node.check.to_json(), run_id))
 
 
 def _redacted(judgement: Judgement) -> Judgement:

@@ -1,4 +1,4 @@
-"""Holds a folder to a receipt. It uses no model, and nothing that the run left behind."""
+"""Checks a folder against a receipt, without a model or anything that the run left behind."""
 
 from collections.abc import Collection, Iterator
 from contextlib import AsyncExitStack
@@ -32,11 +32,11 @@ class Findings(NamedTuple):
     changed: list[str]
     results: dict[Check, CheckResult]
     check_files: dict[Check, list[str]]
-    """As they are now: a file that was added can steer a check too."""
+    """The files that each check depends on now. A file added since the run can steer it too."""
 
 
 def contradictions(receipt: Predicate) -> Iterator[str]:
-    """Whether the checks that it lists are those of the Seed that it names."""
+    """Yields each way in which the receipt's checks are not those of the Seed that it holds."""
     if digest_of(receipt.seed) != receipt.seed_digest["sha256"]:
         yield "its Seed does not match its digest"
     try:
@@ -44,14 +44,14 @@ def contradictions(receipt: Predicate) -> Iterator[str]:
     except ValidationError:
         yield "its Seed cannot be read"
         return
-    outcomes = {each.id: each for each in receipt.criteria}
+    records = {each.id: each for each in receipt.criteria}
     for criterion in seed.acceptance_criteria:
-        outcome = outcomes.get(criterion.id)
+        record = records.get(criterion.id)
         # Only a project's own commands are excused for having failed before the run.
         if (
-            outcome is None
-            or outcome.check_source == "project"
-            or criterion.check not in (None, outcome.check)
+            record is None
+            or record.check_source == "project"
+            or criterion.check not in (None, record.check)
         ):
             yield f"criterion {criterion.id} is not as its Seed has it"
     for check in filter(None, (each.check for each in receipt.criteria)):
@@ -81,7 +81,7 @@ async def examine(
         artifacts = Seed.model_validate(receipt.seed).artifacts
         commit = await take_snapshot(project, repository, home, artifacts)
         present = await repository.files(commit, project.prefix)
-        # A receipt cannot hold its own digest, so its file counts as it was before.
+        # A receipt cannot hold its own digest, so its own file is left out of the comparison.
         if file.is_relative_to(project.folder):
             own = str(file.relative_to(project.folder))
             present.pop(own, None)
@@ -121,22 +121,22 @@ def reassess(receipt: Predicate, findings: Findings) -> list[CriterionResult]:
 
 
 def _reassessed(
-    outcome: CriterionRecord, findings: Findings, protected: Collection[str]
+    record: CriterionRecord, findings: Findings, protected: Collection[str]
 ) -> CriterionResult:
     def report(status: CriterionStatus, evidence: str, output: str = "") -> CriterionResult:
-        named = {"id": outcome.id, "description": outcome.description}
+        named = {"id": record.id, "description": record.description}
         return CriterionResult(**named, status=status, evidence=evidence, output=output)
 
-    result = findings.results[outcome.check] if outcome.check else None
-    if outcome.status == "preexisting" and outcome.check_source == "project":
+    result = findings.results[record.check] if record.check else None
+    if record.status == "preexisting" and record.check_source == "project":
         return report("preexisting", "It failed before the run already.")
-    if outcome.status != "passed":
-        return report("failed", f"In the run it was {outcome.status}.")
+    if record.status != "passed":
+        return report("failed", f"In the run it was {record.status}.")
     if result and result.outcome != "held":
         return report("failed", f"Its check now fails: {result.problem}.", result.output)
-    rests_on = {*outcome.rests_on, *(findings.check_files[outcome.check] if outcome.check else ())}
+    rests_on = {*record.rests_on, *(findings.check_files[record.check] if record.check else ())}
     if moved := [p for p in findings.changed if p in rests_on or is_covered(p, protected)]:
         return report("unverified", f"Its verdict rests on what has changed: {listed(moved)}.")
     held = "Its check holds." if result else "It has no check."
-    judged = " The run's judge approved it, and was not asked again." if outcome.judgement else ""
+    judged = " The run's judge approved it, and was not asked again." if record.judgement else ""
     return report("passed", held + judged)

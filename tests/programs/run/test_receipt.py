@@ -74,16 +74,12 @@ def test_the_checks_are_really_run_again(bench):
     assert report["same_tree"] and statuses(report) == ["failed"]
 
 
-def test_an_edited_or_foreign_receipt_does_not_hold(bench, receipt):
+def test_an_edited_receipt_does_not_hold(bench, receipt):
+    """test_receipt_rules.py has the table of edits that are found without running anything."""
     original = receipt.read_text()
     edits = [
         (lambda s: s["subject"][0]["digest"].update(gitTree="0" * 40), 1, "differs from its tree"),
         (lambda s: s["predicate"]["seed"].update(goal="Another"), 1, "does not match its digest"),
-        (lambda s: s["predicate"]["criteria"][0]["check"].update(command="true"), 1, "not as its"),
-        (lambda s: s["predicate"]["criteria"][0].update(check_source="project"), 1, "not as its"),
-        (lambda s: s["predicate"]["criteria"].pop(), 1, "criterion 2 is not as its Seed"),
-        (lambda s: s.update(predicateType="urn:ouroboros-os:receipt:v2"), 2, "upgrade"),
-        (lambda s: s["predicate"].pop("files"), 2, "/predicate/files"),
         (lambda s: s.clear(), 2, "is not a receipt"),
     ]
     for edit, code, message in edits:
@@ -104,7 +100,7 @@ def test_a_signed_receipt_is_a_dsse_envelope_that_binds_its_signer(bench, receip
     report = verify(ooo, "--key", tmp_path / "me.pub", "--json").json
     assert report["signed_by"] == keys.fingerprint(keys.public_key(key))
     assert "another key" in verify(ooo, "--key", tmp_path / "other.pub", code=1).err
-    # Another implementation of DSSE agrees.
+    # A verifier who knows only DSSE and the signer's key agrees.
     theirs = SSlibKey.from_crypto(key.public_key(), keyid=report["signed_by"])
     assert Envelope.from_dict(json.loads(receipt.read_text())).verify([theirs], 1)
 

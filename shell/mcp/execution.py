@@ -1,8 +1,9 @@
-"""Carries out a prepared call before a host gives up on it: slow work goes on as a job."""
+"""Executes a prepared call. Slow work continues as a job, so that the host does not time out."""
 
 import time
 from dataclasses import replace
-from typing import Any, cast
+
+from pydantic import JsonValue
 
 from ...firewall.invoke import invoke
 from ...kernel.context import Result
@@ -14,13 +15,14 @@ from ...kernel.redaction import Verbatim
 from ...kernel.runtimes.opencode_mailbox import is_delegating, open_requests
 from .calls import Prepared
 from .catalog import PREFIX, Tool, is_detachable
-from .envelopes import enveloped
+from .envelopes import as_envelope
+from .schemas import JsonObject
 
 JOB_TOOLS = {f"{verb}_tool": f"{PREFIX}job_{verb}" for verb in ("status", "wait", "result")}
 
 
-async def carry_out(tool: Tool, prepared: Prepared) -> Result:
-    """A job has no user, so what it needs agreement to is asked here, and it is begun again."""
+async def execute(tool: Tool, prepared: Prepared) -> Result:
+    """A job cannot ask the user. If it needs a confirmation, we ask here and start it again."""
     try:
         result = await _result(tool, prepared)
     except NotConfirmed as refusal:
@@ -29,7 +31,7 @@ async def carry_out(tool: Tool, prepared: Prepared) -> Result:
         if not (refusal.question and has_flag and user.present):
             message = f"{refusal.message} Only the user can agree to this:\n{refusal.question}"
             raise Refused(message, "They can run it in a terminal.") from None
-        # What the user is to approve is shown whole, or a command could pose as a secret.
+        # Not redacted, because a harmful command could hide by looking like a secret.
         if not await user.confirm(Verbatim(refusal.question)):
             raise Refused("Declined; nothing was run.") from None
         agreed = replace(call, arguments={**call.arguments, "yes": True})
@@ -63,18 +65,18 @@ async def _result(tool: Tool, prepared: Prepared) -> Result:
         timeout=max(0, deadline - time.monotonic()),
     )
     if tool.starts_job or job.ending is None:
-        handle = _handle(job, started["repeated"])
-        return enveloped(handle, tool, caller.home) if delegates and not job.ending else handle
+        handle = _job_handle(job, started["repeated"])
+        return as_envelope(handle, tool, caller.home) if delegates and not job.ending else handle
     await mark_collected(caller.store, job)
     result = result_of(job.ending)
-    # What a terminal would have shown last: why it did not pass, or what a plugin handed over.
-    is_telling = (result.exit_code or tool.plugin) and job.message not in result.text
-    text = f"{result.text}\n{job.message}".strip() if is_telling else result.text
-    facts = {"job_id": job.id, "repeated": started["repeated"]}
-    return Result(_as_object(result.data, prepared.route.items) | facts, text, result.exit_code)
+    # The job's last message says why the work did not pass, or what a plugin produced.
+    adds_message = (result.exit_code or tool.plugin) and job.message not in result.text
+    text = f"{result.text}\n{job.message}".strip() if adds_message else result.text
+    job_keys = {"job_id": job.id, "repeated": started["repeated"]}
+    return Result(_as_object(result.data, prepared.route.items) | job_keys, text, result.exit_code)
 
 
-def _handle(job: Job, repeated: bool) -> Result:
+def _job_handle(job: Job, repeated: bool) -> Result:
     state = "has ended" if job.ending else "goes on in the background"
     lines = [
         f"The same call was made before, and its work is {job.id}." if repeated else "",
@@ -85,7 +87,8 @@ def _handle(job: Job, repeated: bool) -> Result:
     return Result(data, "\n".join(filter(None, lines)))
 
 
-def _as_object(data: Any, items: str) -> dict[str, Any]:
+def _as_object(data: JsonValue, items: str) -> JsonObject:
+    """MCP's structured content must be an object, so a list goes under the key `items`."""
     if isinstance(data, dict):
-        return cast(dict[str, Any], data)
-    return {} if data is None else {items: data, f"total_{items}": len(data)}
+        return data
+    return {items: data, f"total_{items}": len(data)} if isinstance(data, list) else {}
