@@ -9,7 +9,7 @@ from ...kernel.seed.outline import outline
 
 
 def show_seed(context: Context, path: Path, folder: Path) -> None:
-    """From the file, for that is what will run. Its assumptions are among its constraints."""
+    """Reads the file, because the user may have edited it, and the file is what runs."""
     seed, warnings = load_seed(path)
     context.user.tell(f"\n{outline(seed)}\n\nFolder: {folder}\n")
     for warning in warnings:

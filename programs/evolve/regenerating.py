@@ -1,24 +1,24 @@
 """Wonder and Reflect: from how a generation went to the Seed of the next."""
 
 from dataclasses import dataclass
-from typing import Any
 
 from ...kernel.context import Context
 from ...kernel.prompts import render_prompt
 from ...kernel.runtimes.model import Answer, Model, NoUsableAnswer, Text
 from ...kernel.seed.differences import describe_differences, weakenings
 from ...kernel.seed.model import Seed
-from ...kernel.store.journal import Journal
 from ...kernel.text import one_line
 from ...kernel.tree.records import RUNS
 from ...kernel.tree.report import report_run
 from ..interview.drafting.findings import grade, validated
 from ..interview.drafting.revision import propose
-from ..sessions import metered_model
+from ..sessions.spending import metered_model
 from ..survey import survey_project
-from .state import Lineage, Wondering
+from .events import UsersSeedChanged, Wondered
+from .generations import Wondering
+from .state import LineageJournal
 
-MOST_LESSONS = 8
+MAX_LESSONS = 8
 
 
 class Wonder(Answer):
@@ -40,7 +40,7 @@ def with_demands_of(users: Seed, child: Seed) -> Seed | None:
 
 
 def with_lessons(child: Seed, users: Seed, lessons: tuple[str, ...]) -> Seed:
-    """Where the agent is shown them and the judges are not. They replace the last generation's."""
+    """Replaces the last generation's lessons, in a field that agents see and judges do not."""
     patterns = (*users.brownfield_context.existing_patterns, *lessons)
     return child.but(brownfield_context=child.brownfield_context.but(existing_patterns=patterns))
 
@@ -48,10 +48,10 @@ def with_lessons(child: Seed, users: Seed, lessons: tuple[str, ...]) -> Seed:
 @dataclass
 class Regenerator:
     context: Context
-    journal: Journal[Lineage]
+    journal: LineageJournal
 
     async def next_seed(self) -> tuple[Seed, list[str]]:
-        """And the changes that were withheld for want of the user's consent."""
+        """Also returns the changes that were left out because the user did not accept them."""
         lineage = self.journal.state
         parent = lineage.generations[-1].seed
         model = metered_model(
@@ -67,17 +67,17 @@ class Regenerator:
         child, withheld = await self._within_consent(child, parent)
         return with_lessons(child, lineage.users_seed, wondering.lessons), withheld
 
-    async def _last_run(self) -> dict[str, Any]:
+    async def _last_run(self) -> dict[str, object]:
         if (run_id := self.journal.state.last_run) is None:
             return {"was_run": False, "unmet": []}
         report = report_run(await RUNS.load(self.context.store, run_id))
         return {"was_run": True, "unmet": report.unmet}
 
-    async def _wonder(self, model: Model, values: dict[str, Any]) -> Wondering:
+    async def _wonder(self, model: Model, values: dict[str, object]) -> Wondering:
         answer = await model.ask(render_prompt(__file__, "wonder", **values), Wonder)
-        lessons = tuple(answer.lessons[:MOST_LESSONS])
+        lessons = tuple(answer.lessons[:MAX_LESSONS])
         wondering = Wondering(questions=tuple(answer.questions), lessons=lessons)
-        await self.journal.record("lineage.wondered", wondering=wondering)
+        await self.journal.record(Wondered(wondering=wondering))
         return wondering
 
     async def _within_consent(self, child: Seed, parent: Seed) -> tuple[Seed, list[str]]:
@@ -87,7 +87,7 @@ class Regenerator:
         user.tell(f"The model would change what you asked for:\n{describe_differences(weakened)}")
         if user.present and await user.confirm("Accept that?"):
             agreed = child.but(brownfield_context=users.brownfield_context)
-            await self.journal.record("lineage.amended", users_seed=agreed)
+            await self.journal.record(UsersSeedChanged(users_seed=agreed))
             return child, []
         user.tell("That is left out. To make such a change yourself, pass your Seed with --seed.")
         return with_demands_of(users, child) or parent, [each.heading for each in weakened]

@@ -1,7 +1,7 @@
-"""From the arguments of `evolve` or `ralph` to a lineage, which is started if need be."""
+"""From the arguments of `evolve` or `ralph` to a lineage, which is started if it is new."""
 
 import os
-from typing import Any
+from typing import NamedTuple
 
 from ...kernel.context import Context
 from ...kernel.errors import BadInput
@@ -9,7 +9,6 @@ from ...kernel.files import given_path
 from ...kernel.seed.differences import differences
 from ...kernel.seed.files import save_seed
 from ...kernel.seed.model import Seed
-from ...kernel.store import Stream
 from ...kernel.store.ids import new_id
 from ...kernel.tree.records import RUNS
 from ...kernel.tree.report import observe_run
@@ -17,26 +16,31 @@ from ...kernel.tree.run import Run
 from ...kernel.workspace.project import locate_project
 from ..run.delivery.finding import find_run, follow_project, renamed_project
 from ..run.request import read_seed
-from ..sessions import (
-    begin_session,
-    checked_id,
-    find_session,
-    given_flags,
-    has_session,
-    holding_session,
-    load_session,
-)
-from .state import Lineage
+from ..sessions.flags import Flags
+from ..sessions.state import checked_id
+from .events import LineageMoved, LineageStarted, UsersSeedChanged
+from .generations import Generation
+from .state import LINEAGES
 
 
-async def lineage_for(context: Context, target: str | None, options: dict[str, Any]) -> str:
-    file = options["seed"]
-    if target and os.path.isfile(given_path(context.cwd, target)):  # noqa: PTH113 (never raises)
-        target, file = None, target
+class Target(NamedTuple):
+    """The arguments that say what to evolve."""
+
+    lineage_or_seed: str | None
+    lineage_id: str | None
+    seed: str | None
+    from_run: str | None
+    project_dir: str | None
+
+
+async def find_or_start_lineage(context: Context, target: Target, flags: Flags) -> str:
+    name, file = target.lineage_or_seed, target.seed
+    if name and os.path.isfile(given_path(context.cwd, name)):  # noqa: PTH113 (never raises)
+        name, file = None, name
     seed = read_seed(context, file) if file else None
-    id = await _lineage_id(context, target, options["lineage_id"], seed or options["from_run"])
-    if not await has_session(context.store, Lineage, id):
-        await _begin(context, id, seed, options)
+    id = await _lineage_id(context, name, target.lineage_id, bool(seed or target.from_run))
+    if not await LINEAGES.exists(context.store, id):
+        await LINEAGES.create(context.store, id, await _start(context, id, flags, seed, target))
         return id
     await _follow_project(context, id)
     if seed:
@@ -44,48 +48,32 @@ async def lineage_for(context: Context, target: str | None, options: dict[str, A
     return id
 
 
-async def _follow_project(context: Context, id: str) -> None:
-    """A lineage knows by its runs whether its project has been renamed."""
-    lineage = await load_session(context.store, Lineage, id)
-    for each in filter(None, [*lineage.generations, *lineage.set_aside, lineage.pending]):
-        if not each.run_id or not await context.store.last(Stream("run", each.run_id)):
-            continue
-        run = await RUNS.open(context.store, each.run_id)
-        if not run.state.cleaned and await renamed_project(context, run.state):
-            async with context.store.leases.hold(each.run_id):
-                await run.catch_up()
-                await follow_project(context, run)
-        if run.state.project != lineage.project and run.state.project.root.is_dir():
-            async with holding_session(context, Lineage, id, {}) as journal:
-                await journal.record("lineage.moved", project=run.state.project)
-                lineage = journal.state
-
-
 async def _lineage_id(
-    context: Context, given: str | None, chosen: str | None, start: object
+    context: Context, name: str | None, chosen: str | None, can_start: bool
 ) -> str:
-    if chosen or (given and start):
-        return checked_id(chosen or given or "", "A lineage's id")
-    if given:
-        return await find_session(context, Lineage, given)
-    if not start:
+    if chosen or (name and can_start):
+        return checked_id(chosen or name or "", "A lineage's id")
+    if name:
+        return await LINEAGES.resolve(context, name)
+    if not can_start:
         raise BadInput("There is nothing to evolve.", "Give a Seed, a lineage, or --from-run RUN.")
     return new_id("lin")
 
 
-async def _begin(context: Context, id: str, seed: Seed | None, options: dict[str, Any]) -> None:
-    fields: dict[str, Any]
-    if options["from_run"]:
-        run = await _finished_run(context, options["from_run"])
+async def _start(
+    context: Context, id: str, flags: Flags, seed: Seed | None, target: Target
+) -> LineageStarted:
+    if target.from_run:
+        run = await _finished_run(context, target.from_run)
         path = save_seed(run.seed, context.home)
-        first = {"number": 1, "seed": run.seed, "seed_path": path, "run_id": run.id}
-        fields = {"project": run.project, "users_seed": run.seed, "pending": first}
-    elif seed:
-        folder = given_path(context.cwd, options["project_dir"] or "")
-        fields = {"project": await locate_project(folder, context.home), "users_seed": seed}
-    else:
+        first = Generation(number=1, seed=run.seed, seed_path=path, run_id=run.id)
+        return LineageStarted(
+            id=id, flags=flags, project=run.project, users_seed=run.seed, pending=first
+        )
+    if seed is None:
         raise BadInput(f"There is no lineage `{id}`.", "To start it, give a Seed.")
-    await begin_session(context.store, Lineage, id, given_flags(options), **fields)
+    project = await locate_project(given_path(context.cwd, target.project_dir or ""), context.home)
+    return LineageStarted(id=id, flags=flags, project=project, users_seed=seed)
 
 
 async def _finished_run(context: Context, given: str) -> Run:
@@ -95,8 +83,26 @@ async def _finished_run(context: Context, given: str) -> Run:
     return run
 
 
+async def _follow_project(context: Context, id: str) -> None:
+    """If the project was renamed, records its new name. Only the lineage's runs can tell."""
+    store = context.store
+    lineage = await LINEAGES.load(store, id)
+    for each in filter(None, [*lineage.generations, *lineage.set_aside, lineage.pending]):
+        run = await RUNS.find(store, each.run_id) if each.run_id else None
+        if run is None:
+            continue
+        if not run.cleaned and await renamed_project(context, run):
+            async with RUNS.own(store, run.id) as run_journal:
+                await follow_project(context, run_journal)
+            run = run_journal.state
+        if run.project != lineage.project and run.project.root.is_dir():
+            async with LINEAGES.resume(store, id) as journal:
+                await journal.record(LineageMoved(project=run.project))
+            lineage = journal.state
+
+
 async def _take_users_seed(context: Context, id: str, seed: Seed) -> None:
-    """A Seed that the user hands in is their consent to whatever it changes."""
-    async with holding_session(context, Lineage, id, {}) as journal:
+    """By handing in a Seed, the user consents to whatever it changes."""
+    async with LINEAGES.resume(context.store, id) as journal:
         if differences(journal.state.users_seed, seed):
-            await journal.record("lineage.amended", users_seed=seed, pending=None, is_amended=True)
+            await journal.record(UsersSeedChanged(users_seed=seed, is_amended=True))

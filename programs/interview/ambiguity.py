@@ -1,11 +1,10 @@
 """The ambiguity score: one less the weighted clarity of each dimension."""
 
-from typing import NamedTuple
-
+from ...kernel.frozen import Frozen
 from .answers import Clarity
 
 
-class Dimension(NamedTuple):
+class Dimension(Frozen):
     name: str
     clarity: float
     weight: float
@@ -24,7 +23,12 @@ _MILESTONES = {"ready": 0.2, "refined": 0.3, "progress": 0.4}
 
 def dimensions(clarity: Clarity, brownfield: bool) -> list[Dimension]:
     every = (
-        Dimension(name, getattr(clarity, name), existing if brownfield else new, floor)
+        Dimension(
+            name=name,
+            clarity=getattr(clarity, name),
+            weight=existing if brownfield else new,
+            floor=floor,
+        )
         for name, (new, existing, floor) in _RULES.items()
     )
     return [each for each in every if each.weight]

@@ -25,19 +25,19 @@ class Question(Answer):
     recommended: Text
 
 
-class Left(OuroborosError):
+class UserLeft(OuroborosError):
     exit_code = EXIT_PAUSED
 
 
 async def ask_user(user: User, question: Question, number: int) -> str:
-    """What was typed. Nothing stands for the recommended answer."""
+    """What was typed. An empty answer means the recommended one."""
     user.tell(f"\n{show_questions([question], number)}")
     while (answer := await user.ask("> ")) is not None:
         try:
             return answer and checked_text(answer, "An answer", MAX_ANSWER_CHARACTERS)
         except BadInput as mistake:
             user.tell(mistake.message)
-    raise Left("Your answers so far are stored.")
+    raise UserLeft("Your answers so far are stored.")
 
 
 def show_questions(questions: Sequence[Question], first: int = 1) -> str:
@@ -83,8 +83,8 @@ class Given(NamedTuple):
 
 def text_or_file(cwd: Path, given: str, what: str, limit: int) -> Given:
     path = given_path(cwd, given)
-    # Not Path.exists, which raises for a text that is too long to be a name.
     learn_project_secrets(cwd)
+    # Not Path.exists, which raises for a text that is too long to be a name.
     if not given.strip() or not os.path.exists(path):  # noqa: PTH110
         return Given(checked_text(given, what, limit), "the text given")
     return Given(checked_text(_read_for_model(path), str(path), limit), str(path))

@@ -9,7 +9,7 @@ from .conversation import is_quoted_from, show_questions
 
 Source = Literal["user_goal", "user_answer", "observed", "repo_fact", "assumption"]
 
-# An agent that answers for its user opens with one of these what it has looked up itself.
+# An agent that answers for its user puts one of these before a fact that it looked up itself.
 _OBSERVED = ("[from-code]", "[from-repo]", "[from-research]", "[from-data]")
 
 
@@ -27,11 +27,11 @@ class Entry(Frozen):
 
 
 def weigh(decision: Decision, users_words: str, files: Collection[str]) -> Entry | Gap:
-    """A fact whose evidence is not there is an assumption. A risky assumption is a question."""
+    """A fact whose evidence cannot be found is an assumption. A risky one becomes a question."""
     entry = Entry(**decision.model_dump(exclude={"source", "risk"}), source="assumption")
     if decision.source == "goal" and is_quoted_from(decision.evidence, users_words):
         return entry.but(source="user_goal")
-    # No file can consent to a risk for the user.
+    # Only the user can accept a risk, whatever a file of the project says.
     if decision.risk != "none":
         return Gap(
             section=decision.section,
@@ -46,7 +46,7 @@ def weigh(decision: Decision, users_words: str, files: Collection[str]) -> Entry
 
 
 def answered(gaps: Sequence[Gap], answer: str) -> Entry:
-    """One reply may be to several questions, and may refer to what was recommended."""
+    """Keeps the questions and recommendations too, since the answer may refer to them."""
     source = "observed" if answer.startswith(_OBSERVED) else "user_answer"
     return Entry(
         section=gaps[0].section if gaps else "goal",

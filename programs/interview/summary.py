@@ -1,13 +1,14 @@
-"""An interview as data, and as a person reads it."""
+"""An interview as a person reads it."""
 
-from typing import Any, get_args
+from typing import get_args
 
 from ...kernel.text import counted, one_line
-from .ambiguity import dimensions, milestone
+from .ambiguity import dimensions
 from .answers import Section
 from .conversation import show_questions
 from .ledger import Source
-from .state import Interview, Step
+from .rules import InterviewStep
+from .state import Interview
 
 HOW_TO_TYPE = "Type an answer. Enter takes the recommended one, and `done` ends the questions."
 
@@ -18,32 +19,6 @@ _SOURCES: dict[Source, str] = {
     "repo_fact": "the project",
     "assumption": "ASSUMED",
 }
-
-
-def report(interview: Interview, gate: float) -> dict[str, Any]:
-    score, clarity = interview.ambiguity, interview.clarity
-    completed = interview.mode == "completed"
-    scored = dimensions(clarity, interview.brownfield) if clarity else []
-    return {
-        "session_id": interview.id,
-        "status": "completed" if completed else "in_progress",
-        "completed": completed,
-        "seed_ready": completed or interview.passes(gate),
-        "created_at": interview.created_at,
-        "goal": interview.goal,
-        "brief": interview.brief,
-        "project_dir": interview.project and str(interview.project.folder),
-        "is_brownfield": interview.brownfield,
-        "round": interview.rounds,
-        "ambiguity_score": score,
-        "ambiguity_breakdown": [each._asdict() for each in scored],
-        "milestone": None if score is None else milestone(score),
-        "questions": [gap.to_json() for gap in interview.questions],
-        "gaps": [gap.to_json() for gap in interview.gaps],
-        "ledger": [entry.to_json() for entry in interview.ledger],
-        "assumptions": [each.answer for each in interview.ledger if each.source == "assumption"],
-        "usage": interview.usage.to_json(),
-    }
 
 
 def describe_score(interview: Interview, gate: float) -> str:
@@ -70,11 +45,11 @@ def describe_gaps(interview: Interview, gate: float) -> str:
     return f"{heading}\n{show_questions(interview.questions)}".strip()
 
 
-def describe_step(interview: Interview, step: Step, gate: float) -> str:
+def describe_step(interview: Interview, step: InterviewStep, gate: float) -> str:
     """Where it stands, and the commands that go on from there."""
     resume = f"ooo interview --resume {interview.id}"
     steps = {"To answer": f'{resume} --answer "..."'}
-    if step == "rest":
+    if step == "done":
         assumed = sum(entry.source == "assumption" for entry in interview.ledger)
         body = f"✓ {interview.id} is complete, with {counted(assumed, 'assumption')}."
         steps = {"To write the Seed": f"ooo seed {interview.id}"}

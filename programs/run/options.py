@@ -8,7 +8,7 @@ from ...kernel.errors import BadInput
 from ...kernel.settings import Settings, Value
 from ...kernel.tree.run import Options
 from ...kernel.workspace.project import Project
-from ..sessions import given_flags
+from ..sessions.flags import given_flags
 from .decide.routing import fixed_tier, model_set_for
 from .run_settings import settings_for, values_to_record
 from .services import Services, find_services

@@ -15,18 +15,20 @@ import pytest
 from ouroboros.kernel.jobs.state import JOBS
 from ouroboros.kernel.store import open_store
 from ouroboros.kernel.tree.records import RUNS
-from ouroboros.programs.auto.session import Auto
-from ouroboros.programs.evolve.state import Lineage
-from ouroboros.programs.interview.seed.state import Drafting
-from ouroboros.programs.interview.state import Interview
-from ouroboros.programs.sessions import Consultation, load_session
+from ouroboros.programs.auto.state import AUTO_SESSIONS
+from ouroboros.programs.evolve.state import LINEAGES
+from ouroboros.programs.interview.seed.state import DRAFTINGS
+from ouroboros.programs.interview.state import INTERVIEWS
+from ouroboros.programs.sessions.consultation import CONSULTATIONS
 from support.advice import ADVICE, EVOLVING
 from support.mcp_host import Host
 from support.runs import HONEST, numbered
 
 HERE = Path(__file__).parent
 HOME = HERE.parent / "homes" / "0.1.0.tar.xz"
-SESSIONS = {shape.KIND: shape for shape in (Auto, Consultation, Drafting, Interview, Lineage)}
+SESSIONS = {
+    each.kind: each for each in (AUTO_SESSIONS, CONSULTATIONS, DRAFTINGS, INTERVIEWS, LINEAGES)
+}
 
 READING = """
     audit
@@ -134,7 +136,7 @@ def test_the_folds_of_the_stored_home(tmp_path):
             return await RUNS.load(store, id)
         if kind == "job":
             return await JOBS.load(store, id)
-        return await load_session(store, SESSIONS[kind], id)
+        return await SESSIONS[kind].load(store, id)
 
     async def states():
         async with open_store(tmp_path / "home" / ".ouroboros" / "events.db") as store:

@@ -8,13 +8,8 @@ from pathlib import Path
 import pytest
 
 from ouroboros.kernel.seed.files import parse_seed
-from ouroboros.programs.evolve.state import (
-    Generation,
-    RunResult,
-    Wondering,
-    next_action,
-    similarity,
-)
+from ouroboros.programs.evolve.convergence import next_action, similarity
+from ouroboros.programs.evolve.generations import Generation, RunResult, Wondering
 from support.advice import EVOLVING, LESSON, POOR
 from support.command import wait_until
 from support.plugins import entrypoint, events, install, permission

@@ -9,24 +9,27 @@ from ....kernel.store.ids import new_id
 from ....kernel.text import counted, one_line
 from ....kernel.tree.records import RUNS
 from ...run.delivery.folder import transactions_of
-from ...sessions import find_session, holding_session, load_session, session_ids
-from ..state import Generation, Lineage, similarity
+from ..convergence import similarity
+from ..events import Rewound
+from ..generations import Generation
+from ..report import lineage_json
+from ..state import LINEAGES, Lineage
 from .rewinding import take_back
 
 
 async def status(context: Context, *, lineage: str | None) -> Result:
     store = context.store
     if lineage:
-        state = await load_session(store, Lineage, await find_session(context, Lineage, lineage))
-        return Result(state.report(), _describe(state))
-    every = [await load_session(store, Lineage, id) for id in await session_ids(store, Lineage)]
+        state = await LINEAGES.load(store, await LINEAGES.resolve(context, lineage))
+        return Result(lineage_json(state), _describe(state))
+    every = [await LINEAGES.load(store, id) for id in await LINEAGES.ids(store)]
     text = "\n".join(map(_summary, every)) or "No lineages yet. Start one: ooo evolve seed.yaml"
-    return Result([each.report() for each in every], text)
+    return Result([lineage_json(each) for each in every], text)
 
 
 async def rewind(context: Context, *, lineage: str, generation: int, no_apply: bool) -> Result:
-    id = await find_session(context, Lineage, lineage)
-    async with holding_session(context, Lineage, id, {}) as journal:
+    id = await LINEAGES.resolve(context, lineage)
+    async with LINEAGES.resume(context.store, id) as journal:
         state = journal.state
         if generation > len(state.generations):
             raise BadInput(f"{id} has {counted(len(state.generations), 'generation')}.")
@@ -35,15 +38,16 @@ async def rewind(context: Context, *, lineage: str, generation: int, no_apply: b
         wanted = state.but(generations=state.generations[:generation]).last_run
         run = await RUNS.load(context.store, wanted) if wanted else None
         is_applied = run is not None and run.applied == run.head
-        facts = {
-            "lineage_id": id,
-            "from_generation": len(state.generations),
-            "to_generation": generation,
-            "rewind_event_id": new_id("rewind"),
-            "rewind_occurred_at": datetime.now(UTC).strftime("%Y-%m-%dT%H:%M:%S.%fZ"),
-        }
-        in_folder = state.in_folder if no_apply else wanted if is_applied else None
-        await journal.record("lineage.rewound", **facts, in_folder=in_folder)
+        rewound = Rewound(
+            lineage_id=id,
+            from_generation=len(state.generations),
+            to_generation=generation,
+            rewind_event_id=new_id("rewind"),
+            rewind_occurred_at=datetime.now(UTC).strftime("%Y-%m-%dT%H:%M:%S.%fZ"),
+            in_folder=state.in_folder if no_apply else wanted if is_applied else None,
+        )
+        await journal.record(rewound)
+    facts = rewound.model_dump(exclude={"in_folder"})
     await context.announce_rewind(facts)
     seed_path = str(state.generations[generation - 1].seed_path)
     lines = [
@@ -70,7 +74,9 @@ def _describe(lineage: Lineage) -> str:
             lines.append(f"  Ontology similarity: {similarity(parent.seed, each.seed):g}")
             changes = describe_differences(differences(parent.seed, each.seed))
             lines += [f"  {line}" for line in changes.splitlines()]
-        lines += [f"  Withheld for want of your consent: {change}" for change in each.withheld]
+        lines += [
+            f"  Left out, because you did not accept it: {change}" for change in each.withheld
+        ]
     if lineage.pending:
         lines += ["", f"Generation {lineage.pending.number} has not finished."]
     if lineage.set_aside:

@@ -26,7 +26,7 @@ def grade(findings: Collection[Finding]) -> Grade:
 
 
 def validated(document: Mapping[str, Any]) -> tuple[Seed | None, list[Finding]]:
-    """Read as a user's file is. What that would refuse or warn of is the model's to mend."""
+    """Loads it as a user's file would be. Each error or warning becomes a finding."""
     source = "The Seed"
     try:
         seed, warnings = parse_seed(json.dumps(document, ensure_ascii=False), source)
@@ -39,7 +39,7 @@ def validated(document: Mapping[str, Any]) -> tuple[Seed | None, list[Finding]]:
 async def inspect(
     seed: Seed, written: Iterable[Criterion], files: Collection[str]
 ) -> list[Finding]:
-    """`written` are the criteria that the model wrote. The user's own are not its to answer for."""
+    """`written` are the criteria that the model wrote. The user's own are not inspected."""
     findings: list[Finding] = []
     for criterion in written:
         faults = [*_faults(seed, criterion, files)]

@@ -1,6 +1,6 @@
 """`ooo seed amend`."""
 
-from typing import Any
+from pathlib import Path
 
 from ....kernel.context import Context, Result
 from ....kernel.errors import Refused
@@ -8,15 +8,23 @@ from ....kernel.files import given_path
 from ....kernel.prompts import render_prompt
 from ....kernel.seed.differences import describe_differences, differences
 from ....kernel.seed.files import save_seed
+from ....kernel.settings import Value
 from ....kernel.store.ids import new_id
 from ....kernel.workspace.project import find_project
 from ...run.request import read_seed
-from ...sessions import consulting, metered_model
+from ...sessions.consultation import Concluded, consulting
+from ...sessions.flags import given_flags
+from ...sessions.spending import metered_model
 from ...survey import survey_project
 from ..conversation import MAX_ANSWER_CHARACTERS, checked_text
 from ..drafting.findings import grade
 from ..drafting.revision import propose
-from .delivery import deliver, free_path, listed_findings
+from .delivery import deliver, describe_delivery, free_path, listed_findings
+
+
+class SeedAmended(Concluded):
+    parent_seed_id: str | None
+    seed_path: Path
 
 
 async def amend(
@@ -26,7 +34,7 @@ async def amend(
     change: str,
     output: str | None,
     project_dir: str | None,
-    **options: Any,
+    **settings: Value,
 ) -> Result:
     copy = free_path(context, output)
     change = checked_text(change, "The change", MAX_ANSWER_CHARACTERS)
@@ -35,7 +43,7 @@ async def amend(
     survey = await survey_project(project, context.home, f"{seed.goal}\n{change}")
     prompt = render_prompt(__file__, "amend", seed=seed, change=change, survey=survey)
     id, parent = new_id("amend"), seed.metadata.seed_id
-    async with consulting(context, id, options, "interview") as journal:
+    async with consulting(context, id, given_flags(settings), "interview") as journal:
         child, findings = await propose(
             metered_model(context, journal, "interview"), prompt, seed, survey.files
         )
@@ -44,13 +52,16 @@ async def amend(
         if not (changed := differences(seed, child)):
             raise Refused("The model found nothing to change.", "Say the change more exactly.")
         path = save_seed(child, context.home)
-        await journal.record("consultation.concluded", parent_seed_id=parent, seed_path=path)
-    data, text = deliver(child, path, copy, findings)
-    data |= {
+        await journal.record(SeedAmended(parent_seed_id=parent, seed_path=path))
+    path = deliver(path, copy)
+    data = {
+        "seed_id": child.metadata.seed_id,
+        "seed_path": str(path),
+        "seed": child.to_json(),
         "parent_seed_id": parent,
         "differences": [each.to_json() | {"change": each.change} for each in changed],
         "grade": grade(findings),
         "findings": [finding.problem for finding in findings],
         "usage": journal.state.usage.to_json(),
     }
-    return Result(data, f"{describe_differences(changed)}\n\n{text}")
+    return Result(data, f"{describe_differences(changed)}\n\n{describe_delivery(path, findings)}")

@@ -1,6 +1,7 @@
 """From an interview to a Seed: drafted, graded and repaired."""
 
 from collections import Counter
+from collections.abc import Collection
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from typing import Any, TypeVar
@@ -12,12 +13,11 @@ from ....kernel.seed.files import save_seed
 from ....kernel.seed.model import Seed
 from ....kernel.seed.outline import outline
 from ....kernel.store.ids import new_id
-from ....kernel.store.journal import Journal
 from ....kernel.text import counted
-from ...sessions import metered_model
+from ...sessions.spending import metered_model
 from ...survey import Survey
 from ..drafting.findings import Finding, grade, inspect, validated
-from .state import Brief, Draft, Drafting
+from .state import Brief, Draft, DraftingJournal, SeedDrafted, SeedReviewed, SeedSaved
 
 A = TypeVar("A", bound=Answer)
 
@@ -48,10 +48,20 @@ def seed_document(brief: Brief, draft: Draft) -> dict[str, Any]:
     }
 
 
+async def inspect_draft(brief: Brief, draft: Draft, files: Collection[str]) -> tuple[Finding, ...]:
+    seed, findings = validated(seed_document(brief, draft))
+    if seed:
+        findings += await inspect(seed, seed.acceptance_criteria, files)
+    if seed and not seed.constraints:
+        problem = "No constraint says what is out of scope, or what must not change."
+        findings.append(Finding(problem=problem, blocks=False))
+    return tuple(findings)
+
+
 @dataclass
 class Author:
     context: Context
-    journal: Journal[Drafting]
+    journal: DraftingJournal
     survey: Survey
 
     async def write_seed(self, max_repairs: int) -> None:
@@ -69,33 +79,26 @@ class Author:
         drafting = self.journal.state
         if grade(drafting.findings) != "C" and drafting.seed_path is None:
             path = save_seed(self._seed(), self.context.home)
-            await self.journal.record("drafting.saved", seed_path=path)
+            await self.journal.record(SeedSaved(seed_path=path))
 
     async def _draft(self) -> None:
         drafting = self.journal.state
         draft = await self._ask("draft", Draft, earlier=drafting.draft, findings=drafting.findings)
-        # A draft that comes back unchanged has not answered what was found in it.
-        findings = drafting.findings if draft == drafting.draft else await self._inspect(draft)
-        await self.journal.record("drafting.drafted", draft=draft, findings=findings)
+        # A draft that comes back unchanged keeps its findings, including the reviewer's.
+        findings = drafting.findings
+        if draft != drafting.draft:
+            findings = await inspect_draft(drafting.brief, draft, self.survey.files)
+        await self.journal.record(SeedDrafted(draft=draft, findings=findings))
         self._tell_grade("Seed repaired" if drafting.draft else "Seed drafted")
 
     async def _review_once(self) -> None:
-        """A second reader, for what no rule can see. Once, since a critic always finds more."""
+        """Asks the model for faults that no rule can find. Only once: it would always find more."""
         if self.journal.state.findings or self.journal.state.reviewed:
             return
         review = await self._ask("review", Review, seed=outline(self._seed()))
-        findings = [Finding(problem=fault, blocks=False) for fault in review.faults]
-        await self.journal.record("drafting.reviewed", findings=findings)
+        findings = tuple(Finding(problem=fault, blocks=False) for fault in review.faults)
+        await self.journal.record(SeedReviewed(findings=findings))
         self._tell_grade("Seed reviewed")
-
-    async def _inspect(self, draft: Draft) -> list[Finding]:
-        seed, findings = validated(seed_document(self.journal.state.brief, draft))
-        if seed:
-            findings += await inspect(seed, seed.acceptance_criteria, self.survey.files)
-        if seed and not seed.constraints:
-            problem = "No constraint says what is out of scope, or what must not change."
-            findings.append(Finding(problem=problem, blocks=False))
-        return findings
 
     def _seed(self) -> Seed:
         drafting = self.journal.state

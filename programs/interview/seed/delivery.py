@@ -4,34 +4,33 @@ import os
 import shlex
 from collections.abc import Collection
 from pathlib import Path
-from typing import Any
 
 from ....kernel.context import Context
 from ....kernel.errors import BadInput
 from ....kernel.files import given_path, write_atomically
-from ....kernel.seed.model import Seed
 from ....kernel.text import one_line
 from ..drafting.findings import Finding, grade
 
 
 def free_path(context: Context, output: str | None) -> Path | None:
-    """Asked before anything is spent."""
+    """The path for the user's copy. Call it early, so that nothing is spent before a refusal."""
     path = given_path(context.cwd, output) if output else None
     if path and os.path.lexists(path):
         raise BadInput(f"{path} exists, and a Seed is never overwritten.", "Name a new file.")
     return path
 
 
-def deliver(
-    seed: Seed, stored: Path, copy: Path | None, findings: Collection[Finding]
-) -> tuple[dict[str, Any], str]:
+def deliver(stored: Path, copy: Path | None) -> Path:
+    """Writes the copy, if the user asked for one. Returns the path to tell them."""
     if copy:
         write_atomically(copy, stored.read_bytes(), 0o666, replace=False)
-    path = copy or stored
-    data = {"seed_id": seed.metadata.seed_id, "seed_path": str(path), "seed": seed.to_json()}
+    return copy or stored
+
+
+def describe_delivery(path: Path, findings: Collection[Finding]) -> str:
     lines = [f"{'?' if findings else '✓'} Grade {grade(findings)}: {path}"]
     lines += [listed_findings(findings)] if findings else []
-    return data, "\n".join([*lines, f"  To run it: ooo run {shlex.quote(str(path))}"])
+    return "\n".join([*lines, f"  To run it: ooo run {shlex.quote(str(path))}"])
 
 
 def listed_findings(findings: Collection[Finding]) -> str:

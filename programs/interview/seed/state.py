@@ -1,11 +1,19 @@
-"""The writing of one Seed, as the fold of its events."""
+"""The writing of one Seed, as the fold of its events. The events are a stored format."""
 
 from pathlib import Path
+from typing import get_args
 
 from ....kernel.frozen import Frozen
 from ....kernel.runtimes.model import Answer
-from ....kernel.store.journal import Payload
-from ...sessions import Session
+from ....kernel.store.aggregates import Event, Journal
+from ...sessions.state import (
+    FlagsChanged,
+    ModelAsked,
+    Session,
+    SessionAggregate,
+    SessionStarted,
+    fold_common,
+)
 from ..drafting.findings import Finding
 from ..drafting.shapes import DraftCriterion, Term
 
@@ -38,10 +46,57 @@ class Draft(Answer):
     how_to_try: str
 
 
-class Drafting(Session):
-    """It has its interview's id."""
+class DraftingStarted(SessionStarted):
+    TYPE = "drafting.started"
 
-    KIND = "drafting"
+    brief: Brief
+
+
+class DraftingResumed(FlagsChanged):
+    TYPE = "drafting.resumed"
+
+
+class BriefChanged(Event):
+    """The interview has gone on since, so the writing starts over."""
+
+    TYPE = "drafting.briefed"
+
+    brief: Brief
+
+
+class SeedDrafted(Event):
+    TYPE = "drafting.drafted"
+
+    draft: Draft
+    findings: tuple[Finding, ...]
+
+
+class SeedReviewed(Event):
+    TYPE = "drafting.reviewed"
+
+    findings: tuple[Finding, ...]
+
+
+class SeedSaved(Event):
+    TYPE = "drafting.saved"
+
+    seed_path: Path | None
+    """None records that the saved file is gone."""
+
+
+DraftingEvent = (
+    DraftingStarted
+    | DraftingResumed
+    | ModelAsked
+    | BriefChanged
+    | SeedDrafted
+    | SeedReviewed
+    | SeedSaved
+)
+
+
+class Drafting(Session):
+    """It has the same id as its interview."""
 
     brief: Brief
     draft: Draft | None = None
@@ -49,16 +104,27 @@ class Drafting(Session):
     reviewed: bool = False
     seed_path: Path | None = None
 
-    def changes(self, event: str, payload: Payload) -> Payload | None:
-        match event:
-            case "briefed":
-                fresh = {"draft": None, "findings": (), "reviewed": False, "seed_path": None}
-                return {**payload, **fresh}
-            case "drafted":
-                return {**payload, "seed_path": None}
-            case "reviewed":
-                return {**payload, "reviewed": True}
-            case "saved":
-                return payload
-            case _:
-                return None
+
+def fold(drafting: Drafting | None, event: DraftingEvent) -> Drafting:
+    if isinstance(event, DraftingStarted):
+        return Drafting(**dict(event))
+    assert drafting
+    match event:
+        case DraftingResumed() | ModelAsked():
+            return fold_common(drafting, event)
+        case BriefChanged():
+            return drafting.but(
+                brief=event.brief, draft=None, findings=(), reviewed=False, seed_path=None
+            )
+        case SeedDrafted():
+            return drafting.but(draft=event.draft, findings=event.findings, seed_path=None)
+        case SeedReviewed():
+            return drafting.but(findings=event.findings, reviewed=True)
+        case SeedSaved():
+            return drafting.but(seed_path=event.seed_path)
+
+
+DRAFTINGS = SessionAggregate[Drafting, DraftingEvent](
+    "drafting", Drafting, get_args(DraftingEvent), fold, flags_changed=DraftingResumed
+)
+DraftingJournal = Journal[Drafting, DraftingEvent]

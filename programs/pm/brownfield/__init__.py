@@ -1,31 +1,29 @@
 """`ooo brownfield`."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from pathlib import Path
-from typing import Any
 
 from ....kernel.context import Context, Result
 from ....kernel.errors import BadInput
 from ....kernel.files import given_path
-from ....kernel.store import NewEvent, Stream
+from ....kernel.store.aggregates import Journal
 from ....kernel.text import one_line
+from .state import BROWNFIELD, LIST_ID, KnownRepos, NumberedRepo, Repo, RepoListing, ReposChanged
 
-# Each event holds the whole list, which is short.
-_STREAM = Stream("brownfield", "repos")
 _DEPENDENCIES = ("node_modules", "vendor", "venv", "site-packages", "target", "Library")
 LEVELS = 2
 
-Repos = dict[str, dict[str, Any]]
-"""By path, in the order in which they were found, so that their numbers stay."""
+_Journal = Journal[KnownRepos, ReposChanged]
+_ByPath = dict[str, Repo]
 
 
 async def scan(context: Context, *, root: str | None) -> Result:
-    repos, version = await _load(context)
+    journal, repos = await _open(context)
     for path in find_repositories(_folder(context, root or "~"), LEVELS):
-        repos.setdefault(str(path), _entry(path))
-    present = {path: repo for path, repo in repos.items() if Path(path).is_dir()}
-    return await _save(context, "scan", present, version)
+        repos.setdefault(str(path), Repo(path=str(path), name=path.name))
+    present = (repo for repo in repos.values() if Path(repo.path).is_dir())
+    return await _save(journal, "scan", present)
 
 
 async def add(
@@ -37,29 +35,32 @@ async def add(
     default: bool,
     no_default: bool,
 ) -> Result:
-    repos, version = await _load(context)
+    journal, repos = await _open(context)
     folder = _folder(context, path)
-    given = {"name": name, "desc": desc, "is_default": default}
-    repos.setdefault(str(folder), _entry(folder)).update({k: v for k, v in given.items() if v})
-    if no_default:
-        repos[str(folder)]["is_default"] = False
-    saved = await _save(context, "register", repos, version)
-    return Result(saved.data | {"repo": repos[str(folder)]}, saved.text)
+    repo = repos.get(str(folder)) or Repo(path=str(folder), name=folder.name)
+    repos[repo.path] = repo = repo.but(
+        name=name or repo.name,
+        desc=desc or repo.desc,
+        is_default=(default or repo.is_default) and not no_default,
+    )
+    saved = await _save(journal, "register", repos.values())
+    return Result(saved.data | {"repo": repo.to_json()}, saved.text)
 
 
 async def default(context: Context, *, repos: Sequence[str]) -> Result:
-    known, version = await _load(context)
+    journal, known = await _open(context)
     if not repos:
-        return _result("query", known, default_only=True)
+        return _result("query", known.values(), default_only=True)
     words = [word.strip() for each in repos for word in each.split(",") if word.strip() != "none"]
     chosen = {_find(context, known, word) for word in words if word}
-    marked = {path: repo | {"is_default": path in chosen} for path, repo in known.items()}
-    return await _save(context, "set_defaults", marked, version)
+    marked = (repo.but(is_default=path in chosen) for path, repo in known.items())
+    return await _save(journal, "set_defaults", marked)
 
 
 async def list(context: Context, *, default_only: bool, offset: int, limit: int | None) -> Result:
+    _, repos = await _open(context)
     part = slice(offset, None if limit is None else offset + limit)
-    return _result("query", (await _load(context))[0], default_only, part)
+    return _result("query", repos.values(), default_only, part)
 
 
 def find_repositories(folder: Path, levels: int) -> Iterator[Path]:
@@ -80,16 +81,10 @@ def _folder(context: Context, given: str) -> Path:
     return folder
 
 
-def _entry(path: Path) -> dict[str, Any]:
-    return {"path": str(path), "name": path.name, "desc": "", "is_default": False}
-
-
-def _find(context: Context, repos: Repos, word: str) -> str:
+def _find(context: Context, repos: _ByPath, word: str) -> str:
     as_path = str(given_path(context.cwd, word).resolve())
     numbered = enumerate(repos.items(), start=1)
-    found = [
-        path for n, (path, repo) in numbered if word in (str(n), repo["name"]) or path == as_path
-    ]
+    found = [path for n, (path, repo) in numbered if word in (str(n), repo.name) or path == as_path]
     if len(found) != 1:
         problem = "names several repositories" if found else "is not on the list"
         raise BadInput(
@@ -98,34 +93,29 @@ def _find(context: Context, repos: Repos, word: str) -> str:
     return found[0]
 
 
-async def _load(context: Context) -> tuple[Repos, int]:
-    last = await context.store.last(_STREAM)
-    return (last.payload["repos"], last.sequence) if last else ({}, 0)
+async def _open(context: Context) -> tuple[_Journal, _ByPath]:
+    journal = await BROWNFIELD.open(context.store, LIST_ID)
+    return journal, {repo.path: repo for repo in journal.state.repos} if journal.sequence else {}
 
 
-async def _save(context: Context, action: str, repos: Repos, version: int) -> Result:
-    event = NewEvent("brownfield.changed", {"repos": repos})
-    await context.store.append(_STREAM, [event], expected=version)
-    return _result(action, repos)
+async def _save(journal: _Journal, action: str, repos: Iterable[Repo]) -> Result:
+    await journal.record(ReposChanged(repos=tuple(repos)))
+    return _result(action, journal.state.repos)
 
 
 def _result(
-    action: str, repos: Repos, default_only: bool = False, part: slice | None = None
+    action: str, repos: Iterable[Repo], default_only: bool = False, part: slice | None = None
 ) -> Result:
-    every = [repo | {"index": n} for n, repo in enumerate(repos.values(), start=1)]
-    defaults = [repo for repo in every if repo["is_default"]]
+    every = tuple(NumberedRepo(**dict(repo), index=n) for n, repo in enumerate(repos, start=1))
+    defaults = tuple(repo for repo in every if repo.is_default)
     shown = (defaults if default_only else every)[part or slice(None)]
     lines = [
-        f"{repo['index']:>3} {'*' if repo['is_default'] else ' '} "
-        + one_line(f"{repo['name']}: {repo['path']} {repo['desc']}")
+        f"{repo.index:>3} {'*' if repo.is_default else ' '} "
+        + one_line(f"{repo.name}: {repo.path} {repo.desc}")
         for repo in shown
     ]
-    data = {
-        "action": action,
-        "count": len(shown),
-        "total": len(every),
-        "repos": shown,
-        "defaults": defaults,
-    }
+    listing = RepoListing(
+        action=action, count=len(shown), total=len(every), repos=shown, defaults=defaults
+    )
     nothing = "None is a default." if every else "None is known. `ooo brownfield scan` finds them."
-    return Result(data, "\n".join(lines) or nothing)
+    return Result(listing.to_json(), "\n".join(lines) or nothing)

@@ -1,19 +1,21 @@
 """`ooo unstuck`."""
 
 from collections.abc import Sequence
-from typing import Any
 
 from ....kernel.context import Context, Result
 from ....kernel.errors import BadInput
 from ....kernel.process.tasks import for_each
 from ....kernel.prompts import render_prompt
 from ....kernel.runtimes.model import Answer, Text
+from ....kernel.settings import Value
 from ....kernel.store.ids import new_id
 from ....kernel.text import did_you_mean, one_line
 from ...interview.conversation import MAX_GOAL_CHARACTERS, checked_text
 from ...run.delivery.finding import find_run
 from ...run.stagnation import PERSONAS
-from ...sessions import consulting, metered_model
+from ...sessions.consultation import Concluded, consulting
+from ...sessions.flags import given_flags
+from ...sessions.spending import metered_model
 from .history import history_of
 from .investigation import investigate
 
@@ -27,6 +29,11 @@ class Advice(Answer):
     questions: list[str]
 
 
+class Advised(Concluded):
+    persona: str
+    advice: Advice
+
+
 def chosen_personas(names: Sequence[str], pattern: str | None) -> list[str]:
     by_pattern: dict[str, str] = {str(key): value for key, value in PERSONAS.items()}
     wanted = [word.strip().lower() for name in names for word in name.split(",")]
@@ -38,23 +45,31 @@ def chosen_personas(names: Sequence[str], pattern: str | None) -> list[str]:
 
 
 async def think(
-    context: Context, *, problem: str | None, run: str | None, **options: Any
+    context: Context,
+    *,
+    problem: str | None,
+    run: str | None,
+    persona: Sequence[str],
+    approach: str | None,
+    tried: Sequence[str],
+    pattern: str | None,
+    **settings: Value,
 ) -> Result:
-    personas = chosen_personas(options["persona"], options["pattern"])
-    values = {name: options[name] for name in ("approach", "tried", "pattern")}
+    personas = chosen_personas(persona, pattern)
+    values: dict[str, object] = {"approach": approach, "tried": tried, "pattern": pattern}
     values["problem"] = problem and checked_text(problem, "The problem", MAX_GOAL_CHARACTERS)
     run_id = await find_run(context, run or "latest") if run or not problem else None
     values["history"] = run_id and await history_of(context.store, run_id)
     advice: dict[str, Advice] = {}
-    async with consulting(context, new_id("unstuck"), options, "reflect") as journal:
+    async with consulting(context, new_id("unstuck"), given_flags(settings), "reflect") as journal:
         model = metered_model(context, journal, "reflect")
         values["findings"] = await investigate(context, journal, values)
 
-        # Each is asked apart, so that none is swayed by another's answer.
+        # Each is asked separately, so that none is swayed by another's answer.
         async def consult(persona: str) -> None:
             prompt = render_prompt(__file__, "unstuck", persona=persona, **values)
             advice[persona] = await model.ask(prompt, Advice)
-            await journal.record("consultation.concluded", persona=persona, advice=advice[persona])
+            await journal.record(Advised(persona=persona, advice=advice[persona]))
 
         await for_each(personas, consult, context.settings.jobs)
     first = advice[personas[0]]

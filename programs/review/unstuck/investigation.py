@@ -4,7 +4,6 @@ import tempfile
 from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
 
 from ....kernel.context import Context
 from ....kernel.process.confinement import Confinement
@@ -14,18 +13,18 @@ from ....kernel.runtimes.factory import chosen_runtime, create_agent_runtime
 from ....kernel.runtimes.headless import question
 from ....kernel.runtimes.mcp.bridge import Bridge
 from ....kernel.runtimes.mcp.relay import bridge_for_agents, relays
-from ....kernel.store.journal import Journal
 from ....kernel.workspace.bounds import bounds_around
 from ....kernel.workspace.project import find_project
-from ...sessions import Consultation, meter_of
+from ...sessions.consultation import ConsultationJournal
+from ...sessions.spending import meter_of
 
 KEPT_CHARACTERS = 8000
 
 
 async def investigate(
-    context: Context, journal: Journal[Consultation], values: Mapping[str, Any]
+    context: Context, journal: ConsultationJournal, values: Mapping[str, object]
 ) -> str:
-    """It works in an empty folder, so even an agent that cannot be held to reading may do it."""
+    """The agent works in an empty folder, so it can harm nothing even without a read-only mode."""
     settings = journal.state.settings(context)
     bridge = bridge_for_agents(context.home, settings)
     if not bridge.servers:

@@ -17,10 +17,9 @@ from ....kernel.tree.run import Run
 from ....kernel.workspace.branches import withdraw_branch
 from ....kernel.workspace.in_place import has_set_aside
 from ....kernel.workspace.trash import empty_trash
-from ...evolve.state import Lineage
+from ...evolve.state import LINEAGES
 from ...run.delivery.folder import transactions_of
 from ...run.delivery.storage import copies_folder, repository_of
-from ...sessions import load_session, session_ids
 
 
 class Tidied(NamedTuple):
@@ -64,9 +63,9 @@ async def _remove_shared(context: Context, removed: Collection[str], dry_run: bo
 
 
 async def _runs_that_lineages_need(context: Context) -> dict[str, str]:
-    """Each with the reason."""
-    ids = await session_ids(context.store, Lineage)
-    lineages = [await load_session(context.store, Lineage, id) for id in ids]
+    """The id of each run, with the reason why it is needed."""
+    ids = await LINEAGES.ids(context.store)
+    lineages = [await LINEAGES.load(context.store, id) for id in ids]
     needed: dict[str, str] = {}
     for each in lineages:
         if each.status == "active":
