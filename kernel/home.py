@@ -51,6 +51,10 @@ class Home(NamedTuple):
         return self.path / "snapshots.lock"
 
     @property
+    def transactions(self) -> Path:
+        return self.path / "transactions"
+
+    @property
     def trash(self) -> Path:
         return self.path / "trash"
 

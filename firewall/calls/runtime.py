@@ -53,7 +53,7 @@ class Runtime:
             raise NotFound(f"There is no run `{session_id}` that this invocation started.")
         finished, _ = await asyncio.wait([self._runs[session_id]], timeout=wait)
         context = self._session.context
-        report = report_run(await observe_run(context.store, context.home, session_id))
+        report = report_run(await observe_run(context.store, session_id))
         # Without evidence and output, which quote files that the plugin may have no right to read.
         criteria = [
             {"id": each.id, "description": each.description, "status": each.status}

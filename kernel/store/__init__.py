@@ -1,6 +1,15 @@
 """The event store. All SQL lives in this package."""
 
-from .events import Conflict, EventStore, NewEvent, StoredEvent, Stream, UnitOfWork, open_store
+from .events import (
+    Conflict,
+    EventStore,
+    NewEvent,
+    StoredEvent,
+    StoreFailure,
+    Stream,
+    UnitOfWork,
+    open_store,
+)
 from .sealing import SEALED
 
 __all__ = [
@@ -8,6 +17,7 @@ __all__ = [
     "Conflict",
     "EventStore",
     "NewEvent",
+    "StoreFailure",
     "StoredEvent",
     "Stream",
     "UnitOfWork",

@@ -7,10 +7,10 @@ from pydantic import computed_field
 
 from ..evaluation.verdicts import Judgement, Subject, Verdict
 from ..frozen import Frozen
-from ..home import Home
 from ..runtimes.usage import Usage
 from ..seed.model import Check
 from ..store import EventStore
+from ..store.aggregates import Observed
 from ..text import listed
 from ..workspace.environment import Environment
 from .nodes import Node
@@ -127,13 +127,16 @@ class RunReport(Frozen):
         return self.status == "failed"
 
 
-async def observe_run(store: EventStore, home: Home, run_id: str) -> Run:
-    """The run as other processes see it: one whose owner was killed is paused."""
-    owned = await store.leases.is_held(run_id)
-    run = await RUNS.load(store, run_id)
-    if run.status == "running" and not owned:
+def shown_run(observed: Observed[Run]) -> Run:
+    """A run whose owner was killed is shown as paused."""
+    run = observed.state
+    if run.status == "running" and not observed.has_owner:
         return run.stopped("paused", "Its process ended before the run did.")
     return run
+
+
+async def observe_run(store: EventStore, run_id: str) -> Run:
+    return shown_run(await RUNS.observe(store, run_id))
 
 
 def report_run(run: Run) -> RunReport:

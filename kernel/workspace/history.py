@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from ..store import EventStore
-from .origin import folders_around, identity_of
+from .folders import folders_around, identity_of
 
 _PAGE = 50
 

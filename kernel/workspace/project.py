@@ -9,6 +9,7 @@ from ..errors import BadInput
 from ..frozen import Frozen
 from ..home import Home
 from ..text import one_line
+from .folders import is_no_project
 from .git import Git
 
 
@@ -28,10 +29,6 @@ class Project(Frozen):
     def key(self) -> str:
         """Names what the home keeps for it from run to run."""
         return hashlib.sha256(os.fsencode(self.root)).hexdigest()[:16]
-
-
-def is_no_project(folder: Path) -> bool:
-    return folder.resolve() in (Path.home().resolve(), Path("/"))
 
 
 async def locate_project(folder: Path, home: Home) -> Project:

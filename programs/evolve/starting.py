@@ -77,7 +77,7 @@ async def _start(
 
 
 async def _finished_run(context: Context, given: str) -> Run:
-    run = await observe_run(context.store, context.home, await find_run(context, given))
+    run = await observe_run(context.store, await find_run(context, given))
     if run.status not in ("completed", "failed"):
         raise BadInput(f"{run.id} is {run.status}. A lineage starts from a run that has finished.")
     return run

@@ -22,8 +22,9 @@ from .delivery.folder import transactions_of
 from .delivery.storage import carry_over, repository_of, work_of
 from .options import choose_options
 from .request import Request, read_request, read_seed
-from .summary import describe_run
+from .summary import view_of
 from .supervision import supervise
+from .views import save_view
 
 _EXIT_CODES = {"completed": EXIT_OK, "paused": EXIT_PAUSED}
 
@@ -138,6 +139,6 @@ async def _conclude(context: Context, journal: RunJournal, hold_back: bool = Fal
         except Refused as refusal:
             context.user.tell(f"{refusal.message}\n{refusal.hint}".strip())
             exit_code = EXIT_NOT_PASSED
-    return Result(
-        report_run(journal.state).to_json(), describe_run(journal.state, context.home), exit_code
-    )
+    view = view_of(journal.state, context.home, journal.sequence)
+    await save_view(context, view)
+    return Result(view.data, view.text, exit_code)

@@ -12,6 +12,7 @@ from ...kernel.tree.report import CriterionResult, NodeReport, RunReport, report
 from ...kernel.tree.run import Run
 from ...kernel.workspace.in_place import set_aside_folder
 from .delivery.storage import checks_folder, repository_of
+from .views import RunView
 
 TONES: dict[str, Tone] = {
     "passed": "good",
@@ -24,6 +25,20 @@ TONES: dict[str, Tone] = {
 }
 OUTPUT_LINES = 6
 _WORK = {"completed": "The work", "failed": "The work that did not fail"}
+
+
+def view_of(run: Run, home: Home, sequence: int) -> RunView:
+    report = report_run(run)
+    passed = f"{report.progress.passed}/{report.progress.total} passed"
+    return RunView(
+        run_id=run.id,
+        sequence=sequence,
+        data=report.to_json(),
+        started_at=run.started_at,
+        standing=f"{run.status:<9}  {passed:>12}  {one_line(run.seed.goal, 50)}",
+        heading=f"Goal: {one_line(run.seed.goal)}\nProject: {run.project.folder}",
+        text=describe_run(run, home),
+    )
 
 
 def describe_run(run: Run, home: Home) -> str:

@@ -1,20 +1,15 @@
-"""`ooo status`."""
+"""`ooo status`. For runs that have stopped it reads saved views, and imports no fold."""
 
-import asyncio
 from datetime import datetime
 
 from ...kernel.context import Context, Result
 from ...kernel.store import Stream
-from ...kernel.text import one_line
-from ...kernel.tree.records import RUNS
-from ...kernel.tree.report import RunReport, observe_run, report_run
-from ...kernel.workspace.project import is_no_project
-from ..run.board import Board
-from ..run.delivery.finding import find_run
-from ..run.summary import describe_run
+from ...kernel.workspace.folders import is_no_project
+from ...kernel.workspace.transaction.plan import open_transactions
+from ..run.lookup import all_run_ids, resolve_run
+from ..run.views import RunView, load_view
 
 LISTED_BY_DEFAULT = 10
-WATCH_SECONDS = 0.2
 
 
 async def execution(
@@ -26,18 +21,21 @@ async def execution(
         return await executions(context, limit=LISTED_BY_DEFAULT, all=False)
     run_id = await _run_to_show(context, run or "latest")
     if watch:
-        await _watch(context, run_id)
-    # Read first, so that the cursor never claims more than the report shows.
-    last = await context.store.last(Stream("run", run_id))
-    state = await observe_run(context.store, context.home, run_id)
-    report = report_run(state)
-    data = report.to_json()
-    if cursor is not None and last:
-        data |= {"cursor": last.sequence, "changed": last.sequence > cursor, "view": view}
-    if view != "tree":
-        return Result(data, _summary(report))
-    heading = f"Goal: {one_line(state.seed.goal)}\nProject: {state.project.folder}"
-    return Result(data, f"{heading}\n\n{describe_run(state, context.home)}")
+        from .folding import watch_run
+
+        await watch_run(context, run_id)
+    shown = await _view(context, run_id)
+    data = shown.data
+    if cursor is not None:
+        data = data | {"cursor": shown.sequence, "changed": shown.sequence > cursor, "view": view}
+    return Result(data, f"{shown.heading}\n\n{shown.text}" if view == "tree" else _line(shown))
+
+
+async def executions(context: Context, *, limit: int, all: bool) -> Result:
+    ids = (await all_run_ids(context))[: None if all else limit]
+    views = [await _view(context, id) for id in ids]
+    text = "\n".join(map(_line, views)) or 'No runs yet. Start one: ooo auto "your goal"'
+    return Result([each.data for each in views], text)
 
 
 async def _other_session(context: Context, id: str) -> Result | None:
@@ -50,35 +48,25 @@ async def _other_session(context: Context, id: str) -> Result | None:
     return None
 
 
-async def _watch(context: Context, run_id: str) -> None:
-    journal = await RUNS.open(context.store, run_id)
-    board = Board(context.user, journal.state)
-    while await context.store.leases.is_held(run_id):
-        await asyncio.sleep(WATCH_SECONDS)
-        await journal.catch_up()
-        board.update(journal.state)
-
-
-async def executions(context: Context, *, limit: int, all: bool) -> Result:
-    ids = (await RUNS.ids(context.store))[: None if all else limit]
-    reports = [report_run(await observe_run(context.store, context.home, id)) for id in ids]
-    text = "\n".join(map(_summary, reports))
-    return Result(
-        [each.to_json() for each in reports], text or 'No runs yet. Start one: ooo auto "your goal"'
-    )
-
-
-def _summary(report: RunReport) -> str:
-    passed = f"{report.progress.passed}/{report.progress.total} passed"
-    started = datetime.fromisoformat(report.started_at).astimezone()
-    return (
-        f"{report.session_id}  {started:%Y-%m-%d %H:%M}  {report.status:<9}  "
-        f"{passed:>12}  {one_line(report.goal, 50)}"
-    )
-
-
 async def _run_to_show(context: Context, given: str) -> str:
-    """Desktop hosts start our server in the home folder, and name the project in each call."""
+    if open_transactions(context.home.transactions):
+        from ..run.delivery.folder import transactions_of
+
+        await transactions_of(context).settle_all()
+    # Desktop hosts start our server in the home folder, where no run belongs to the project.
     if given == "latest" and is_no_project(context.cwd):
-        given = next(iter(await RUNS.ids(context.store)), given)
-    return await find_run(context, given)
+        given = next(iter(await all_run_ids(context)), given)
+    return await resolve_run(context, given)
+
+
+async def _view(context: Context, run_id: str) -> RunView:
+    if view := await load_view(context, run_id):
+        return view
+    from .folding import fold_view
+
+    return await fold_view(context, run_id)
+
+
+def _line(view: RunView) -> str:
+    started = datetime.fromisoformat(view.started_at).astimezone()
+    return f"{view.run_id}  {started:%Y-%m-%d %H:%M}  {view.standing}"

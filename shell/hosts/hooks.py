@@ -71,7 +71,7 @@ def _runs_in(folder: Path, statuses: tuple[str, ...]) -> list["Run"]:
     async def recent() -> list["Run"]:
         async with open_store(home.events) as store:
             ids = (await RUNS.ids(store))[:RECENT_RUNS]
-            return [await observe_run(store, home, id) for id in ids]
+            return [await observe_run(store, id) for id in ids]
 
     here = (run for run in asyncio.run(recent()) if folder.is_relative_to(run.project.folder))
     return [run for run in here if run.status in statuses]

@@ -54,6 +54,11 @@ class TransactionResult(NamedTuple):
     """What could not be taken back without losing an edit of the user's."""
 
 
+def open_transactions(folder: Path) -> list["Ledger"]:
+    """Those under way, and those that a kill has left unfinished."""
+    return [Ledger(header.parent) for header in folder.glob("*/plan.json")]
+
+
 class Ledger:
     """The folder of ours that holds one transaction."""
 

@@ -14,7 +14,7 @@ from ...errors import OuroborosError
 from ...files import locked_in_turn, remove_tree
 from ...home import Home
 from ...text import one_line
-from .plan import Ledger, Plan, TransactionResult
+from .plan import Ledger, Plan, TransactionResult, open_transactions
 
 _TIMEOUT_SECONDS = 24 * 3600
 
@@ -26,7 +26,7 @@ class Transactions:
     """One at a time in each folder."""
 
     def __init__(self, home: Home, record: Recorder) -> None:
-        self._folder = home.path / "transactions"
+        self._folder = home.transactions
         self._record = record
 
     async def carry_out(self, root: Path, plan: Plan, note: object) -> TransactionResult:
@@ -40,9 +40,9 @@ class Transactions:
                     await asyncio.wait([task])
 
     async def settle_all(self) -> None:
-        for header in self._folder.glob("*/plan.json"):
+        for ledger in open_transactions(self._folder):
             with suppress(FileNotFoundError):
-                root = Path(Ledger(header.parent).read_header()["root"])
+                root = Path(ledger.read_header()["root"])
                 if root.is_dir():
                     await self.settle(root)
 

@@ -4,7 +4,7 @@ from contextlib import AsyncExitStack
 
 from ....kernel.context import Context
 from ....kernel.errors import Refused
-from ....kernel.store import Stream
+from ....kernel.tree.events import RunApplied, RunUndone
 from ....kernel.tree.records import RUNS
 from ....kernel.tree.run import Application, Run
 from ....kernel.workspace.applying import ApplyConflict
@@ -22,14 +22,14 @@ async def take_back(context: Context, lineage: Lineage, generation: int) -> list
     wanted = lineage.but(generations=lineage.generations[:generation]).last_run
     async with AsyncExitStack() as stack:
         for id in filter(None, [*(run.id for run in later), wanted]):
-            await stack.enter_async_context(context.store.leases.hold(id))
-            await follow_project(context, await RUNS.open(context.store, id))
+            journal = await stack.enter_async_context(RUNS.own(context.store, id))
+            await follow_project(context, journal)
         project = (await RUNS.load(context.store, later[0].id)).project
         await stack.enter_async_context(holding_folder(context, project))
         later = await _applied_after(context, lineage, generation)
         kept = await RUNS.load(context.store, wanted) if wanted else None
-        # What the user has undone is not to come back unasked.
-        was_undone = await context.store.query(aggregate_id=wanted, event_type="run.undone")
+        # Work that the user has undone must not come back without their asking.
+        was_undone = await context.store.query(aggregate_id=wanted, event_type=RunUndone.TYPE)
         keeping = kept if kept and may_stay(kept) and not was_undone else None
         try:
             return await undo_runs(context, later, keeping) if later else []
@@ -53,16 +53,15 @@ async def _applied_after(context: Context, lineage: Lineage, generation: int) ->
     later = (*lineage.set_aside, *lineage.generations[generation:], lineage.pending)
     found: list[tuple[int, Run]] = []
     for id in {each.run_id for each in later if each and each.run_id}:
-        if not await context.store.last(Stream("run", id)):
+        if (run := await RUNS.find(context.store, id)) is None:
             continue
-        run = await RUNS.load(context.store, id)
-        # A rewind of release 0.1.0 told only the lineage what it took out and what it put in.
+        # In release 0.1.0, a rewind recorded its changes in the lineage alone, not in the runs.
         if id in set_aside and all(each.is_inferred for each in run.applications):
             continue
-        events = await context.store.replay(Stream("run", id))
-        if id == lineage.in_folder and not any(e.event_type == "run.applied" for e in events):
+        events = await context.store.replay(RUNS.stream(id))
+        if id == lineage.in_folder and not any(e.event_type == RunApplied.TYPE for e in events):
             run = run.but(applications=(Application(before=run.base, after=run.head),))
         if run.applications:
-            applied = [e.position for e in events if e.event_type == "run.applied"]
+            applied = [e.position for e in events if e.event_type == RunApplied.TYPE]
             found.append((max(applied, default=events[0].position), run))
     return [run for _, run in sorted(found, key=lambda pair: pair[0])]

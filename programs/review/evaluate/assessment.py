@@ -4,8 +4,6 @@ from collections.abc import Sequence
 from contextlib import AsyncExitStack
 from dataclasses import dataclass, field
 
-from pydantic_core import to_jsonable_python
-
 from ....kernel.context import Context
 from ....kernel.errors import BadInput
 from ....kernel.evaluation.checker import Checker
@@ -20,6 +18,7 @@ from ....kernel.runtimes.usage import Usage
 from ....kernel.seed.model import Criterion, Seed
 from ....kernel.settings import Settings
 from ....kernel.store import NewEvent, Stream
+from ....kernel.store.aggregates import Event
 from ....kernel.store.ids import new_id
 from ....kernel.workspace.copies import open_copies
 from ....kernel.workspace.environment import Environment
@@ -29,6 +28,18 @@ from ....kernel.workspace.surroundings import Surroundings
 from ...run.delivery.storage import copies_folder, repository_of
 from ...run.left_out import require_nothing_missing
 from ...run.request import Request
+
+
+class EvaluationCompleted(Event):
+    """The only event of an evaluation. It is kept for the record, and nothing folds it."""
+
+    TYPE = "evaluation.completed"
+
+    seed_id: str | None
+    project: Project
+    approved: bool
+    verdicts: dict[str, Verdict]
+    usage: Usage
 
 
 @dataclass
@@ -150,12 +161,12 @@ async def _commit_before(project: Project, base: str | None) -> str | None:
 
 
 async def _record(context: Context, assessment: Assessment, seed: Seed, project: Project) -> None:
-    payload = {
-        "seed_id": seed.metadata.seed_id,
-        "project": project,
-        "approved": assessment.approved,
-        "verdicts": {subject.id: verdict for subject, verdict in assessment.verdicts},
-        "usage": assessment.usage,
-    }
-    event = NewEvent("evaluation.completed", to_jsonable_python(payload))
-    await context.store.append(Stream("evaluation", assessment.id), [event], expected=0)
+    event = EvaluationCompleted(
+        seed_id=seed.metadata.seed_id,
+        project=project,
+        approved=assessment.approved,
+        verdicts={subject.id: verdict for subject, verdict in assessment.verdicts},
+        usage=assessment.usage,
+    )
+    new = NewEvent(event.TYPE, event.to_json())
+    await context.store.append(Stream("evaluation", assessment.id), [new], expected=0)

@@ -15,10 +15,10 @@ _UNFINISHED = ("running", "paused")
 
 
 async def execution(context: Context, *, run: str | None, all: bool, reason: str) -> Result:
-    ids = [await find_run(context, run)] if run else await _unnamed(context, all)
+    ids = [await find_run(context, run)] if run else await _runs_meant(context, all)
     data: dict[str, object] = {"cancelled": ids}
     if len(ids) == 1:
-        before = await observe_run(context.store, context.home, ids[0])
+        before = await observe_run(context.store, ids[0])
         data |= {"execution_id": ids[0], "previous_status": before.status}
         data |= {"new_status": "cancelled", "reason": reason}
     for run_id in ids:
@@ -27,7 +27,7 @@ async def execution(context: Context, *, run: str | None, all: bool, reason: str
     return Result(data, text)
 
 
-async def _unnamed(context: Context, every: bool) -> list[str]:
+async def _runs_meant(context: Context, every: bool) -> list[str]:
     ids = await RUNS.ids(context.store) if every else [id async for id in project_run_ids(context)]
     runs = [await RUNS.load(context.store, id) for id in ids]
     unfinished = [run.id for run in runs if run.status in _UNFINISHED]
@@ -42,9 +42,8 @@ async def _unnamed(context: Context, every: bool) -> list[str]:
 async def _cancel(context: Context, run_id: str, reason: str) -> None:
     if (await RUNS.load(context.store, run_id)).status in _UNFINISHED:
         await SIGNALS.append(context.store, run_id, CancelRequested(reason=reason))
-    # A living owner acts on the request, and then lets go. For a dead one we act ourselves.
-    async with context.store.leases.hold(run_id, CANCEL_TIMEOUT_SECONDS):
-        journal = await RUNS.open(context.store, run_id)
+    # A live owner cancels the run and releases it. If there is no owner, we cancel it here.
+    async with RUNS.own(context.store, run_id, CANCEL_TIMEOUT_SECONDS) as journal:
         if journal.state.status in _UNFINISHED:
             await journal.record(RunCancelled(reason=reason))
             if warning := await publish_and_clean(context.home, journal):

@@ -4,18 +4,17 @@ from collections.abc import AsyncIterator
 from pathlib import Path
 
 from ....kernel.context import Context
-from ....kernel.errors import BadInput, Refused
-from ....kernel.store.ids import resolve_id
+from ....kernel.errors import Refused
 from ....kernel.tree.events import RunMoved
-from ....kernel.tree.records import RUNS, RunJournal
+from ....kernel.tree.records import RunJournal
 from ....kernel.tree.run import Run
+from ....kernel.workspace.folders import identity_of
 from ....kernel.workspace.history import Here, ids_in_project
-from ....kernel.workspace.origin import borrow_anew, holds_most_of, identity_of, is_another_project
+from ....kernel.workspace.origin import borrow_anew, holds_most_of, is_another_project
 from ....kernel.workspace.project import Project, find_project
+from ..lookup import resolve_run
 from .folder import transactions_of
 from .storage import repository_of
-
-_HINT = "`ooo status` lists the runs."
 
 
 def project_run_ids(context: Context) -> AsyncIterator[str]:
@@ -26,16 +25,7 @@ def project_run_ids(context: Context) -> AsyncIterator[str]:
 async def find_run(context: Context, given: str, folder: Path | None = None) -> str:
     """`latest` is this project's, or that of `folder`. What a kill has left open is ended first."""
     await transactions_of(context).settle_all()
-    every = await RUNS.ids(context.store)
-    if given != "latest" or given in every or not every:
-        return resolve_id(given, every, "run", _HINT)
-    folder = folder or context.cwd
-    if latest := await anext(ids_in_project(context.store, "run", folder), None):
-        return latest
-    raise BadInput(
-        f"There is no run yet in {folder}.",
-        f"Change into the project's folder, or give an id. {_HINT}",
-    )
+    return await resolve_run(context, given, folder)
 
 
 async def follow_project(context: Context, journal: RunJournal) -> None:

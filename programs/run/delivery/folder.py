@@ -66,7 +66,7 @@ async def holding_folder(
     context: Context, project: Project, *, wait: bool = True
 ) -> AsyncGenerator[None]:
     """Be the only command that changes the folder, from the first look at it to the last write."""
-    path = context.home.path / "transactions" / f"{folder_key(project.folder)}.turn"
+    path = context.home.transactions / f"{folder_key(project.folder)}.turn"
     async with AsyncExitStack() as stack:
         try:
             stack.enter_context(locked(path, wait=False))

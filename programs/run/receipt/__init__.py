@@ -28,7 +28,7 @@ from .verifying import Findings, contradictions, examine, reassess
 
 
 async def write(context: Context, *, run: str, output: str | None, key: str | None) -> Result:
-    state = await observe_run(context.store, context.home, await find_run(context, run))
+    state = await observe_run(context.store, await find_run(context, run))
     if state.status in ("running", "paused"):
         raise Refused(f"{state.id} is {state.status}. A receipt is for a run that has ended.")
     if state.status != "completed":

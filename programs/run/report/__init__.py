@@ -8,8 +8,8 @@ from ....kernel.context import MARKS, Context, Result
 from ....kernel.files import given_path, write_atomically
 from ....kernel.redaction import redact_text
 from ....kernel.redaction.project import learn_project_secrets
-from ....kernel.store import Stream
 from ....kernel.text import printable
+from ....kernel.tree.records import RUNS
 from ....kernel.tree.report import observe_run, report_run
 from ..delivery.finding import find_run
 from ..delivery.storage import repository_of
@@ -19,7 +19,7 @@ from .timeline import timeline_of
 
 
 async def page(context: Context, *, run: str, output: str | None) -> Result:
-    state = await observe_run(context.store, context.home, await find_run(context, run))
+    state = await observe_run(context.store, await find_run(context, run))
     learn_project_secrets(state.project.root)
     report = report_run(state)
     repository = repository_of(context.home, state.id)
@@ -27,7 +27,7 @@ async def page(context: Context, *, run: str, output: str | None) -> Result:
         run=state,
         report=report,
         summary=tally(report.criteria, report.mechanical),
-        timeline=timeline_of(await context.store.replay(Stream("run", state.id))),
+        timeline=timeline_of(await context.store.replay(RUNS.stream(state.id))),
         diffs=None if state.cleaned else await file_diffs(repository, state.base, state.head),
     )
     # Not in the project by default, where it would become a part of the next run.

@@ -7,25 +7,24 @@ from typing import NamedTuple
 
 from ....kernel.context import Tone
 from ....kernel.store import StoredEvent
+from ....kernel.tree import events as ev
+from ....kernel.tree.records import RUNS
 
-_ENDINGS: dict[str, tuple[str, Tone]] = {
-    "attempt.landed": ("landed", "good"),
-    "attempt.failed": ("failed", "bad"),
-    "attempt.conflicted": ("conflict", "doubtful"),
+_ENDINGS: dict[type[ev.RunEvent], tuple[str, Tone]] = {
+    ev.AttemptLanded: ("landed", "good"),
+    ev.AttemptFailed: ("failed", "bad"),
+    ev.AttemptConflicted: ("conflict", "doubtful"),
 }
-_MILESTONES = {
-    "run.started": "Started",
-    "run.planned": "Planned",
-    "criterion.split": "Split",
-    "criterion.stagnated": "No progress on",
-    "criterion.reopened": "Reopened",
-    "run.paused": "Paused",
-    "run.resumed": "Resumed",
-    "run.cancelled": "Cancelled",
-    "run.completed": "Completed",
-    "run.failed": "Failed",
-    "run.applied": "Applied",
-    "run.undone": "Undone",
+_MILESTONES: dict[type[ev.RunEvent], str] = {
+    ev.RunStarted: "Started",
+    ev.RunPlanned: "Planned",
+    ev.RunPaused: "Paused",
+    ev.RunResumed: "Resumed",
+    ev.RunCancelled: "Cancelled",
+    ev.RunCompleted: "Completed",
+    ev.RunFailed: "Failed",
+    ev.RunApplied: "Applied",
+    ev.RunUndone: "Undone",
 }
 
 
@@ -49,18 +48,22 @@ def timeline_of(events: Sequence[StoredEvent]) -> Timeline:
     origin = datetime.fromisoformat(events[0].timestamp)
     spans: list[Span] = []
     attempts: dict[int, Span] = {}
-    for event in events:
-        at, payload = (
-            (datetime.fromisoformat(event.timestamp) - origin).total_seconds(),
-            event.payload,
-        )
-        if event.event_type == "attempt.started":
-            label = f"Attempt {payload['attempt']}, on {', '.join(payload['criteria'])}"
-            spans.append(attempts.setdefault(payload["attempt"], Span(label, at, at, "unfinished")))
-        elif event.event_type in _ENDINGS:
-            span = attempts[payload["attempt"]]
-            span.end, (span.outcome, span.tone) = at, _ENDINGS[event.event_type]
-        elif event.event_type in _MILESTONES:
-            about = payload.get("criterion") or ", ".join(payload.get("verdicts", ()))
-            spans.append(Span(f"{_MILESTONES[event.event_type]} {about}".strip(), at, at))
+    for stored in events:
+        at = (datetime.fromisoformat(stored.timestamp) - origin).total_seconds()
+        match event := RUNS.parse(stored):
+            case ev.AttemptStarted():
+                label = f"Attempt {event.attempt}, on {', '.join(event.criteria)}"
+                spans.append(attempts.setdefault(event.attempt, Span(label, at, at, "unfinished")))
+            case ev.AttemptLanded() | ev.AttemptFailed() | ev.AttemptConflicted():
+                span = attempts[event.attempt]
+                span.end, (span.outcome, span.tone) = at, _ENDINGS[type(event)]
+            case ev.CriterionSplit():
+                spans.append(Span(f"Split {event.criterion}", at, at))
+            case ev.CriterionStagnated():
+                spans.append(Span(f"No progress on {event.criterion}", at, at))
+            case ev.CriterionReopened():
+                spans.append(Span(f"Reopened {', '.join(event.verdicts)}", at, at))
+            case _:
+                if label := _MILESTONES.get(type(event)):
+                    spans.append(Span(label, at, at))
     return Timeline(spans, max(0.001, *(span.end for span in spans)))

@@ -9,7 +9,6 @@ from typing import NamedTuple
 from ....kernel.context import Context, Result
 from ....kernel.files import locked, remove_tree
 from ....kernel.jobs.state import JOBS
-from ....kernel.store import Stream
 from ....kernel.store.leases import LOCK_FILE, InUse
 from ....kernel.tree.events import RunCleaned
 from ....kernel.tree.records import RUNS
@@ -92,9 +91,9 @@ def reason_to_keep(
 async def _tidy(
     context: Context, folder: Path, needed: Mapping[str, str], force: bool, dry_run: bool
 ) -> Tidied | None:
-    # Asked again now that we own it, for a run may have begun meanwhile.
+    # The store is asked again now that we hold the lease: the run may have started meanwhile.
     repository = repository_of(context.home, folder.name)
-    if await context.store.last(Stream("run", folder.name)) is None:
+    if not await RUNS.exists(context.store, folder.name):
         if repository.path.exists() and not folder.name.startswith("eval_") and not force:
             reason = "the store does not know it, and it may hold work (--force removes it)"
             return Tidied(folder.name, 0, kept_because=reason)

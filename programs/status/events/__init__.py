@@ -4,6 +4,7 @@ import json
 from datetime import datetime
 
 from ....kernel.context import Context, Result
+from ....kernel.jobs.state import JOBS
 from ....kernel.store import StoredEvent
 from ....kernel.store.ids import resolve_id
 from ....kernel.text import one_line
@@ -22,7 +23,7 @@ async def show(
         kinds |= dict.fromkeys(await context.store.ids(f"{kind}.started"), kind)
     if run is None and not kinds:
         return Result([], "No runs yet.")
-    kinds |= dict.fromkeys(await context.store.ids("job.created"), "job")
+    kinds |= dict.fromkeys(await JOBS.ids(context.store), "job")
     if run is None or run == "latest":
         run = await _latest(context)
     id = resolve_id(run, list(kinds), "run", "`ooo status` lists the runs.")
