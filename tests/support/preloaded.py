@@ -40,6 +40,23 @@ def preload():
         names += [package, *(f"{package}.{file.stem}" for file in files)]
     for name in names:
         importlib.import_module(name)
+    build_what_is_deferred()
+
+
+def build_what_is_deferred():
+    """Only what follows from the package's own files."""
+    from pydantic import BaseModel
+
+    from ouroboros.kernel import prompts
+
+    models = [BaseModel]
+    for model in models:
+        models += model.__subclasses__()
+        if model.__module__.startswith(("ouroboros.", "openai.types.chat.chat_completion")):
+            model.model_rebuild(raise_errors=False)
+    for package in ("kernel", "programs"):
+        for file in (REPOSITORY / package).rglob("*.prompt.md"):
+            prompts._environment(file.parent).get_template(file.name)
 
 
 def serve(listener):
