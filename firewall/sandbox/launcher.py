@@ -5,7 +5,7 @@ confined, those could load code into it. Its channel is a socket to the firewall
 the request. Back go the seccomp listener, and then lines: `confined`, followed by `errno N` if
 the program cannot start; or `refused REASON`. The program does not inherit the channel.
 
-It starts once per call, so it imports little.
+It is imported for each call, so it imports little itself.
 """
 
 import _socket
@@ -89,7 +89,7 @@ class Canary:
             raise NotConfined(f"{name} was not stopped")
 
 
-def main(descriptor: str) -> None:
+def main(descriptor: bytes) -> None:
     channel = _socket.socket(fileno=int(descriptor))
     os.set_inheritable(channel.fileno(), False)
     with open(channel.fileno(), "rb", closefd=False) as file:

@@ -57,7 +57,7 @@ async def launch(
                 [_LAUNCHER, str(launchers_end.fileno())],
                 is_script=True,
                 cwd=Path("/"),
-                env=_launchers_environment(),
+                env={},
                 timeout=timeout,
                 pass_fds=(*pass_fds, *rules.descriptors, launchers_end.fileno()),
                 **options,
@@ -90,11 +90,6 @@ def _as_bytes(program: Program) -> dict[str, object]:
         "cwd": os.fsencode(cwd.absolute()),
         "env": {os.fsencode(name): os.fsencode(value) for name, value in env.items()},
     }
-
-
-def _launchers_environment() -> dict[str, str]:
-    """Some builds of Python find their own library by this variable."""
-    return {name: os.environ[name] for name in ["LD_LIBRARY_PATH"] if name in os.environ}
 
 
 async def _brief_launcher(

@@ -1,16 +1,23 @@
 """Stands between Ouroboros and one child, so that the child's descendants outlive neither.
 
-It is imported by `python -I -S`, in a session of its own. Its lifeline is a socket whose other
-end only Ouroboros holds. That delivers the command, takes back one reply (`pid N` or `errno N`),
-and reaches end-of-file when Ouroboros wants the child gone or has itself been killed. The keeper
-exits as the child did, once no descendant is left.
+A keeper is a fork of a small server, since to start a Python takes longer than most checks. The
+server's input is a socket from Ouroboros. It forks for each set of descriptors that arrives
+there, and ends when Ouroboros does. `keepers.py` is the other side.
 
-Ouroboros may be stuck writing the child's output to a reader that has stalled, so the keeper
-watches the deadline too, and says `late` if it gets there first.
+The first descriptor is the keeper's lifeline, a socket whose other end only Ouroboros holds. It
+delivers the command, and reaches end-of-file when Ouroboros wants the child gone or has itself
+been killed. The keeper answers in lines:
 
-It starts once per child, so it imports little.
+    pid N, or errno N    the child has started, or cannot
+    late                 the deadline has passed, which Ouroboros misses if a reader stalls it
+    exit N               the child has exited, and no descendant is left
+
+A plugin call waits for the server to start, so this file imports little.
 """
 
+import _socket
+import ctypes
+import fcntl
 import marshal
 import os
 import select
@@ -27,11 +34,12 @@ else:
 GRACE_SECONDS = 0.5
 GIVE_UP_SECONDS = 10
 CHASES = 20
-# Of a fixed length, so that reading the reply never takes a `late` with it.
-REPLY_BYTES = 16
+MOST_DESCRIPTORS = 64
 LONGEST_POLL_SECONDS = 3600
 PR_SET_CHILD_SUBREAPER = 36
 STOP_SIGNALS = (signal.SIGTERM, signal.SIGINT, signal.SIGHUP)
+
+libc = ctypes.CDLL(None)
 
 
 class Family:
@@ -132,9 +140,7 @@ def descendants(root: int, parent_of: dict[int, int]) -> list[int]:
 def adopt_orphans() -> None:
     """A daemon that forks twice and leaves the session then becomes our child, not init's."""
     if sys.platform == "linux":
-        import ctypes
-
-        ctypes.CDLL(None).prctl(PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0)
+        libc.prctl(PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0)
 
 
 def signal_pipe() -> int:
@@ -145,6 +151,13 @@ def signal_pipe() -> int:
     for number in (signal.SIGCHLD, *STOP_SIGNALS):
         signal.signal(number, lambda _number, _frame: None)
     return reading
+
+
+def say(lifeline: int, line: str) -> None:
+    try:
+        os.write(lifeline, f"{line}\n".encode())
+    except ConnectionError:
+        return  # Ouroboros is gone, which `watch` sees too.
 
 
 def watch(family: Family, lifeline: int, signals: int, deadline: float) -> None:
@@ -158,22 +171,22 @@ def watch(family: Family, lifeline: int, signals: int, deadline: float) -> None:
         if lifeline in ready:
             return
         if remaining <= 0:
-            os.write(lifeline, b"late\n")
+            say(lifeline, "late")
             return
         if signals in ready and any(number in STOP_SIGNALS for number in os.read(signals, 512)):
             return
 
 
-def spawn(executable: str, argv: list[str], environment: dict[str, str]) -> int:
+def spawn(executable: bytes, argv: list[bytes], environment: dict[bytes, bytes]) -> int:
     # In a group of its own, the child cannot take the keeper down with `kill 0`.
     return os.posix_spawn(
         executable, argv, environment, setpgroup=0, setsigdef=(signal.SIGPIPE, signal.SIGXFSZ)
     )
 
 
-def fork_script(file: str, arguments: list[str]) -> int:
+def fork_script(file: bytes, arguments: list[bytes]) -> int:
     """Call the file's `main` in a child, which saves starting a second Python."""
-    folder, name = os.path.split(file)
+    folder, name = os.path.split(os.fsdecode(file))
     sys.path.append(folder)
     script = __import__(name.removesuffix(".py"))
     if child := os.fork():
@@ -190,35 +203,55 @@ def fork_script(file: str, arguments: list[str]) -> int:
     os._exit(1)
 
 
-def keep(lifeline: int) -> int:
-    """Returns the code to exit with."""
-    os.set_inheritable(lifeline, False)
-    try:
-        with open(lifeline, "rb", closefd=False) as request:
-            executable, argv, environment, timeout, is_script = marshal.load(request)
-    except EOFError:
-        return 1
+def renumber(lifeline: int, descriptors: list[int], numbers: list[int]) -> int:
+    """Give the descriptors the numbers that the child expects. Returns the lifeline's new one."""
+    # Out of the way first, since one may have the number that another is to get.
+    received, first_free = (lifeline, *descriptors), max(numbers) + 1
+    lifeline, *moved = [fcntl.fcntl(each, fcntl.F_DUPFD_CLOEXEC, first_free) for each in received]
+    for each in received:
+        os.close(each)
+    for each, number in zip(moved, numbers, strict=True):
+        os.dup2(each, number)
+        os.close(each)
+    return lifeline
+
+
+def keep(lifeline: int, *descriptors: int) -> None:
+    os.setsid()
+    with open(lifeline, "rb", closefd=False) as request:
+        executable, argv, cwd, environment, numbers, timeout, is_script = marshal.load(request)
+    lifeline = renumber(lifeline, list(descriptors), numbers)
     adopt_orphans()
     signals = signal_pipe()
     try:
+        os.chdir(cwd)
         if is_script:
             child = fork_script(executable, argv[1:])
         else:
             child = spawn(executable, argv, environment)
     except OSError as error:
-        os.write(lifeline, f"errno {error.errno}".ljust(REPLY_BYTES).encode())
-        return 1
+        say(lifeline, f"errno {error.errno}")
+        return
     family = Family(child)
     try:
-        os.write(lifeline, f"pid {child}".ljust(REPLY_BYTES).encode())
+        say(lifeline, f"pid {child}")
         watch(family, lifeline, signals, time.monotonic() + timeout)
-    except BrokenPipeError:
-        # Ouroboros let go of the lifeline just now, which asks for the end as well.
-        pass
     finally:
         family.end()
-    return 1 if family.exit_code is None else family.exit_code
+    say(lifeline, f"exit {1 if family.exit_code is None else family.exit_code}")
 
 
-def main(lifeline: str) -> None:
-    os._exit(keep(int(lifeline)))
+def serve() -> None:
+    signal.signal(signal.SIGCHLD, signal.SIG_IGN)  # The system then collects the keepers.
+    ouroboros = _socket.socket(fileno=0)
+    while attached := ouroboros.recvmsg(1, _socket.CMSG_SPACE(4 * MOST_DESCRIPTORS))[1]:
+        descriptors = list(memoryview(attached[0][2]).cast("i"))
+        ouroboros.send(b"!")
+        if os.fork() == 0:
+            try:
+                keep(*descriptors)
+            finally:
+                os._exit(0)
+        for each in descriptors:
+            os.close(each)
+    os._exit(0)

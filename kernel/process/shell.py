@@ -5,7 +5,8 @@ from collections.abc import Mapping
 from pathlib import Path
 
 from .confinement import Confinement
-from .running import Finished, Sink, inherited_environment
+from .pipes import Sink
+from .running import Finished, inherited_environment
 
 # Each of these can make an interpreter, a test runner or the shell load something else, so that
 # the same tree would pass in one terminal and fail in another.

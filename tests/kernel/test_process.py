@@ -1,9 +1,13 @@
 import asyncio
+import os
 import re
+import signal
+import subprocess
 import sys
 import time
 from pathlib import Path
 
+import psutil
 import pytest
 
 import ouroboros
@@ -43,6 +47,53 @@ def test_descendants_end_with_the_child(tmp_path):
     assert asyncio.run(sh(stubborn_family(pids), tmp_path)).succeeded
     assert len(pids_in(pids)) == 3
     assert not any(map(is_alive, pids_in(pids)))
+
+
+def test_the_child_gets_only_the_descriptors_that_are_passed(tmp_path):
+    with (tmp_path / "passed").open("w") as passed, (tmp_path / "other").open("w"):
+        number = passed.fileno()
+        command = ["bash", "-c", f"echo yes >&{number}; ls /dev/fd/; true"]
+        running = process.run(command, cwd=tmp_path, env=ENV, timeout=60, pass_fds=[number])
+        listed = asyncio.run(running).stdout.split()
+    assert (tmp_path / "passed").read_text() == "yes\n"
+    assert set(map(int, listed)) <= {0, 1, 2, 3, number}  # `ls` has the folder open.
+
+
+def test_a_file_that_took_the_number_of_a_closed_stdin_is_not_handed_over(tmp_path):
+    (tmp_path / "ours").write_text("private")
+    program = (
+        "import asyncio, os, pathlib; from ouroboros.kernel.process import run\n"
+        "os.close(0); file = open('ours'); assert file.fileno() == 0\n"
+        "running = run(['/bin/cat'], cwd=pathlib.Path(), env={}, timeout=60, stdin=None)\n"
+        "print(asyncio.run(running).stdout)"
+    )
+    assert subprocess.check_output([sys.executable, "-c", program], cwd=tmp_path) == b"b''\n"
+
+
+def test_the_child_of_a_keeper_that_is_killed_is_ended(tmp_path):
+    done = asyncio.run(sh("echo $$; sleep 0.2; kill -9 $PPID; sleep 600", tmp_path))
+    assert done.exit_code == 137
+    wait_until(lambda: not is_alive(int(done.stdout)))
+
+
+def test_a_keepers_server_that_was_killed_is_replaced(tmp_path):
+    servers = []
+
+    def note_server(pid):
+        servers.append(psutil.Process(int(pid)).parent().ppid())
+        (tmp_path / "noted").touch()
+
+    asyncio.run(sh("echo $$; until [ -e noted ]; do :; done", tmp_path, on_stdout=note_server))
+    assert psutil.Process(servers[0]).ppid() == os.getpid()
+    os.kill(servers[0], signal.SIGKILL)
+    wait_until(lambda: not is_alive(servers[0]))
+
+    assert asyncio.run(sh("true", tmp_path)).succeeded
+
+
+def test_a_childs_end_is_seen_where_there_is_no_pidfd(tmp_path, monkeypatch):
+    monkeypatch.delattr(os, "pidfd_open", raising=False)
+    assert asyncio.run(sh("exit 7", tmp_path, childless=True)).exit_code == 7
 
 
 def test_cancelling_ends_every_descendant(tmp_path):

@@ -10,15 +10,14 @@ import os
 import stat
 from collections.abc import Mapping
 from contextlib import suppress
-from dataclasses import dataclass
 from pathlib import Path
+from typing import NamedTuple
 
 from .contents import SavedMeanwhile, create, is_torn, read_alone, rewrite
 from .plan import Attributes, Step
 
 
-@dataclass(frozen=True)
-class Folder:
+class Folder(NamedTuple):
     root: Path
     ledger: Path
     contents: Mapping[str, bytes]

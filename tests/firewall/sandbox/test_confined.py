@@ -12,6 +12,7 @@ import pytest
 from ouroboros.firewall.sandbox import CannotEnforce, Policy, landlock, linux, paths, seccomp
 from ouroboros.firewall.sandbox.bpf import ALLOW, Case
 from ouroboros.kernel.process import CannotStart
+from support.command import wait_until
 from support.processes import is_alive, pids_in, stubborn_family
 from support.sandbox import linux_only
 
@@ -91,12 +92,14 @@ def test_a_cancel_at_any_moment_leaves_nothing_open(world):
         with pytest.raises(asyncio.CancelledError):
             await task
 
+    world.output("true")  # The keepers' server stays.
     gc.collect()
     us = psutil.Process()
-    before = (us.num_fds(), us.children())
+    descriptors, processes = us.num_fds(), {*us.children(recursive=True)}
     for seconds in (0, 0.001, 0.005, 0.02, 0.04, 0.06, 0.1, 0.3):
         asyncio.run(cancel_after(seconds))
-    assert (us.num_fds(), us.children()) == before
+    assert us.num_fds() == descriptors
+    wait_until(lambda: {*us.children(recursive=True)} <= processes, seconds=5)
 
 
 @pytest.mark.parametrize(
