@@ -8,6 +8,7 @@ from pathlib import Path, PurePosixPath
 from typing import NamedTuple, Protocol
 
 from ..process.confinement import Confinement
+from .git import MINDING_CASE
 from .ignored_work import sort_ignored, written_since
 from .project import Project
 from .redirect import Redirect
@@ -41,10 +42,7 @@ class Checkout:
         self.prefix = project.prefix
         self.root = root
         self.folder = root / project.prefix
-        # On a disk that ignores case, git would not see a file renamed in case alone.
-        self.git = repository.on_folder(root, index).using(
-            GIT_CONFIG_COUNT="1", GIT_CONFIG_KEY_0="core.ignoreCase", GIT_CONFIG_VALUE_0="false"
-        )
+        self.git = repository.on_folder(root, index).configured(MINDING_CASE)
         self._original = project.root
         self.kept: frozenset[str] = frozenset()
         """Untracked paths that are no part of the work, such as installed dependencies."""

@@ -11,6 +11,8 @@ from ..errors import OuroborosError
 from ..text import one_line
 
 TIMEOUT_SECONDS = 1800
+# On a disk that ignores case, git would otherwise not see a file that is renamed in case alone.
+MINDING_CASE = {"core.ignoreCase": "false"}
 
 _SETTINGS = (
     "core.hooksPath=/dev/null",
@@ -47,6 +49,13 @@ class Git:
     def using(self, **variables: str | Path) -> "Git":
         added = {name: str(value) for name, value in variables.items()}
         return replace(self, variables={**self.variables, **added})
+
+    def configured(self, settings: Mapping[str, str]) -> "Git":
+        """In place of any that were given so before."""
+        variables = {"GIT_CONFIG_COUNT": str(len(settings))}
+        for number, (key, value) in enumerate(settings.items()):
+            variables |= {f"GIT_CONFIG_KEY_{number}": key, f"GIT_CONFIG_VALUE_{number}": value}
+        return self.using(**variables)
 
     async def __call__(self, *arguments: str, stdin: bytes = b"") -> bytes:
         finished = await self.attempt(*arguments, stdin=stdin)

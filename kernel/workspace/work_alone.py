@@ -18,7 +18,7 @@ from ..text import listed, one_line
 from .applying import Edit
 from .branches import NoBranch
 from .checkouts import is_covered
-from .git import Git, as_records
+from .git import MINDING_CASE, Git, as_records
 from .merging import merge
 from .project import Project
 from .repository import ABSENT, SUBMODULE, SYMLINK, Change, Entry, Repository, set_entries
@@ -101,12 +101,10 @@ class _Adder:
         found = await Git(project.root).attempt("config", "-z", "--get-regexp", _SETTINGS)
         pairs = (each.partition("\n") for each in os.fsdecode(found.stdout).split("\0")[:-1])
         settings = {key: value if has_value else "true" for key, has_value, value in pairs}
-        for key in (key for key in settings if key.startswith("core.")):
-            await own.git("config", "--", key, settings[key])
         filters = {key[7:].rpartition(".")[0] for key in settings if key.startswith("filter.")}
-        # On a disk that ignores case, git would not see a file renamed in case alone.
-        await own.git("config", "core.ignoreCase", "false")
+        core = {key: value for key, value in settings.items() if key.startswith("core.")}
         git = own.git.using(GIT_OBJECT_DIRECTORY=repository.path / "objects")
+        git = git.configured(core | MINDING_CASE)
         return cls(project, repository, scratch, head, rules, git, filters, {})
 
     async def lay_out(self, name: str, files: Mapping[str, Entry]) -> Git:

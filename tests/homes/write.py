@@ -10,7 +10,7 @@ import tarfile
 from pathlib import Path
 
 from support.advice import EVOLVING
-from support.command import BIN, Ooo
+from support.command import BIN, Ooo, small_python
 from support.model_server import ModelServer
 from support.plugins import install, permission
 from support.runs import HONEST, PLAIN_ANSWERS, Bench, numbered
@@ -23,7 +23,7 @@ def use_everything(bench):
     ooo, model = bench.ooo, ModelServer()
     model.answers |= PLAIN_ANSWERS | EVOLVING | ANSWERS
     # Without this checkout's venv, whose path the runs would record.
-    ooo.env |= model.openai_env | {"PATH": ooo.env["PATH"].replace(f"{BIN}:", "")}
+    ooo.env |= model.openai_env | {"PATH": ooo.env["PATH"].replace(f"{small_python()}:{BIN}:", "")}
     ooo("config", "set", "jobs", "1")
     bench.agent(HONEST)
     bench.seed(*numbered(1))

@@ -6,12 +6,16 @@ import re
 import shutil
 import subprocess
 import sys
+import sysconfig
 import time
+import venv
 from dataclasses import dataclass
+from functools import cache
 from pathlib import Path
 
 import pexpect
 
+from ouroboros.kernel.files import locked
 from support import forks
 
 BIN = Path(sys.executable).parent
@@ -49,6 +53,24 @@ def system_path(scratch):
     return str(scratch)
 
 
+@cache
+def small_python():
+    """The `bin` of a venv that has our packages by one `.pth` file, and nothing else.
+
+    Each run borrows the Python on PATH, and would link hundreds of entries of our own venv.
+    """
+    folder = Path(sys.prefix, "lib", "small-python")
+    with locked(folder.with_suffix(".lock")):
+        ours = sysconfig.get_path("purelib")
+        hook = folder / Path(ours).relative_to(sys.prefix) / "ours.pth"
+        if not hook.exists():
+            venv.create(folder, symlinks=True)
+            for script in (folder / "bin").glob("[aA]ctivate*"):
+                script.unlink()
+            hook.write_text(f"import site; site.addsitedir({ours!r})\n")
+    return folder / "bin"
+
+
 def registry_settings():
     """What pip, uv and npm need of this environment to reach their registries."""
     wanted = re.compile(r"(?i)(pip|uv|npm_config|ssl_cert)_.*|.*(_proxy|_ca_certs|_ca_bundle)")
@@ -74,7 +96,7 @@ class Ooo:
         (self.tools / "git").symlink_to(shutil.which("git"))
         self.env = {
             "HOME": str(self.user_home),
-            "PATH": f"{self.tools}:{BIN}:{system_path(root / 'system')}",
+            "PATH": f"{self.tools}:{small_python()}:{BIN}:{system_path(root / 'system')}",
             "LANG": forks.LANG,
         }
         self.true_start = False

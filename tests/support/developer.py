@@ -9,7 +9,7 @@ import subprocess
 import sys
 from pathlib import Path
 
-from support.command import BIN
+from support.command import BIN, small_python
 from support.toolchains import put_on_path
 
 _IDENTITY = {
@@ -32,7 +32,8 @@ _INSTALLED_IN_HOME = (
 def equip(user, *tools):
     """Only these tools and a bare Python: our own pytest must not stand in for the project's."""
     folders = user.env["PATH"].split(os.pathsep)
-    user.env["PATH"] = os.pathsep.join(each for each in folders if each != str(BIN))
+    ours = str(BIN), str(small_python())
+    user.env["PATH"] = os.pathsep.join(each for each in folders if each not in ours)
     for name in ("python", "python3"):
         if not (user.tools / name).exists():
             (user.tools / name).symlink_to(Path(sys.executable).resolve())
