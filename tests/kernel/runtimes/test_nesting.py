@@ -6,7 +6,7 @@ import pytest
 
 from support.runs import HONEST, numbered
 
-ASK = "from ouroboros.kernel.runtimes import started_by_our_agent as s; print(s())"
+ASK = "from ouroboros.kernel.runtimes.nesting import started_by_our_agent as s; print(s())"
 PROBE = shlex.join([sys.executable, "-c", ASK])
 
 
