@@ -1,49 +1,86 @@
 """The HTTP proxy through which a confined program reaches its granted hosts, and no others.
 
-TLS passes through it unopened, by CONNECT. Each connection goes to one checked address for good.
+TLS passes through it unopened, by CONNECT. A connection carries one request or one tunnel, so
+all that it sends goes to the one address that was checked.
 """
 
 import asyncio
 import socket
 from collections.abc import AsyncGenerator, Sequence
 from contextlib import asynccontextmanager, closing, suppress
-from dataclasses import dataclass
 from http import HTTPStatus
 from ipaddress import ip_address
+from typing import NamedTuple
+
+import h11
 
 from ...kernel.errors import BadInput
+from ...kernel.process.tasks import end_tasks
 from ...plugins.hosts import Host, parse_host
 from .hosts import may_ask_for, may_connect
 
 MOST_CONNECTIONS = 128
 _CONNECT_SECONDS = 10
 _CHUNK_BYTES = 64 * 1024
-_END_OF_HEAD = b"\r\n\r\n"
-_FOR_ONE_HOP = ("connection", "keep-alive", "proxy-connection", "proxy-authorization")
-_BROKEN = (OSError, asyncio.IncompleteReadError, asyncio.LimitOverrunError)
+_MAX_HEAD_BYTES = 64 * 1024
+_HOP_BY_HOP = (
+    b"connection",
+    b"keep-alive",
+    b"proxy-connection",
+    b"proxy-authorization",
+    b"upgrade",
+)
+_BROKEN = (OSError, h11.ProtocolError)
 
 
 class _Declined(Exception):
-    def __init__(self, status: HTTPStatus, reason: str) -> None:
+    def __init__(self, status: int, reason: str) -> None:
         # Clients show the status line of a failed CONNECT, and the body of anything else.
         text = f"Ouroboros sandbox: {reason}"
-        head = f"HTTP/1.1 {status.value} {text}\r\nContent-Length: {len(text) + 1}"
+        head = f"HTTP/1.1 {status:d} {text}\r\nContent-Length: {len(text) + 1}"
         self.response = f"{head}\r\nConnection: close\r\n\r\n{text}\n".encode()
 
 
-@dataclass(frozen=True)
-class _Request:
+class _Destination(NamedTuple):
     name: str
     port: int
-    head: bytes | None
-    """What to send on. None for a tunnel."""
+    authority: str
+    """The host and port as the client wrote them."""
+    path: str
+
+
+class _Peer:
+    """The connection to the client, or to the host that it asked for."""
+
+    def __init__(
+        self,
+        our_role: type[h11.CLIENT] | type[h11.SERVER],
+        reader: asyncio.StreamReader,
+        writer: asyncio.StreamWriter,
+    ) -> None:
+        self.http = h11.Connection(our_role, max_incomplete_event_size=_MAX_HEAD_BYTES)
+        self.reader, self.writer = reader, writer
+
+    async def receive(self) -> h11.Event:
+        while not isinstance(event := self.http.next_event(), h11.Event):
+            self.http.receive_data(await self.reader.read(_CHUNK_BYTES))
+        return event
+
+    async def send(self, event: h11.Event) -> None:
+        self.writer.write(self.http.send(event) or b"")
+        await self.writer.drain()
+
+    async def discard_input(self) -> None:
+        """Closing with unread input would reset the connection, and lose what we have sent."""
+        while await self.reader.read(_CHUNK_BYTES):
+            pass
 
 
 def proxy_environment(port: int) -> dict[str, str]:
     url = f"http://127.0.0.1:{port}"
     variables = {"http_proxy": url, "https_proxy": url, "all_proxy": url, "no_proxy": ""}
-    shouted = {name.upper(): value for name, value in variables.items()}
-    return variables | shouted | {"NODE_USE_ENV_PROXY": "1"}
+    upper_case = {name.upper(): value for name, value in variables.items()}
+    return variables | upper_case | {"NODE_USE_ENV_PROXY": "1"}
 
 
 @asynccontextmanager
@@ -55,7 +92,7 @@ async def serve_proxy(granted: Sequence[Host]) -> AsyncGenerator[int]:
         if len(clients) >= MOST_CONNECTIONS:
             writer.close()
             return
-        client = asyncio.create_task(_serve_client(granted, reader, writer))
+        client = asyncio.create_task(_serve_client(granted, _Peer(h11.SERVER, reader, writer)))
         clients.add(client)
         client.add_done_callback(clients.discard)
         client.add_done_callback(lambda _: writer.close())
@@ -70,61 +107,53 @@ async def serve_proxy(granted: Sequence[Host]) -> AsyncGenerator[int]:
         await asyncio.gather(*clients, return_exceptions=True)
 
 
-async def _serve_client(
-    granted: Sequence[Host], reader: asyncio.StreamReader, writer: asyncio.StreamWriter
-) -> None:
+async def _serve_client(granted: Sequence[Host], client: _Peer) -> None:
     with suppress(*_BROKEN):
         try:
-            request = _parse_request(await reader.readuntil(_END_OF_HEAD))
-            from_host, to_host = await _connect(granted, request.name, request.port)
+            request = await _receive_request(client)
+            destination = _destination_of(request)
+            host = await _connect(granted, destination.name, destination.port)
+            with closing(host.writer):
+                if request.method == b"CONNECT":
+                    await _tunnel(client, host)
+                else:
+                    await _forward(request, destination, client, host)
         except _Declined as declined:
-            writer.write(declined.response)
-            writer.write_eof()
-            # Closing on an unread body would reset the connection, and lose the answer.
-            while await reader.read(_CHUNK_BYTES):
-                pass
-            return
-        with closing(to_host):
-            if request.head is None:
-                writer.write(b"HTTP/1.1 200 Connection established\r\n\r\n")
-            else:
-                to_host.write(request.head)
-            sending = asyncio.create_task(_relay(reader, to_host))
-            try:
-                if request.head is not None:
-                    await _relay_response_head(from_host, writer)
-                await _relay(from_host, writer)
-                await sending
-            finally:
-                sending.cancel()
+            client.writer.write(declined.response)
+            client.writer.write_eof()
+            await client.discard_input()
 
 
-def _parse_request(head: bytes) -> _Request:
-    first, *fields = _lines(head)
+async def _receive_request(client: _Peer) -> h11.Request:
     try:
-        method, target, version = first.split(" ")
-        if method == "CONNECT":
-            return _Request(*_destination(target, 443), None)
-        scheme, rest = target.split("://", 1)
-        authority = rest.partition("/")[0].partition("?")[0]
-        name, port = _destination(authority, 80)
-    except (ValueError, BadInput):
-        raise _Declined(HTTPStatus.BAD_REQUEST, "this is no request for a proxy") from None
-    if scheme.lower() != "http":
-        raise _Declined(HTTPStatus.BAD_REQUEST, "only http goes without CONNECT")
-    path = rest.removeprefix(authority).removeprefix("/")
-    fields = [f"Host: {authority}", *_without(fields, "host")]
-    return _Request(name, port, _closing_head(f"{method} /{path} {version}", fields))
+        request = await client.receive()
+    except h11.RemoteProtocolError as error:
+        raise _Declined(error.error_status_hint, "the request is not valid HTTP") from None
+    if not isinstance(request, h11.Request):
+        raise ConnectionResetError
+    return request
 
 
-def _destination(authority: str, usual_port: int) -> tuple[str, int]:
-    host = parse_host(authority)
-    return host.name, host.port or usual_port
+def _destination_of(request: h11.Request) -> _Destination:
+    """The target alone decides it. The Host header is replaced."""
+    target = request.target.decode("ascii")
+    if request.method == b"CONNECT":
+        authority, path, usual_port = target, "", 443
+    else:
+        scheme, _, rest = target.partition("://")
+        if scheme.lower() != "http":
+            reason = "ask for a full http:// URL, or use CONNECT"
+            raise _Declined(HTTPStatus.BAD_REQUEST, reason)
+        authority, usual_port = rest.partition("/")[0].partition("?")[0], 80
+        path = "/" + rest.removeprefix(authority).removeprefix("/")
+    try:
+        host = parse_host(authority)
+    except BadInput:
+        raise _Declined(HTTPStatus.BAD_REQUEST, "the request names no valid host") from None
+    return _Destination(host.name, host.port or usual_port, authority, path)
 
 
-async def _connect(
-    granted: Sequence[Host], name: str, port: int
-) -> tuple[asyncio.StreamReader, asyncio.StreamWriter]:
+async def _connect(granted: Sequence[Host], name: str, port: int) -> _Peer:
     if not may_ask_for(granted, name, port):
         raise _Declined(HTTPStatus.FORBIDDEN, f"{name} (port {port}) was not granted")
     try:
@@ -139,7 +168,7 @@ async def _connect(
         # By the address that was checked: a second look-up could answer differently.
         with suppress(OSError):
             async with asyncio.timeout(_CONNECT_SECONDS):
-                return await asyncio.open_connection(address, port)
+                return _Peer(h11.CLIENT, *await asyncio.open_connection(address, port))
     raise _Declined(HTTPStatus.BAD_GATEWAY, f"{name} (port {port}) does not answer")
 
 
@@ -148,16 +177,14 @@ async def _look_up(name: str, port: int) -> list[str]:
     return [str(address[0]) for *_, address in found]
 
 
-async def _relay_response_head(source: asyncio.StreamReader, sink: asyncio.StreamWriter) -> None:
-    """The client must not keep the connection: its next request may be for another host."""
-    while (head := await source.readuntil(_END_OF_HEAD)).startswith(b"HTTP/1.1 1"):
-        sink.write(head)
-        await sink.drain()
-    first, *fields = _lines(head)
-    sink.write(_closing_head(first, fields))
+async def _tunnel(client: _Peer, host: _Peer) -> None:
+    client.writer.write(b"HTTP/1.1 200 Connection established\r\n\r\n")
+    sent_early, _ = client.http.trailing_data
+    host.writer.write(sent_early)
+    await asyncio.gather(_copy(client.reader, host.writer), _copy(host.reader, client.writer))
 
 
-async def _relay(source: asyncio.StreamReader, sink: asyncio.StreamWriter) -> None:
+async def _copy(source: asyncio.StreamReader, sink: asyncio.StreamWriter) -> None:
     with suppress(OSError):
         while chunk := await source.read(_CHUNK_BYTES):
             sink.write(chunk)
@@ -166,14 +193,60 @@ async def _relay(source: asyncio.StreamReader, sink: asyncio.StreamWriter) -> No
         sink.write_eof()
 
 
-def _lines(head: bytes) -> list[str]:
-    return head.removesuffix(_END_OF_HEAD).decode("latin-1").split("\r\n")
+async def _forward(
+    request: h11.Request, destination: _Destination, client: _Peer, host: _Peer
+) -> None:
+    headers = [(b"Host", destination.authority.encode()), *_passed_on(request, b"host")]
+    await host.send(h11.Request(method=request.method, target=destination.path, headers=headers))
+    # At the same time, since a host may answer before it has read the whole body.
+    sending = asyncio.create_task(_forward_request_body(client, host))
+    try:
+        await _forward_response_head(host, client)
+        await _forward_body(host, client)
+        client.writer.write_eof()
+        await sending
+    finally:
+        await end_tasks([sending])
 
 
-def _without(fields: list[str], *names: str) -> list[str]:
-    return [field for field in fields if field.partition(":")[0].strip().lower() not in names]
+async def _forward_request_body(client: _Peer, host: _Peer) -> None:
+    try:
+        with suppress(OSError):  # The host has stopped reading, but may still answer.
+            await _forward_body(client, host)
+        await client.discard_input()
+    except _BROKEN:
+        pass
+    with suppress(OSError):
+        host.writer.write_eof()
 
 
-def _closing_head(first: str, fields: list[str]) -> bytes:
-    lines = [first, *_without(fields, *_FOR_ONE_HOP), "Connection: close"]
-    return "\r\n".join(lines).encode("latin-1") + _END_OF_HEAD
+async def _forward_response_head(host: _Peer, client: _Peer) -> None:
+    try:
+        while isinstance(head := await host.receive(), h11.InformationalResponse):
+            if client.http.their_http_version != b"1.0":
+                status, fields = head.status_code, head.headers.raw_items()
+                await client.send(
+                    h11.InformationalResponse(
+                        status_code=status, headers=fields, reason=head.reason
+                    )
+                )
+    except h11.RemoteProtocolError:
+        head = None
+    if not isinstance(head, h11.Response):
+        raise _Declined(HTTPStatus.BAD_GATEWAY, "the host gave no valid HTTP response")
+    await client.send(
+        h11.Response(status_code=head.status_code, headers=_passed_on(head), reason=head.reason)
+    )
+
+
+async def _forward_body(source: _Peer, sink: _Peer) -> None:
+    while isinstance(event := await source.receive(), h11.Data):
+        await sink.send(event)
+    await sink.send(event)
+
+
+def _passed_on(head: h11.Request | h11.Response, *dropped: bytes) -> list[tuple[bytes, bytes]]:
+    """The connection must not be kept: the client's next request may be for another host."""
+    fields = head.headers.raw_items()
+    kept = [(name, value) for name, value in fields if name.lower() not in (*_HOP_BY_HOP, *dropped)]
+    return [*kept, (b"Connection", b"close")]

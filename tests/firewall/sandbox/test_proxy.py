@@ -1,8 +1,10 @@
 """Listed hosts, as unmodified clients meet them. Every server is the test's own, on loopback."""
 
+import asyncio
 import datetime
 import ssl
 import sys
+from contextlib import closing
 
 import pytest
 from cryptography import x509
@@ -10,6 +12,7 @@ from cryptography.hazmat.primitives import hashes, serialization
 from cryptography.hazmat.primitives.asymmetric import ec
 
 from ouroboros.firewall.sandbox import proxy
+from ouroboros.plugins.hosts import parse_host
 from support.sandbox import web_server
 
 # Each fetches every URL that it is given, in one session, and prints the body or `refused`.
@@ -123,7 +126,7 @@ def test_a_name_is_looked_up_only_if_granted_and_its_address_is_checked(world, m
 
     monkeypatch.setattr(proxy, "_look_up", look_up)
     with web_server() as server:
-        request = f"GET http://inner.test:{server.server_port}/ HTTP/1.1\r\n\r\n"
+        request = f"GET http://inner.test:{server.server_port}/ HTTP/1.1\r\nHost: x\r\n\r\n"
         assert "was not granted" in ask(world, request, "other.test")
         assert looked_up == []
         assert "127.0.0.1, which is not public" in ask(world, request, "inner.test")
@@ -131,8 +134,96 @@ def test_a_name_is_looked_up_only_if_granted_and_its_address_is_checked(world, m
         assert ask(world, request, "inner.test", "127.0.0.1").endswith("hello\n")
 
 
+def test_a_malformed_request_gets_an_answer(world):
+    assert ask(world, "\r\n\r\n", "localhost").startswith("HTTP/1.1 400 ")
+
+
+def exchange(
+    request, response=b"HTTP/1.1 200 OK\r\nContent-Length: 2\r\n\r\nok", after=b"\r\n\r\n"
+):
+    """What the client and the granted host each receive. `HOST` in the request names that host."""
+    received = bytearray()
+
+    async def answer(reader, writer):
+        with closing(writer):
+            received.extend(await reader.readuntil(after))
+            writer.write(response)
+            writer.write_eof()
+            received.extend(await reader.read())
+            ended.set()
+
+    async def run():
+        async with await asyncio.start_server(answer, "127.0.0.1", 0) as server:
+            host = f"127.0.0.1:{server.sockets[0].getsockname()[1]}"
+            async with asyncio.timeout(30), proxy.serve_proxy([parse_host(host)]) as port:
+                reader, writer = await asyncio.open_connection("127.0.0.1", port)
+                with closing(writer):
+                    writer.write(request.replace(b"HOST", host.encode()))
+                    reply = await reader.read()
+                if received:
+                    await ended.wait()
+        return reply, bytes(received).replace(host.encode(), b"HOST")
+
+    ended = asyncio.Event()
+    return asyncio.run(run())
+
+
 @pytest.mark.parametrize(
-    "line", ["", "GET / HTTP/1.1", "GET ftp://a.test/ HTTP/1.1", "GET http://a@b.test/ HTTP/1.1"]
+    ("head", "status"),
+    [
+        (b"GET / HTTP/1.1\r\nHost: HOST", 400),
+        (b"GET ftp://HOST/ HTTP/1.1\r\nHost: HOST", 400),
+        (b"GET https://HOST/ HTTP/1.1\r\nHost: HOST", 400),
+        (b"GET http://a@HOST/ HTTP/1.1\r\nHost: HOST", 400),
+        (b"GET http://HOST/ a HTTP/1.1\r\nHost: HOST", 400),
+        (b"GET http://HOST/\xff HTTP/1.1\r\nHost: HOST", 400),
+        (b"GET http://HOST/ HTTP/1.1", 400),
+        (b"GET http://HOST/ HTTP/1.1\r\nHost: HOST\r\nHost: other.test", 400),
+        (b"GET http://HOST/ HTTP/1.1\r\nHost: HOST\r\nA: b\nHost: other.test", 400),
+        (b"PUT http://HOST/ HTTP/1.0\r\nContent-Length: 1\r\nContent-Length: 2", 400),
+        (b"CONNECT HOST/path HTTP/1.0", 400),
+        (b"GET http://other.test/ HTTP/1.1\r\nHost: HOST", 403),
+        (b"CONNECT other.test:443 HTTP/1.1\r\nHost: HOST", 403),
+        pytest.param(b"GET http://HOST/ HTTP/1.0\r\nA: " + b"a" * 200_000, 431, id="long"),
+    ],
 )
-def test_a_malformed_request_gets_an_answer(world, line):
-    assert ask(world, f"{line}\r\n\r\n", "localhost").startswith("HTTP/1.1 400 ")
+def test_what_is_refused_reaches_no_host(head, status):
+    reply, received = exchange(head + b"\r\n\r\n")
+    assert (int(reply.split()[1]), received) == (status, b"")
+
+
+def test_a_connection_carries_one_request_without_the_proxys_headers():
+    head = b"POST http://HOST?q HTTP/1.1\r\nHost: x\r\nProxy-Authorization: Basic eA==\r\n"
+    second = b"GET http://other.test/ HTTP/1.1\r\nHost: other.test\r\n\r\n"
+    reply, received = exchange(head + b"Content-Length: 4\r\n\r\nbody" + second, after=b"body")
+    assert received == (
+        b"POST /?q HTTP/1.1\r\nHost: HOST\r\nContent-Length: 4\r\nConnection: close\r\n\r\nbody"
+    )
+    assert reply == b"HTTP/1.1 200 OK\r\nContent-Length: 2\r\nConnection: close\r\n\r\nok"
+
+
+CHUNKED = b"HTTP/1.1 200 OK\r\nTransfer-Encoding: chunked\r\n\r\n2\r\nok\r\n"
+CONTINUE = b"HTTP/1.1 100 Continue\r\n\r\n"
+
+
+@pytest.mark.parametrize(
+    ("version", "response", "start", "end"),
+    [
+        (b"1.1", CHUNKED + b"0\r\n\r\n", b"HTTP/1.1 200", b"2\r\nok\r\n0\r\n\r\n"),
+        (b"1.1", CHUNKED, b"HTTP/1.1 200", b"2\r\nok\r\n"),  # Cut short, and seen to be.
+        (b"1.1", CONTINUE + b"HTTP/1.1 204 None\r\n\r\n", CONTINUE + b"HTTP/1.1 204", b"\r\n\r\n"),
+        (b"1.0", CONTINUE + CHUNKED + b"0\r\n\r\n", b"HTTP/1.1 200", b"close\r\n\r\nok"),
+        (b"1.1", b"SSH-2.0\r\n\r\n", b"HTTP/1.1 502", b"no valid HTTP response\n"),
+    ],
+)
+def test_responses(version, response, start, end):
+    reply, _ = exchange(b"GET http://HOST/ HTTP/" + version + b"\r\nHost: x\r\n\r\n", response)
+    assert reply.startswith(start) and reply.endswith(end), reply
+
+
+def test_a_tunnel_passes_on_what_was_sent_before_it_opened():
+    reply, received = exchange(b"CONNECT HOST HTTP/1.0\r\n\r\n\x16early", b"\x16late", b"early")
+    assert (reply, received) == (
+        b"HTTP/1.1 200 Connection established\r\n\r\n\x16late",
+        b"\x16early",
+    )
