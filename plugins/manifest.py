@@ -48,6 +48,29 @@ class Parameter(NamedTuple):
 # The option of a `detachable` command. The firewall acts on it, and the program never sees it.
 NO_WAIT = Parameter("no-wait", "boolean", "Go on in the background, and print the job's id.")
 
+# The options of a command with `uses_model`. Each overrides the setting of the same name.
+_MODEL_OPTIONS = (
+    Parameter("runtime", "string", "The agent CLI whose model answers."),
+    Parameter(
+        "llm-backend", "string", "Who answers questions and judges: an agent CLI, or openai."
+    ),
+    Parameter(
+        "max-cost", "number", "Go no further once this many dollars are spent (50).", minimum=0
+    ),
+    Parameter(
+        "max-tokens",
+        "integer",
+        "Go no further once this many tokens are spent (100,000,000).",
+        minimum=0,
+    ),
+    Parameter(
+        "max-calls",
+        "integer",
+        "Go no further after this many calls to agent and model (1,000).",
+        minimum=0,
+    ),
+)
+
 
 class Command(NamedTuple):
     namespace: str
@@ -172,7 +195,6 @@ def parse_manifest(document: Mapping[str, Any]) -> Manifest:
 
 
 def _command(entry: Mapping[str, Any]) -> Command:
-    options = [_parameter(each) for each in entry.get("options", ())]
     return Command(
         namespace=entry["namespace"],
         name=entry["name"],
@@ -182,13 +204,21 @@ def _command(entry: Mapping[str, Any]) -> Command:
         description=entry.get("description", ""),
         is_default=entry.get("default", False),
         arguments=tuple(_parameter(each) for each in entry.get("arguments", ())),
-        options=(*options, NO_WAIT) if entry.get("detachable") else tuple(options),
+        options=_options(entry),
         needs_confirmation=entry["risk"] == "destructive"
         or entry.get("requires_confirmation", False),
         scopes=tuple(entry["permissions"]) if "permissions" in entry else None,
         timeout=int(entry.get("timeout_seconds", DEFAULT_TIMEOUT_SECONDS)),
         mcp=tuple(entry.get("mcp", ())),
     )
+
+
+def _options(command: Mapping[str, Any]) -> tuple[Parameter, ...]:
+    options = [_parameter(each) for each in command.get("options", ())]
+    if command.get("uses_model"):
+        own_names = {each.name for each in options}
+        options += [each for each in _MODEL_OPTIONS if each.name not in own_names]
+    return (*options, NO_WAIT) if command.get("detachable") else tuple(options)
 
 
 def _parameter(entry: Mapping[str, Any]) -> Parameter:

@@ -166,8 +166,9 @@ def _command_problems(document: Document) -> Iterator[Problem]:
     for index, command in enumerate(commands):
         if command["namespace"] != commands[0]["namespace"]:
             yield f"/commands/{index}/namespace", "must be the same for every command"
-        if command.get("detachable") and document["source"]["type"] != "first_party":
-            yield f"/commands/{index}/detachable", "is for first-party programs only"
+        for key in ("detachable", "uses_model"):
+            if command.get(key) and document["source"]["type"] != "first_party":
+                yield f"/commands/{index}/{key}", "is for first-party programs only"
         if "mcp" in command and document["source"]["type"] != "first_party":
             yield (
                 f"/commands/{index}/mcp",
