@@ -1,36 +1,44 @@
 """Turns the command's flags into a run's options, and those into its settings."""
 
-from collections.abc import Mapping
-from typing import Any
+from typing import NamedTuple
 
 from ...kernel.context import Context
 from ...kernel.errors import BadInput
 from ...kernel.settings import Settings, Value
 from ...kernel.tree.run import Options
 from ...kernel.workspace.project import Project
-from ..sessions.flags import given_flags
 from .decide.routing import fixed_tier, model_set_for
 from .run_settings import settings_for, values_to_record
 from .services import Services, find_services
 
 
+class RunFlags(NamedTuple):
+    settings: dict[str, Value]
+    """The flags that are settings too, by name."""
+    build_on: str | None
+    in_place: bool
+    no_apply: bool
+    plan_only: bool
+    consensus: bool
+
+
 def choose_options(
-    context: Context, flags: Mapping[str, Any], project: Project, earlier: Options | None
+    context: Context, flags: RunFlags, project: Project, earlier: Options | None
 ) -> tuple[Options, Services]:
     """Refuses here whatever the run could not do, before anything is recorded or spent."""
-    given = (earlier.flags if earlier else {}) | _as_settings(flags)
-    in_place = earlier.in_place if earlier else bool(flags["in_place"])
-    if flags["in_place"] and not in_place:
+    given = (earlier.flags if earlier else {}) | flags.settings
+    in_place = earlier.in_place if earlier else flags.in_place
+    if flags.in_place and not in_place:
         raise BadInput("This run works on a copy, and cannot go on --in-place.")
-    if in_place and flags["no_apply"]:
+    if in_place and flags.no_apply:
         raise BadInput("--in-place changes your folder directly, so it cannot go with --no-apply.")
     settings = settings_for(context, earlier, given)
-    require_branch_for_commits(flags["commit_policy"], project, in_place=in_place)
+    require_branch_for_commits(flags.settings.get("commit_policy"), project, in_place=in_place)
     require_model_for_tier(settings)
     if settings.commit_policy != Settings.commit_policy:
         # The branch is also updated by `ooo apply`, which goes by the run's flags.
         given["commit_policy"] = settings.commit_policy
-    consensus = bool(flags["consensus"] or (earlier and earlier.consensus))
+    consensus = bool(flags.consensus or (earlier and earlier.consensus))
     services = find_services(context.home, settings, consensus=consensus)
     for warning in services.bridge.warnings:
         context.user.tell(f"Warning: {warning}")
@@ -41,7 +49,7 @@ def choose_options(
         retries=settings.retries,
         # Kept as if given, so that a resume in another terminal has the same agent and judge.
         flags=given | {"runtime": runtime, "llm_backend": settings.llm_backend},
-        apply=not flags["no_apply"] and (earlier is None or earlier.apply),
+        apply=not flags.no_apply and (earlier is None or earlier.apply),
         in_place=in_place,
         consensus=consensus,
         has_planner=services.planner is not None,
@@ -69,12 +77,3 @@ def require_model_for_tier(settings: Settings) -> None:
             f"No model is set for the {tier} tier, so choosing that tier would change nothing.",
             f"Name one with `ooo config set {tier}_model MODEL`, or leave the model tier out.",
         )
-
-
-def _as_settings(flags: Mapping[str, Any]) -> dict[str, Value]:
-    given = given_flags(flags)
-    if flags["sequential"]:
-        given["jobs"] = 1
-    if flags["no_qa"]:
-        given["stage2_enabled"] = False
-    return given

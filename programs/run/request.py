@@ -20,7 +20,7 @@ from ...kernel.workspace.project import Project, locate_project
 from ...kernel.workspace.surroundings import Surroundings
 
 
-class Request(NamedTuple):
+class RunRequest(NamedTuple):
     seed: Seed
     project: Project
     mechanical: Mechanical
@@ -71,19 +71,19 @@ def read_seed(context: Context, file: str) -> Seed:
 
 async def read_request(
     context: Context, settings: Settings, seed: str, project_dir: str | None
-) -> Request:
+) -> RunRequest:
     request = await request_for(context, settings, read_seed(context, seed), project_dir)
     return request._replace(seed_file=given_path(context.cwd, seed).resolve())
 
 
 async def request_for(
     context: Context, settings: Settings, seed: Seed, project_dir: str | None
-) -> Request:
+) -> RunRequest:
     project = await locate_project(given_path(context.cwd, project_dir or ""), context.home)
     learn_project_secrets(project.root)
     if warning := _secret_warning(seed):
         context.user.tell(f"Warning: {warning}")
-    return Request(seed, project, project_commands(project.folder, settings))
+    return RunRequest(seed, project, project_commands(project.folder, settings))
 
 
 def _secret_warning(seed: Seed) -> str:

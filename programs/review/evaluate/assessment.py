@@ -7,7 +7,6 @@ from dataclasses import dataclass, field
 from ....kernel.context import Context
 from ....kernel.errors import BadInput
 from ....kernel.evaluation.checker import Checker
-from ....kernel.evaluation.evaluator import Evaluator
 from ....kernel.evaluation.judges import create_judges
 from ....kernel.evaluation.memory import Memory
 from ....kernel.evaluation.trees import Trees
@@ -27,7 +26,8 @@ from ....kernel.workspace.snapshots import take_snapshot
 from ....kernel.workspace.surroundings import Surroundings
 from ...run.delivery.storage import copies_folder, repository_of
 from ...run.left_out import require_nothing_missing
-from ...run.request import Request
+from ...run.request import RunRequest
+from .evaluator import Evaluator
 
 
 class EvaluationCompleted(Event):
@@ -58,7 +58,7 @@ class Assessment:
 
 
 async def assess(
-    context: Context, settings: Settings, request: Request, base: str | None, consensus: bool
+    context: Context, settings: Settings, request: RunRequest, base: str | None, consensus: bool
 ) -> Assessment:
     seed, project, mechanical, _ = request
     assessment = Assessment(new_id("eval"))

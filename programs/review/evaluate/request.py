@@ -12,7 +12,7 @@ from ....kernel.settings import Settings
 from ....kernel.tree.records import RUNS
 from ....kernel.workspace.history import ids_in_project
 from ...run.delivery.finding import find_run
-from ...run.request import Request, read_seed, request_for
+from ...run.request import RunRequest, read_seed, request_for
 
 
 async def what_to_evaluate(
@@ -22,7 +22,7 @@ async def what_to_evaluate(
     run: str | None,
     criteria: Sequence[str],
     project_dir: str | None,
-) -> Request:
+) -> RunRequest:
     """Beside a Seed or criteria, `run` may be a caller's own label that names no run."""
     seed = read_seed(context, file) if file else None
     if not (seed or criteria or run):

@@ -2,13 +2,21 @@
 
 from dataclasses import dataclass
 
-from ..seed.model import Check
-from .checker import Checker
-from .evidence import ask_judges, examine, find_baseline
-from .judges import Judges
-from .memory import Memory
-from .trees import Trees
-from .verdicts import Baseline, CheckResult, Findings, Scrutiny, Subject, Verdict, decide
+from ....kernel.evaluation.checker import Checker
+from ....kernel.evaluation.evidence import ask_judges, examine, find_baseline
+from ....kernel.evaluation.judges import Judges
+from ....kernel.evaluation.memory import Memory
+from ....kernel.evaluation.trees import Trees
+from ....kernel.evaluation.verdicts import (
+    Baseline,
+    CheckResult,
+    Findings,
+    Scrutiny,
+    Subject,
+    Verdict,
+    decide,
+)
+from ....kernel.seed.model import Check
 
 
 @dataclass(frozen=True)
