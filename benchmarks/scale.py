@@ -1,6 +1,7 @@
 """Whether cost grows faster than the job."""
 
 import sqlite3
+import sys
 from collections.abc import Iterator
 from contextlib import closing
 from dataclasses import replace
@@ -10,7 +11,7 @@ from ouroboros.kernel import keys
 from ouroboros.plugins.marketplace.site import read_site, write_state
 
 from .measuring import Row, User, medians, seconds, timing
-from .side_by_side import seed_of
+from .side_by_side import BASELINE, seed_of
 
 AGENT = "for id in $OUROBOROS_CRITERION; do echo ok > item-$((id - 1)).txt; done"
 COPY_THE_RUNS = """
@@ -23,6 +24,7 @@ COPY_THE_RUNS = """
 
 
 def rows(scratch: Path) -> Iterator[Row]:
+    yield from status_rows(scratch)
     few, many = medians(*(lambda n=n: _run(User(scratch), n) for n in (20, 200)), rounds=1)
     yield _row("Seed of 200 criteria, against 20", many, few, 12)
     stores = (_with_events(User(scratch), count) for count in (400, 1_000_000))
@@ -31,6 +33,19 @@ def rows(scratch: Path) -> Iterator[Row]:
     markets = (_with_plugins(User(scratch), count) for count in (10, 10_000))
     small, large = medians(*(timing(user, "plugin", "search", "hello") for user in markets))
     yield _row("`plugin search`, 10,000 plugins against 10", large, small, 3)
+
+
+def status_rows(scratch: Path) -> Iterator[Row]:
+    python, empty = User(scratch, Path(sys.executable)), User(scratch)
+    user = _with_events(User(scratch), 1000)
+    cases = {
+        "`status`, no runs": timing(empty, "status"),
+        "`status`, a list of 10 runs": timing(user, "status"),
+        "`status latest`": timing(user, "status", "latest"),
+    }
+    base, *times = medians(timing(python, *BASELINE), *cases.values())
+    for work, taken in zip(cases, times, strict=True):
+        yield Row(work, f"{taken:.3f} s = {taken / base:.2f} B", "", "2.5 B", taken <= 2.5 * base)
 
 
 def _row(work: str, large: float, small: float, limit: float) -> Row:

@@ -130,9 +130,8 @@ async def observe_job(
     return job
 
 
-async def find_job(store: EventStore, given: str, cwd: Path) -> str:
+async def find_job(store: EventStore, given: str, cwd: Path, hint: str = "") -> str:
     """The id that the user means. `latest` is the last job started in this project."""
-    hint = "`ooo job status` lists the jobs."
     if given != "latest":
         return resolve_id(given, await JOBS.ids(store), "job", hint)
     here, stored = Here.at(cwd), await store.query(event_type=JobCreated.TYPE, newest_first=True)

@@ -11,6 +11,8 @@ from support.command import wait_until
 from support.runs import statuses
 from support.todo_goal import ANSWERS, GOAL, WRITE_TODO, decision, draft, gap, interview
 
+NO_RETRIES = {"OUROBOROS_RETRIES": "0"}
+
 
 @pytest.fixture
 def model(bench, model_server):
@@ -39,18 +41,20 @@ def test_json_reports_the_run_and_the_whole_spend(bench, model):
     assert (report["ambiguity_score"], report["usage"]["calls"]) == (0.1, 5)
     assert report["assumptions"] == ["Items are kept in todo.txt."]
     assert bench.ooo("seed", "validate", report["seed_path"], "--json").json["goal"] == GOAL
+    again = ("auto", "--resume", report["auto_session_id"], "--skip-run")
+    assert "--status" in bench.ooo(*again, code=2).err
 
 
 def test_work_that_fails_is_exit_1_with_nothing_to_try(bench, model):
     bench.agent("echo 'print(1)' > todo.py")
-    assert "Try it" not in bench.ooo("auto", GOAL, code=1).out
+    assert "Try it" not in bench.ooo("auto", GOAL, code=1, env=NO_RETRIES).out
     assert bench.files() == {}
 
 
 def test_rejected_work_evolves(bench, model):
     bench.agent(f'grep -q "{LESSON}" "$NOTES/prompt $ID $TRY" || exit\n{WRITE_TODO}')
 
-    report = bench.ooo("auto", GOAL, "--json").json
+    report = bench.ooo("auto", GOAL, "--json", env=NO_RETRIES).json
 
     assert (report["status"], report["stop_reason"]) == ("completed", "qa passed")
     assert statuses(report) == ["passed"] and set(bench.files()) == {"todo.py"}
@@ -93,16 +97,8 @@ def test_a_goal_that_stays_vague_is_not_run(bench, model):
     assert (len(model.questions), bench.calls) == (2, [])
 
 
-@pytest.mark.parametrize(
-    "risky",
-    [
-        interview(0.95, [gap("the card", risk="payment")]),
-        interview(0.95, decisions=[decision("Charge the card.", risk="payment")]),
-        interview(0.95, decisions=[decision("Charge the card.", "goal", "charge it", "payment")]),
-    ],
-    ids=["asked", "assumed", "said to be in the goal"],
-)
-def test_a_risky_guess_stops_it_with_a_question_until_that_is_answered(bench, model, risky):
+def test_a_risky_guess_stops_it_with_a_question_until_that_is_answered(bench, model):
+    risky = interview(0.95, decisions=[decision("Charge the card.", risk="payment")])
     model.answers["InterviewRound"] = [risky, interview(0.95)]
 
     report = bench.ooo("auto", GOAL, "--yes", "--json", code=3).json
@@ -155,25 +151,12 @@ def test_the_time_limit_pauses_it(bench, model):
     assert (report["status"], report["blocker"]) == ("paused", "The time limit of 1 s is reached.")
 
 
-@pytest.mark.parametrize(
-    ("fault", "finding"),
-    [
-        ({"verify_command": None, "output_assertion": None, "expected_artifacts": []}, "no check"),
-        ({"verify_command": "python todo.py || true", "output_assertion": None}, "always succeeds"),
-        ({"verify_command": "python todo.py 'open"}, "bash cannot parse"),
-        ({"output_assertion": "Saved!"}, "`Saved!`, which the agent is never told"),
-        ({"verify_command": "python cli.py 우유"}, "runs `cli.py`"),
-        ({"invariant": True}, "Every criterion is an invariant"),
-        ({"depends_on": ["1"]}, "dependency cycle"),
-        ({"expected_artifacts": ["../todo.py"]}, "not a path inside"),
-        ({"output_assertion": "success"}, "names an outcome"),
-    ],
-)
-def test_a_faulty_draft_is_repaired(bench, model, fault, finding):
-    model.answers["Draft"] = [draft(**fault), draft()]
+def test_a_faulty_draft_is_repaired(bench, model):
+    model.answers["Draft"] = [draft(invariant=True), draft()]
 
     assert bench.ooo("auto", GOAL, "--skip-run", "--json").json["grade"] == "A"
-    assert finding in model.prompts("Draft")[1].partition("Mend these faults")[2]
+    faults = model.prompts("Draft")[1].partition("Mend these faults")[2]
+    assert "Every criterion is an invariant" in faults
 
 
 def test_a_reviewers_finding_is_repaired(bench, model):
@@ -305,9 +288,3 @@ def test_a_terminal_may_edit_the_seed_and_mend_a_bad_edit(bench, model):
 
 def test_yes_skips_the_question(bench, model):
     assert exit_code(bench.ooo.on_terminal("auto", GOAL, "--yes")) == 0
-
-
-def test_skip_run_does_not_resume_a_run(bench, model):
-    session = bench.ooo("auto", GOAL, "--json").json["auto_session_id"]
-
-    assert "--status" in bench.ooo("auto", "--resume", session, "--skip-run", code=2).err

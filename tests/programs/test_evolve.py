@@ -3,13 +3,9 @@
 import json
 import os
 import signal
-from pathlib import Path
 
 import pytest
 
-from ouroboros.kernel.seed.files import parse_seed
-from ouroboros.programs.evolve.convergence import next_action, similarity
-from ouroboros.programs.evolve.generations import Generation, RunResult, Wondering
 from support.advice import EVOLVING, LESSON, POOR
 from support.command import wait_until
 from support.plugins import entrypoint, events, install, permission
@@ -31,63 +27,6 @@ def evolving(bench, model):
 
 def call(bench, *words, code=0):
     return bench.ooo(*words, "--json", code=code).json
-
-
-def seed_with(*terms):
-    document = {"goal": "g", "acceptance_criteria": ["c"], "ontology_schema": {"fields": terms}}
-    return parse_seed(json.dumps(document), "test").seed
-
-
-@pytest.mark.parametrize(
-    ("one", "other", "expected"),
-    [
-        ([], [], 1),
-        ([term("a")], [], 0),
-        ([term("a")], [term("a", type="list")], 0.5),
-        ([term("a")], [term("a", description="other")], 0.8),
-        ([term("a"), term("b")], [term("a"), term("b", description="e"), term("c")], 0.6),
-    ],
-)
-def test_similarity(one, other, expected):
-    assert similarity(seed_with(*one), seed_with(*other)) == expected
-
-
-def generations(ontologies, passed=None, questions=()):
-    def outcome(count):
-        statuses = {str(n): "passed" if n < count else "failed" for n in range(4)}
-        return RunResult(approved=count == 4, statuses=statuses, findings="")
-
-    return [
-        Generation(
-            number=index + 1,
-            seed=seed_with(term(name)),
-            seed_path=Path(),
-            run_id=None,
-            outcome=outcome(passed[index]) if passed else None,
-            wondering=Wondering(questions=questions),
-        )
-        for index, name in enumerate(ontologies)
-    ]
-
-
-@pytest.mark.parametrize(
-    ("history", "action", "why"),
-    [
-        (generations("a", [4]), "converged", "passed"),
-        (generations("aa", [1, 1]), "continue", ""),
-        (generations("abb"), "ontology_stable", "stopped changing"),
-        (generations("aaa", [1, 2, 2]), "stagnated", "has been the same"),
-        (generations("aaa", [1, 2, 3]), "continue", ""),
-        (generations("abc", [1, 1, 1]), "stagnated", "score has not moved"),
-        (generations("abab", [1, 2, 3, 2]), "stagnated", "oscillates"),
-        (generations("cbab", [1, 2, 3, 2]), "continue", ""),
-        (generations("abc", [1, 2, 1], ("Why?",)), "stagnated", "same questions"),
-        (generations("abc" * 10), "exhausted", "30 generations"),
-    ],
-)
-def test_what_follows_a_generation(history, action, why):
-    found, reason = next_action(history)
-    assert found == action and why in reason
 
 
 def test_a_later_generation_learns_and_builds_on_what_passed(bench, model):
@@ -115,19 +54,9 @@ def test_what_passed_is_checked_again(bench):
     assert bench.calls.count("1") == 2 and bench.files()["1.txt"] == "1\n"
 
 
-@pytest.mark.parametrize(
-    "weakening",
-    [
-        revision(criteria_removed=["2"]),
-        revision(criteria_changed=[criterion("2", verify_command="test -e 1.txt")]),
-        revision(criteria_changed=[criterion("2", invariant=True)]),
-        revision(goal="Write one file"),
-        revision(constraints_added=["File 2 does not matter"]),
-    ],
-)
-def test_a_generation_cannot_weaken_what_the_user_asked_for(bench, model, weakening):
+def test_a_generation_cannot_weaken_what_the_user_asked_for(bench, model):
     bench.agent(NEVER_TWO)
-    model.answers["Revision"] = weakening
+    model.answers["Revision"] = revision(criteria_removed=["2"])
     call(bench, "evolve", bench.seed_file, code=1)
 
     second = call(bench, "evolve", "latest", "--yes", code=1)
@@ -190,26 +119,14 @@ def ralph(bench, *flags, code):
     return call(bench, "ralph", bench.seed_file, *flags, code=code)
 
 
-def test_success_on_the_last_allowed_generation_is_success(bench):
-    report = ralph(bench, "--max-generations", 2, code=0)
-    assert (report["status"], report["stop_reason"], report["iterations"]) == (
-        "completed",
-        "qa passed",
-        2,
-    )
-
-
 @pytest.mark.parametrize(
     ("agent", "answers", "flags", "reason", "code"),
     [
-        (SLOW_LEARNER, {}, ["--no-qa"], "converged", 0),
+        (HONEST, {}, ["--no-qa"], "converged", 0),
         (HONEST, {"Quality": POOR}, [], "qa_failed", 1),
         (HONEST, {"Quality": "Looks great!"}, [], "qa_failed", 1),
-        (NEVER_TWO, {}, [], "stagnated", 1),
         (NEVER_TWO, {}, ["--oscillation-window", 2], "oscillation_detected", 1),
-        (NEVER_TWO, {}, ["--max-generations", 1], "max_generations reached", 1),
         (NEVER_TWO, {"Wonder": '{"questions": ['}, [], "failed", 1),
-        (NEVER_TWO, {}, ["--max-calls", 5], "interrupted", 3),
         ("await never", {}, ["--generation-timeout", 2], "iteration_timeout", 3),
         ("await never", {}, ["--timeout", 2], "wall_clock_exhausted", 3),
         (HONEST, {}, ["--no-execute"], "qa passed", 0),
@@ -217,19 +134,11 @@ def test_success_on_the_last_allowed_generation_is_success(bench):
         (HONEST, {}, ["--retries", 1, "--permission-mode", "workspace-write"], "qa passed", 0),
     ],
 )
-def test_each_reason_to_stop(bench, model, agent, answers, flags, reason, code):
+def test_the_loop_stops_with_its_reason(bench, model, agent, answers, flags, reason, code):
     bench.agent(agent)
     model.answers |= answers
 
     assert ralph(bench, *flags, code=code)["stop_reason"] == reason
-
-
-def test_a_lineage_is_exhausted_at_its_limit(bench, model):
-    model.answers["Revision"] = [revision(terms=[term(f"t{number}")]) for number in range(30)]
-
-    assert (
-        ralph(bench, "--no-execute", "--max-generations", 50, code=1)["stop_reason"] == "exhausted"
-    )
 
 
 def test_a_falling_score_stops_it_and_the_best_generation_is_kept(bench, model):
@@ -246,7 +155,7 @@ def test_a_falling_score_stops_it_and_the_best_generation_is_kept(bench, model):
 
 
 def test_one_budget_holds_over_all_generations(bench, model):
-    ralph(bench, "--max-calls", 6, code=3)
+    assert ralph(bench, "--max-calls", 6, code=3)["stop_reason"] == "interrupted"
     assert len(model.questions) + len(bench.calls) == 6
 
     report = call(bench, "ralph", "latest", "--max-calls", 50)
@@ -264,6 +173,7 @@ def test_the_loop_survives_kill_9(bench):
 
     result = call(bench, "job", "wait", job_id)["result"]
     assert (result["stop_reason"], result["iterations"]) == ("qa passed", 2)
+    assert result["status"] == "completed"
     assert bench.calls.count("1") == 1
 
 

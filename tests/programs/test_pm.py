@@ -3,6 +3,11 @@
 import json
 from pathlib import Path
 
+import pytest
+
+from ouroboros.programs.pm.answers import ProductRound
+from ouroboros.programs.pm.rules import after_model_reply, after_user_answer, next_step
+from ouroboros.programs.pm.state import PlanningStarted, ProductDrafted, fold
 from support.todo_goal import ANSWERS
 
 SECTIONS = ("user_stories", "constraints", "success_criteria", "assumptions", "decide_later")
@@ -34,6 +39,54 @@ ROUNDS = [
     product(length="planning", database="development", price="planning"),
     product(database="development", countries="decide_later"),
 ]
+
+
+def planning_after(*turns):
+    """A turn is the model's draft, or what the user types for the next question."""
+    planning = fold(None, PlanningStarted(id="pm", flags={}, idea="i", repos=(), folder="/p"))
+    for turn in turns:
+        if isinstance(turn, str):
+            event = after_user_answer(turn, planning.due[:1])
+        else:
+            event = after_model_reply(planning, ProductRound.model_validate(turn))
+        planning = fold(planning, type(event).from_json(event.to_json()))
+    return planning
+
+
+MANY = product(db="development", **dict.fromkeys("abcde", "planning"))
+
+
+@pytest.mark.parametrize(
+    ("turns", "step", "due"),
+    [
+        ([], "draft", []),
+        ([ROUNDS[0]], "ask", ["length?", "price?"]),
+        ([ROUNDS[1]], "write", []),
+        ([ROUNDS[0], "A month"], "ask", ["price?"]),
+        ([ROUNDS[0], "A month", ""], "draft", []),
+        ([ROUNDS[0], "later", "Later."], "write", []),
+        ([ROUNDS[0], "done"], "write", ["length?", "price?"]),
+        ([ROUNDS[0], "A month", "done"], "draft", ["price?"]),
+        ([MANY], "ask", ["a?", "b?", "c?"]),
+        ([MANY, "later", MANY], "ask", ["b?", "c?", "d?"]),
+        ([MANY, MANY, MANY], "write", ["a?", "b?", "c?"]),
+    ],
+)
+def test_the_next_step_within_two_rounds(turns, step, due):
+    planning = planning_after(*turns)
+    assert (next_step(planning, 2), [each.question for each in planning.due]) == (step, due)
+
+
+def test_a_draft_of_0_1_0_is_read_as_that_release_read_it():
+    planning = fold(planning_after(MANY, "later"), ProductDrafted.from_json({"draft": MANY}))
+    assert [each.question for each in planning.due] == ["b?", "c?", "d?"]
+
+
+def test_a_repositorys_name_need_not_be_utf_8(bench):
+    (bench.ooo.user_home / "caf\udce9" / ".git").mkdir(parents=True)
+    bench.ooo("brownfield", "scan")
+
+    assert bench.ooo("brownfield", "list", "--json").json["total"] == 1
 
 
 def test_on_a_terminal_only_product_questions_are_asked(bench, model):

@@ -13,7 +13,7 @@ from collections.abc import Generator
 from contextlib import contextmanager
 from pathlib import Path
 
-_PATIENCE_SECONDS = 0.25
+_TIMEOUT_SECONDS = 0.25
 _SECTOR_BYTES = 512
 
 
@@ -107,7 +107,7 @@ def _keep_others_out(descriptor: int) -> None:
 
     Where there is none to be had, only the instant between a read and a write is unguarded.
     """
-    deadline = time.monotonic() + _PATIENCE_SECONDS
+    deadline = time.monotonic() + _TIMEOUT_SECONDS
     while sys.platform == "linux" and time.monotonic() < deadline:
         try:
             fcntl.fcntl(descriptor, fcntl.F_SETLEASE, fcntl.F_WRLCK)

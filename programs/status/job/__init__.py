@@ -11,6 +11,7 @@ from ....kernel.jobs.state import JOBS, Job, find_job, observe_job
 from ....kernel.store.signals import SIGNALS, CancelRequested
 from ....kernel.text import one_line
 
+_HINT = "`ooo job status` lists the jobs."
 LISTED = 20
 CANCEL_TIMEOUT_SECONDS = 10
 
@@ -33,7 +34,7 @@ async def wait(
             context.user.show(state.heading, progress)
         return not until_end and cursor is not None and state.cursor > cursor
 
-    job_id = await find_job(context.store, job, context.cwd)
+    job_id = await find_job(context.store, job, context.cwd, _HINT)
     state = await observe_job(
         context.store, context.home, job_id, until=has_moved, timeout=timeout_seconds
     )
@@ -71,7 +72,7 @@ async def cancel(context: Context, *, job: str, reason: str) -> Result:
 
 
 async def _observe(context: Context, given: str) -> Job:
-    job_id = await find_job(context.store, given, context.cwd)
+    job_id = await find_job(context.store, given, context.cwd, _HINT)
     return await observe_job(context.store, context.home, job_id)
 
 

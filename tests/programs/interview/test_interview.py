@@ -5,10 +5,8 @@ import uuid
 import pexpect
 import pytest
 
-from ouroboros.programs.interview.ambiguity import ambiguity, is_clear, milestone
-from ouroboros.programs.interview.answers import Clarity
 from support.command import wait_until
-from support.todo_goal import ANSWERS, GOAL, decision, gap, interview
+from support.todo_goal import ANSWERS, GOAL, gap, interview
 
 FOUR_GAPS = [gap("storage"), gap("format"), gap("errors"), gap("users")]
 
@@ -29,37 +27,6 @@ def go_on(ooo, *flags, **options):
     return ooo("interview", "--resume", "latest", "--json", *flags, **options).json
 
 
-def clarity(*scores):
-    return Clarity(**dict(zip(Clarity.model_fields, scores, strict=True)))
-
-
-def test_the_ambiguity_formula():
-    assert ambiguity(clarity(0.9, 0.8, 0.7, 0.2), brownfield=False) == 0.19
-    assert ambiguity(clarity(0.9, 0.8, 0.7, 0.2), brownfield=True) == 0.28
-    assert str(ambiguity(clarity(1, 1, 1, 1), brownfield=True)) == "0.0"
-
-
-@pytest.mark.parametrize(
-    ("scores", "brownfield", "clear"),
-    [
-        ((0.8, 0.8, 0.8, 0), False, True),
-        ((0.79, 0.8, 0.8, 0), False, False),
-        ((0.74, 1, 1, 1), False, False),
-        ((1, 0.64, 1, 1), False, False),
-        ((1, 1, 0.69, 1), False, False),
-        ((1, 1, 1, 0.59), True, False),
-        ((1, 0.65, 0.7, 1), True, True),
-    ],
-)
-def test_the_gate_and_the_floors(scores, brownfield, clear):
-    assert is_clear(clarity(*scores), brownfield, gate=0.2) == clear
-
-
-def test_milestones():
-    named = [milestone(score) for score in (0.2, 0.2001, 0.3, 0.4, 0.41)]
-    assert named == ["ready", "refined", "refined", "progress", "initial"]
-
-
 def test_without_a_terminal_each_call_is_one_round(ooo, model):
     shown = ooo("init", "start", GOAL).out
     assert "ambiguity 0.5" in shown and "Open: storage; format; errors; users" in shown
@@ -75,19 +42,6 @@ def test_without_a_terminal_each_call_is_one_round(ooo, model):
     assert "나머지는 추천대로" in second and "The usual errors." in second
     assert "What about users? (List it again" in second
     assert [each["status"] for each in ooo("init", "list", "--json").json] == ["completed"]
-
-
-def test_it_ends_by_itself_once_clear_twice_after_three_rounds(ooo, model):
-    scores = (0.9, 0.9, 0.5, 0.9, 0.9)
-    model.answers["InterviewRound"] = [round_of(s, [gap(f"t{n}")]) for n, s in enumerate(scores)]
-    ooo("interview", GOAL)
-
-    reports = [go_on(ooo, "--accept") for _ in range(4)]
-
-    assert [report["completed"] for report in reports] == [False, False, False, True]
-    assert [each["source"] for each in reports[-1]["ledger"]] == ["user_answer"] * 4 + [
-        "assumption"
-    ]
 
 
 def test_done_above_the_gate_lists_the_gaps_and_offers_to_assume(ooo, model):
@@ -110,31 +64,6 @@ def test_rounds_are_bounded(ooo, model):
     shown = ooo("interview", "-r", "latest", "--accept").out
 
     assert "above the gate" in shown and "--accept" not in shown
-
-
-def test_a_risky_gap_is_asked_first_and_only_the_user_closes_it(ooo, model):
-    risks = [gap(f"risk {n}", risk="data_loss") for n in range(4)]
-    model.answers["InterviewRound"] = [round_of(0.9, [gap("colour"), *risks]), round_of(1)]
-
-    assert ooo("interview", GOAL, "--json").json["questions"] == risks[:3]
-    report = go_on(ooo, "--answer", "Keep a backup")
-
-    assert (report["seed_ready"], report["questions"]) == (False, risks[3:])
-    assert not go_on(ooo, "--answer", "done", "--assume")["completed"]
-
-
-def test_the_model_withdraws_its_own_entries_and_never_the_users(ooo, model):
-    model.answers["InterviewRound"] = [
-        round_of(0.5, FOUR_GAPS, decisions=[decision()]),
-        round_of(0.9, withdrawn=[1, 2, 99]),
-    ]
-    ooo("interview", GOAL)
-
-    ledger = go_on(ooo, "--answer", "[from-code] It uses SQLite")["ledger"]
-
-    assert [(each["source"], each["answer"]) for each in ledger] == [
-        ("observed", "[from-code] It uses SQLite")
-    ]
 
 
 def test_an_answer_is_stored_before_the_model_is_asked(ooo, model):

@@ -6,6 +6,8 @@ import pytest
 from ouroboros.kernel.seed.differences import weakenings
 from ouroboros.kernel.seed.files import load_seed, parse_seed
 from ouroboros.programs.interview.drafting.revision import Revision, revise
+from ouroboros.programs.interview.seed.authoring import inspect_draft
+from ouroboros.programs.interview.seed.state import Brief, Draft
 from support.todo_goal import ANSWERS, GOAL, criterion, draft, gap, interview, revision
 
 PARENT = """
@@ -102,6 +104,34 @@ def test_amend_repairs_a_faulty_change_and_refuses_an_empty_one(ooo, model):
 
     assert "nothing to change" in ooo("seed", "amend", "seed.yaml", "Hm", code=1).err
     assert "There is no criterion `7`." in model.prompts("Revision")[1]
+
+
+def findings_in(written):
+    facts = {"project_dir": None, "is_brownfield": False, "ambiguity_score": 0.1, "ledger": ()}
+    brief = Brief(session_id="i", goal=GOAL, brief="", **facts)
+    return asyncio.run(inspect_draft(brief, Draft.model_validate(written), files=()))
+
+
+@pytest.mark.parametrize(
+    ("fault", "finding"),
+    [
+        ({"verify_command": None, "output_assertion": None, "expected_artifacts": []}, "no check"),
+        ({"verify_command": "python todo.py || true", "output_assertion": None}, "always succeeds"),
+        ({"verify_command": "python todo.py 'open"}, "bash cannot parse"),
+        ({"output_assertion": "Saved!"}, "`Saved!`, which the agent is never told"),
+        ({"verify_command": "python cli.py 우유"}, "runs `cli.py`"),
+        ({"invariant": True}, "Every criterion is an invariant"),
+        ({"depends_on": ["1"]}, "dependency cycle"),
+        ({"expected_artifacts": ["../todo.py"]}, "not a path inside"),
+        ({"output_assertion": "success"}, "names an outcome"),
+    ],
+)
+def test_what_is_found_in_a_faulty_draft(fault, finding):
+    assert any(finding in each.problem for each in findings_in(draft(**fault)))
+
+
+def test_nothing_is_found_in_a_sound_draft():
+    assert findings_in(draft()) == ()
 
 
 def test_a_removed_id_is_never_used_again():

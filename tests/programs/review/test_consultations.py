@@ -1,11 +1,22 @@
 """`ooo qa`, `ooo drift` and `ooo unstuck`."""
 
+import asyncio
 import json
 
 import pytest
 
+from ouroboros.kernel.runtimes.model import NoUsableAnswer, create_model
+from ouroboros.kernel.seed.files import parse_seed
+from ouroboros.kernel.settings import Settings
+from ouroboros.programs.pm.answers import ProductRound
+from ouroboros.programs.review.drift import Drift, combined, drifts
+from ouroboros.programs.review.qa.grading import Quality, graded
+from ouroboros.programs.review.unstuck import Advice, chosen_personas
 from support.advice import ADVICE, GOOD, POOR
 from support.runs import HONEST, numbered
+
+PERSONAS = ["hacker", "researcher", "simplifier", "architect", "contrarian"]
+STATED = {"constraints": ["No network"], "ontology_schema": {"fields": ["sum"]}}
 
 
 def call(bench, *words, code=0):
@@ -19,22 +30,27 @@ def drift(goal=0, constraint=0, ontology=0, evidence=()):
 
 
 @pytest.mark.parametrize(
-    ("answer", "verdict", "action", "code"),
+    ("answer", "verdict", "action"),
     [
-        (GOOD | {"score": 0.8}, "pass", "done", 0),
-        (f"```json\n{json.dumps(GOOD)}\n```", "pass", "done", 0),
-        (GOOD | {"score": 0.79}, "revise", "continue", 1),
-        (GOOD | {"meets_the_bar": False}, "revise", "continue", 1),
-        (POOR | {"score": 0.39}, "fail", "escalate", 1),
+        (GOOD | {"score": 0.8}, "pass", "done"),
+        (GOOD | {"score": 0.79}, "revise", "continue"),
+        (GOOD | {"meets_the_bar": False}, "revise", "continue"),
+        (POOR | {"score": 0.4}, "revise", "continue"),
+        (POOR | {"score": 0.39}, "fail", "escalate"),
     ],
 )
-def test_qa_verdicts(bench, model, answer, verdict, action, code):
+def test_qa_verdicts(answer, verdict, action):
+    found = graded(Quality.model_validate(answer), 0.8)
+    assert (found.verdict, found.loop_action, found.passed) == (verdict, action, verdict == "pass")
+
+
+def test_qa_reads_a_file(bench, model):
     bench.write({"notes.md": "보고서의 내용"})
-    model.answers["Quality"] = answer
+    model.answers["Quality"] = f"```json\n{json.dumps(GOOD)}\n```"
 
-    report = call(bench, "qa", "notes.md", "-q", "It has a summary", code=code)
+    report = call(bench, "qa", "notes.md", "-q", "It has a summary")
 
-    assert (report["verdict"], report["loop_action"]) == (verdict, action)
+    assert (report["verdict"], report["loop_action"]) == ("pass", "done")
     assert "보고서의 내용" in model.prompts("Quality")[0]
 
 
@@ -58,23 +74,23 @@ def test_a_checklist_judges_each_criterion(bench, model):
 
 
 @pytest.mark.parametrize(
-    ("parts", "flags", "total"),
-    [
-        ((0.2, 0.4, 0.4), [], 0.3),
-        ((0.5, 0.2, 0), [], 0.31),
-        ((0, 0, 0), ["--violation", "a", "--violation", "b"], 0.06),
-        ((1, 1, 1), [], 1),
-    ],
+    ("parts", "violations", "total"),
+    [((0.2, 0.4, 0.4), 0, 0.3), ((0.5, 0.2, 0), 0, 0.31), ((0, 0, 0), 2, 0.06), ((1, 1, 1), 0, 1)],
 )
-def test_drift_is_weighted(bench, model, parts, flags, total):
-    bench.seed("It adds", constraints=["No network"], ontology_schema={"fields": ["sum"]})
-    model.answers["Drift"] = drift(*parts)
+def test_drift_is_weighted(parts, violations, total):
+    document = {"goal": "g", "acceptance_criteria": ["It adds"], **STATED}
+    seed = parse_seed(json.dumps(document), "test").seed
 
-    report = call(
-        bench, "drift", bench.seed_file, "--output", "a + b", *flags, code=int(total > 0.3)
-    )
+    assert combined(drifts(Drift.model_validate(drift(*parts)), seed, violations)) == total
 
-    assert report["combined_drift"] == total
+
+@pytest.mark.parametrize(("goal", "total", "code"), [(0.48, 0.3, 0), (0.5, 0.31, 1)])
+def test_drift_above_the_threshold_is_exit_1(bench, model, goal, total, code):
+    bench.seed("It adds", **STATED)
+    model.answers["Drift"] = drift(goal)
+    flags = ["--output", "a + b", "--violation", "a", "--violation", "b"]
+
+    assert call(bench, "drift", bench.seed_file, *flags, code=code)["combined_drift"] == total
 
 
 def test_drift_reads_uncommitted_work_and_shows_only_evidence_that_is_there(bench, model):
@@ -102,12 +118,20 @@ def test_drift_of_a_run(bench, model):
 
 
 @pytest.mark.parametrize(
-    ("flags", "personas"),
+    ("names", "pattern", "personas"),
     [
-        ([], ["hacker", "researcher", "simplifier", "architect", "contrarian"]),
-        (["-p", "contrarian"], ["contrarian"]),
-        (["--pattern", "oscillation"], ["architect"]),
+        ([], None, PERSONAS),
+        (["contrarian"], None, ["contrarian"]),
+        (["Architect, hacker"], "spinning", ["hacker", "architect"]),
+        ([], "oscillation", ["architect"]),
     ],
+)
+def test_which_personas_are_asked(names, pattern, personas):
+    assert chosen_personas(names, pattern) == personas
+
+
+@pytest.mark.parametrize(
+    ("flags", "personas"), [([], PERSONAS), (["--pattern", "oscillation"], ["architect"])]
 )
 def test_unstuck_asks_each_persona_apart(bench, model, flags, personas):
     model.answers["Advice"] = ADVICE
@@ -130,26 +154,18 @@ def test_unstuck_reads_a_failed_runs_history(bench, model):
 
 
 @pytest.mark.parametrize("spoil", ["prose", "cut off", "out of range", "amid prose"])
-@pytest.mark.parametrize("command", ["qa", "checklist", "drift", "unstuck", "pm"])
-def test_a_useless_answer_is_an_error_and_never_an_approval(bench, model, command, spoil):
-    bench.seed("It adds")
-    title, good, bad, words = {
-        "qa": ("Quality", GOOD, GOOD | {"score": 9}, ("qa", "text", "-q", "good")),
-        "checklist": (
-            "Quality",
-            GOOD,
-            GOOD | {"score": 9},
-            ("qa", "checklist", "text", "--seed", bench.seed_file),
-        ),
-        "drift": ("Drift", drift(), drift(-1), ("drift", bench.seed_file, "--output", "text")),
-        "unstuck": (
-            "Advice",
-            ADVICE,
-            ADVICE | {"approach": " "},
-            ("unstuck", "why", "-p", "hacker"),
-        ),
-        "pm": ("ProductRound", {}, {"goal": 1}, ("pm", "an idea")),
-    }[command]
+@pytest.mark.parametrize(
+    ("shape", "good", "bad"),
+    [
+        (Quality, GOOD, GOOD | {"score": 9}),
+        (Drift, drift(), drift(-1)),
+        (Advice, ADVICE, ADVICE | {"approach": " "}),
+        (ProductRound, {}, {"goal": 1}),
+    ],
+)
+def test_what_is_a_useless_answer(model_server, monkeypatch, shape, good, bad, spoil):
+    for name, value in model_server.openai_env.items():
+        monkeypatch.setenv(name, value)
     text = json.dumps(good)
     replies = {
         "prose": "Fine!",
@@ -157,9 +173,28 @@ def test_a_useless_answer_is_an_error_and_never_an_approval(bench, model, comman
         "out of range": bad,
         "amid prose": f"It says {text}.",
     }
-    model.answers[title] = replies[spoil]
+    model_server.answers[shape.__name__] = replies[spoil]
+    model = create_model(Settings(llm_backend="openai", model="scripted"))
 
-    assert "no usable answer in 3 tries" in bench.ooo(*words, code=1).err
+    with pytest.raises(NoUsableAnswer, match="no usable answer in 3 tries"):
+        asyncio.run(model.ask("Well?", shape))
+
+
+@pytest.mark.parametrize(
+    "words",
+    [
+        "qa text -q good",
+        "qa checklist text --seed ../seed.json",
+        "drift ../seed.json --output text",
+        "unstuck why -p hacker",
+        "pm idea",
+    ],
+)
+def test_a_useless_answer_is_an_error_and_never_an_approval(bench, model, words):
+    bench.seed("It adds")
+    model.answers |= dict.fromkeys(["Quality", "Drift", "Advice", "ProductRound"], "Fine!")
+
+    assert "no usable answer in 3 tries" in bench.ooo(*words.split(), code=1).err
 
 
 @pytest.mark.parametrize(

@@ -4,6 +4,13 @@ import json
 
 import pytest
 
+from ouroboros.kernel.evaluation.checks import coverage_shortfall
+from ouroboros.kernel.evaluation.consensus import tally
+from ouroboros.kernel.evaluation.judges import Ruling, first_judgement
+from ouroboros.kernel.evaluation.material import Material
+from ouroboros.kernel.evaluation.verdicts import Vote
+from ouroboros.kernel.settings import Settings
+from ouroboros.kernel.workspace.toolchains import detect_commands
 from support.runs import APPROVE, NO, REJECT, YES, evidence, numbered, statuses
 
 MECHANICAL = ".ouroboros/mechanical.toml"
@@ -66,8 +73,13 @@ def test_what_failed_at_the_base_too_is_not_blamed(bench, model, poem):
         ("ok", "failed"),
     ],
 )
-def test_coverage_is_held_to_its_threshold(bench, model, poem, output, status):
-    bench.write({MECHANICAL: f'coverage = "echo {output}"\n'})
+def test_which_coverage_reaches_the_threshold(output, status):
+    assert ("failed" if coverage_shortfall(output, 0.7) else "passed") == status
+
+
+@pytest.mark.parametrize(("figure", "status"), [("90%", "passed"), ("60%", "failed")])
+def test_coverage_is_held_to_its_threshold(bench, poem, figure, status):
+    bench.write({MECHANICAL: f'coverage = "echo TOTAL 10 1 {figure}"\n'})
 
     assert evaluate(bench, code=None)["mechanical"][0]["status"] == status
 
@@ -80,14 +92,17 @@ def test_coverage_is_held_to_its_threshold(bench, model, poem, output, status):
         (REJECT, "rude"),
     ],
 )
-def test_what_is_no_pass(bench, model, poem, ruling, why):
-    model.answers["Ruling"] = ruling
+def test_what_is_no_pass(ruling, why):
+    material = Material(parts=["diff"], files=(), has_changes=True)
 
-    assert why in evidence(evaluate(bench, code=1))
+    judgement = first_judgement(Ruling(**ruling), "commit", material, Settings())
+
+    assert (judgement.approved, why in judgement.reason) == (False, True)
 
 
 def test_a_threshold_is_a_setting(bench, model, poem):
     model.answers["Ruling"] = APPROVE | {"score": 0.5}
+    assert "score of 0.5 is below 0.8" in evidence(evaluate(bench, code=1))
     bench.ooo("config", "set", "evaluation.satisfaction_threshold", "0.4")
 
     assert evaluate(bench)["approved"]
@@ -111,7 +126,6 @@ def test_doubt_calls_for_advocate_devil_and_judge(bench, model, poem, ruling, tr
     ("votes", "status"),
     [
         ([YES, YES, NO], "passed"),
-        ([YES, NO, NO], "failed"),
         ([YES, YES | {"score": 0.2}, NO], "failed"),
         ([YES, "No comment."], "unverified"),
     ],
@@ -126,6 +140,16 @@ def test_several_models_vote(bench, model, poem, votes, status):
     assert {each["model"] for each in model.requests} == {"scripted", "ash", "birch", "cedar"}
     if status != "unverified":
         assert "A consensus of ash, openai:birch, cedar" in evidence(report)
+
+
+@pytest.mark.parametrize(
+    ("cast", "approved"),
+    [([True, True, False], True), ([True, False, False], False), ([True, True, None], True)],
+)
+def test_the_tally(cast, approved):
+    assert (
+        tally([Vote(voter="v", approved=each, reason="") for each in cast], Settings()) == approved
+    )
 
 
 def test_a_large_diff_is_judged_in_parts_and_nothing_is_cut(bench, model, poem):
@@ -166,8 +190,16 @@ def test_a_diff_past_the_limit_is_not_approved(bench, model, poem):
         ),
     ],
 )
-def test_detect_writes_what_a_run_then_uses(bench, files, commands):
+def test_the_commands_that_are_detected(bench, monkeypatch, files, commands):
+    monkeypatch.setenv("PATH", bench.ooo.env["PATH"])
     bench.write(files)
+
+    assert detect_commands(bench.project) == commands
+
+
+def test_detect_writes_what_a_run_then_uses(bench):
+    commands = {"build": "go build ./...", "test": "go test ./...", "static": "go vet ./..."}
+    bench.write({"go.mod": ""})
     bench.seed("Anything")
 
     assert bench.ooo("detect", "--json").json["commands"] == commands

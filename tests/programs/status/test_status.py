@@ -1,0 +1,54 @@
+"""`ooo status` shows a stopped run from its saved view."""
+
+import sqlite3
+from contextlib import closing
+
+from support.runs import HONEST, numbered
+
+
+def sql(ooo, statement):
+    with closing(sqlite3.connect(ooo.home / "events.db")) as database, database:
+        return database.execute(statement).fetchall()
+
+
+def folds(ooo, *words):
+    """Whether the command had to fold a run, which cannot be done without pydantic."""
+    ooo.true_start = True
+    imports = ooo("status", *words, env={"PYTHONPROFILEIMPORTTIME": "1"}).err
+    ooo.true_start = False
+    return "pydantic" in imports
+
+
+def test_a_view_spares_the_fold_and_never_differs_from_it(bench):
+    ooo = bench.ooo
+    bench.seed(*numbered(1))
+    bench.agent(HONEST)
+    bench.run("--no-apply")
+
+    def shown():
+        return [ooo("status", *words).out for words in ([], ["latest"], ["latest", "--json"])]
+
+    assert not folds(ooo) and not folds(ooo, "latest")
+    from_view = shown()
+    sql(ooo, "UPDATE checkpoints SET state = replace(state, 'passed', 'failed')")
+    assert folds(ooo) and not folds(ooo)
+    assert shown() == from_view
+
+    ooo("apply")
+    assert ooo("status", "latest", "--json").json["applied"]
+
+    moved = ooo.home.rename(ooo.root / "moved")
+    ooo.env["OUROBOROS_HOME"] = str(moved)
+    assert folds(ooo)
+
+
+def test_a_run_with_a_secret_gets_no_view(bench):
+    secret = "s3cr3t-Value-0123456789"
+    bench.ooo.env["API_TOKEN"] = secret
+    bench.seed({"description": "It", "verify_command": f"test -f 1.txt # {secret}"})
+    bench.agent(HONEST)
+    bench.run()
+    del bench.ooo.env["API_TOKEN"]
+
+    assert secret not in bench.ooo("status", "latest", "--json").out
+    assert sql(bench.ooo, "SELECT * FROM checkpoints WHERE aggregate_type = 'run_view'") == []
