@@ -64,3 +64,8 @@ class Home(NamedTuple):
 
     def run_folder(self, run_id: str) -> Path:
         return self.runs / run_id
+
+
+def is_no_project(folder: Path) -> bool:
+    """The user's home folder and the root are far too large, and hold far too much."""
+    return folder.resolve() in (Path.home().resolve(), Path("/"))

@@ -12,7 +12,7 @@ from ..frozen import Frozen
 from ..seed.model import Check, Criterion
 from ..settings import Settings
 from ..text import did_you_mean, syntax_hint
-from ..workspace.environment import NO_SETUP
+from ..workspace.environment import is_setup_command
 from .verdicts import Subject
 
 MECHANICAL_FILE = Path(".ouroboros", "mechanical.toml")
@@ -34,8 +34,8 @@ class Mechanical(Frozen):
 
     def commands(self) -> dict[str, str]:
         """All that are declared, the setup first."""
-        has_setup = self.setup and self.setup.lower() != NO_SETUP
-        return ({"setup": self.setup} if self.setup and has_setup else {}) | self._checks()
+        setup = {"setup": self.setup} if self.setup and is_setup_command(self.setup) else {}
+        return setup | self._checks()
 
     def subjects(self) -> list[Subject]:
         """Each command as an invariant, so that work which breaks one is sent back to mend it."""

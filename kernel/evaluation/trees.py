@@ -1,54 +1,28 @@
 """What the project's files are in a commit, and which of them a check relies on."""
 
-import asyncio
 from collections.abc import Collection
 
 from ..redaction.project import learn_project_secrets
 from ..seed.model import Check
 from ..workspace.project import Project
-from ..workspace.repository import ABSENT, Repository
+from ..workspace.repository import Repository
 from .check_files import check_files, deciding_script, is_shell_script, named_files, words_of
 
 MAX_SCRIPT_BYTES = 64_000
-_REMEMBERED = 8
 
 
 class Trees:
     def __init__(self, repository: Repository, project: Project) -> None:
         self.repository = repository
         self.project = project
-        self._recent: dict[str, dict[str, str]] = {}
-        self._listing = asyncio.Lock()
         self._check_files: dict[tuple[Check, str], list[str]] = {}
         # Every check and every judgement is of these trees, in a new run or a resumed one.
         learn_project_secrets(project.root)
 
     async def files(self, commit: str) -> dict[str, str]:
         """By path from the project's folder, each with the id of its content."""
-        async with self._listing:
-            files = self._recent.pop(commit, None)
-            if files is None:
-                files = await self._list(commit)
-            self._recent[commit] = files
-        if len(self._recent) > _REMEMBERED:
-            del self._recent[next(iter(self._recent))]
-        return files
-
-    async def _list(self, commit: str) -> dict[str, str]:
-        """By how it differs from one that is known, which in a large project is far quicker."""
-        prefix = self.project.prefix
-        if not self._recent:
-            entries = await self.repository.files(commit, prefix)
-            return {path: entry.blob for path, entry in entries.items()}
-        known, files = next(reversed(self._recent.items()))
-        files, has_new_paths = dict(files), False
-        for path, old, new in await self.repository.changes(known, commit):
-            if path.startswith(prefix) and new.mode == ABSENT:
-                del files[path.removeprefix(prefix)]
-            elif path.startswith(prefix):
-                files[path.removeprefix(prefix)] = new.blob
-                has_new_paths |= old.mode == ABSENT
-        return {path: files[path] for path in sorted(files)} if has_new_paths else files
+        files = await self.repository.files(commit, self.project.prefix)
+        return {path: entry.blob for path, entry in files.items()}
 
     async def changed(self, old: str, new: str, among: Collection[str] | None = None) -> list[str]:
         if among is not None and not among:

@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 
+from ..home import is_no_project
 from .known import is_telling, learn_secrets, secrets_among, secrets_inside
 from .names import strength_of, words_of
 from .secret_files import has_secret_name, is_program
@@ -35,8 +36,7 @@ _SETTING_WORDS = """
 
 
 def learn_project_secrets(folder: Path) -> None:
-    """The home folder and the root are no projects, and far too large to look through."""
-    if folder.resolve() in (Path.home().resolve(), Path("/")):
+    if is_no_project(folder):
         return
     for path in _secret_files(folder):
         with suppress(OSError):

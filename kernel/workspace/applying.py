@@ -7,8 +7,9 @@ from typing import NamedTuple
 
 from ..errors import Refused
 from ..text import listed, one_line
+from .changes import ABSENT, Change
 from .merging import describe_conflicts, merge
-from .repository import ABSENT, Change, Repository
+from .repository import Repository
 from .staging import misspelt, stage
 
 _NAMED_CONFLICTS = 20

@@ -43,7 +43,7 @@ def credential_stores() -> list[Path]:
         *(home / name for name in _CREDENTIAL_STORES.split()),
         *(config / name for name in _IN_CONFIG.split()),
         *(Path(path) for value in named for path in value.split(os.pathsep) if path[:1] == "/"),
-        # Only where they are open: to hide one closes any file beside it that is replaced later.
+        # Only if readable. Hiding one also closes each file beside it that is replaced later.
         *(Path(path) for path in _OF_THE_SYSTEM if os.access(path, os.R_OK)),
     ]
     return _real(path for path in paths if os.access(path, os.F_OK))
@@ -60,7 +60,7 @@ def bounds_around(
         hidden=(*folders, home.path, *credential_stores(), *_real(hidden), *_beside(project)),
         shared_temp=tuple(_real(map(Path, _SHARED_TEMP))),
     )
-    return guarding(bounds, [*folders, home.path, Path.home().resolve()])
+    return close_temp_around(bounds, [*folders, home.path, Path.home().resolve()])
 
 
 def _beside(project: Project | None) -> list[Path]:
@@ -76,7 +76,7 @@ def _beside(project: Project | None) -> list[Path]:
     return _real(path for path in git_dir.parent.iterdir() if has_secret_name(path.name))
 
 
-def guarding(bounds: Bounds, paths: Iterable[Path]) -> Bounds:
+def close_temp_around(bounds: Bounds, paths: Iterable[Path]) -> Bounds:
     """A grant cannot leave out a subfolder, so /tmp is closed if one of these lies in it."""
     guarded = list(paths)
     still_open = (t for t in bounds.shared_temp if not any(p.is_relative_to(t) for p in guarded))

@@ -4,12 +4,13 @@ import asyncio
 import fnmatch
 from collections.abc import Collection, Iterable, Sequence
 from contextlib import AbstractAsyncContextManager
-from pathlib import Path, PurePosixPath
+from pathlib import Path
 from typing import NamedTuple, Protocol
 
 from ..process.confinement import Confinement
 from .git import MINDING_CASE
 from .ignored_work import sort_ignored, written_since
+from .paths import lies_in
 from .project import Project
 from .redirect import Redirect
 from .repository import Repository, set_entries
@@ -115,13 +116,12 @@ class Checkout:
         return [path for path in written if path.startswith(self.prefix)]
 
     def _is_work(self, path: str) -> bool:
-        name = PurePosixPath(path)
-        return not self.kept or self.kept.isdisjoint(map(str, (name, *name.parents)))
+        return not lies_in(path.rstrip("/"), self.kept)
 
 
 class Checkouts(Protocol):
     def borrow(
-        self, commit: str, liked: Path | None = None
+        self, commit: str, preferred: Path | None = None
     ) -> AbstractAsyncContextManager[Checkout]:
         """A folder that holds the commit's files, for one user at a time."""
         ...

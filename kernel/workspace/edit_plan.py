@@ -16,9 +16,10 @@ from ..redaction.secret_files import has_secret_name, holds_private_key
 from ..text import listed
 from .applying import Edit, is_folder
 from .blobs import read_blobs
+from .changes import ABSENT, EXECUTABLE, SYMLINK, Change, Entry
 from .git import GitError
 from .merging import renames
-from .repository import ABSENT, EXECUTABLE, SYMLINK, Change, Entry, Repository
+from .repository import Repository
 from .transaction.plan import Attributes, Plan, Step
 
 _SHORTEST_TELLING_LINE = 8
@@ -76,7 +77,7 @@ class _Planner:
                 yield from self._rewrite(path, path, old, new)
 
     def emptied(self) -> list[str]:
-        """As with git, but never the folder that the user stands in, or one that was theirs."""
+        """Folders to remove if empty: never the current one, or one that the user had before."""
         folders = self._folders_left() - self.remembered.keys()
         return sorted((each for each in folders if self.root / each != _cwd()), reverse=True)
 

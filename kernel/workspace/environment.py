@@ -7,6 +7,11 @@ NO_SETUP = "none"
 """In place of a setup command: nothing is installed or built."""
 
 
+def is_setup_command(setup: str | None) -> bool:
+    """None leaves it to us to choose the commands. Empty means the same as NO_SETUP."""
+    return setup is not None and setup.lower() not in ("", NO_SETUP)
+
+
 class Environment(Frozen):
     sandbox: str | None = None
     """What confined them, if anything did."""

@@ -9,10 +9,6 @@ from pathlib import Path
 _GET_GENERATION = 0x80087601  # FS_IOC_GETVERSION
 
 
-def is_no_project(folder: Path) -> bool:
-    return folder.resolve() in (Path.home().resolve(), Path("/"))
-
-
 def identity_of(folder: Path) -> str:
     """What stays when a folder is renamed. Empty where the disk has nothing of the kind.
 

@@ -51,7 +51,7 @@ class Git:
         return replace(self, variables={**self.variables, **added})
 
     def configured(self, settings: Mapping[str, str]) -> "Git":
-        """In place of any that were given so before."""
+        """With these settings, in place of those from an earlier call."""
         variables = {"GIT_CONFIG_COUNT": str(len(settings))}
         for number, (key, value) in enumerate(settings.items()):
             variables |= {f"GIT_CONFIG_KEY_{number}": key, f"GIT_CONFIG_VALUE_{number}": value}

@@ -12,9 +12,9 @@ from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
 
 from ..redaction.secret_files import has_secret_name
+from .removed import LARGEST_READ_BYTES, Removed, lines_of, removed_by
 from .repository import Repository
 from .staging import INSTALLED, is_venv
-from .taken import LARGEST_READ_BYTES, Taken, lines_of, taken_by
 
 _LARGEST_SETTINGS_BYTES = 2000
 _TELLING_VALUE_BYTES, _TELLING_LINES_BYTES = 8, 40
@@ -61,14 +61,14 @@ class Written:
     """A build would make it from a file that git sees, as `a.js` from `a.ts`."""
 
 
-def is_work(file: Written, taken: Taken) -> bool:
-    if holds_what_was_taken(file, taken):
+def is_work(file: Written, removed: Removed) -> bool:
+    if holds_what_was_removed(file, removed):
         return True
     if is_output(file.path) or file.has_source or not file.is_new:
         return False
     if b"\0" in file.content:
         # A program or a test's database, unless it can be a removed file in another form.
-        return bool(taken.files) or has_secret_name(file.path)
+        return bool(removed.files) or has_secret_name(file.path)
     return is_handwritten(file.path, file.content)
 
 
@@ -78,26 +78,27 @@ def is_handwritten(path: str, content: bytes) -> bool:
     return has_secret_name(path) or not _GENERATED.search(content[:500])
 
 
-def holds_what_was_taken(file: Written, taken: Taken) -> bool:
-    """Output that was built before an edit holds it too, so more is asked of output."""
-    if file.content in taken.files:
+def holds_what_was_removed(file: Written, removed: Removed) -> bool:
+    """Output that was built before the edit holds the old text too, so it needs a closer match."""
+    if file.content in removed.files:
         return True
     if file.has_source or (is_output(file.path) and not file.is_new):
         return False
-    if file.is_new and PurePosixPath(file.path).name in taken.names:
+    if file.is_new and PurePosixPath(file.path).name in removed.names:
         return True
     if _OF_A_TOOL.search(file.path) or b"\0" in file.content:
         return False
     lines = lines_of([file.content])
-    if 2 * len(lines & taken.lines) > len(lines):
+    if 2 * len(lines & removed.lines) > len(lines):
         return True
-    if has_secret_name(file.path) and _has_part_of(file.content, taken.lines):
+    if has_secret_name(file.path) and _has_part_of(file.content, removed.lines):
         return True
     if has_secret_name(file.path) or is_output(file.path):
         is_small = len(file.content) <= _LARGEST_SETTINGS_BYTES or has_secret_name(file.path)
-        return is_small and any(value in file.content for value in taken.values)
-    keys = (each for each in taken.values if len(each) >= _TELLING_VALUE_BYTES and b" " not in each)
-    is_telling = sum(map(len, lines & taken.lines)) >= _TELLING_LINES_BYTES
+        return is_small and any(value in file.content for value in removed.values)
+    long_values = (each for each in removed.values if len(each) >= _TELLING_VALUE_BYTES)
+    keys = (each for each in long_values if b" " not in each)
+    is_telling = sum(map(len, lines & removed.lines)) >= _TELLING_LINES_BYTES
     return is_telling or any(key in file.content for key in keys)
 
 
@@ -125,13 +126,13 @@ async def sort_ignored(
 
     `tree` is the work without them, in the copy `root` of the user's folder `original`.
     """
-    taken = await taken_by(repository, base, tree)
+    removed = await removed_by(repository, base, tree)
     sources = suffixes_by_stem(await repository.files(tree))
     work: list[str] = []
     left_out: list[str] = []
     for path in paths:
-        may_be_work = taken or not is_output(path)
-        if may_be_work and is_work(read_written(root, original, path, sources), taken):
+        may_be_work = removed or not is_output(path)
+        if may_be_work and is_work(read_written(root, original, path, sources), removed):
             work.append(path)
         elif not _OF_A_TOOL.search(path):
             folder = _OUTPUT_FOLDER.search(path)

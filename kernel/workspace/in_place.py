@@ -11,11 +11,12 @@ from typing import NamedTuple
 from ..errors import Refused
 from .applying import Edit
 from .caches import CacheUser
+from .changes import ABSENT, Entry
 from .checkouts import Captured, Checkout
 from .edit_plan import attributes_around, plan_edit
 from .git import Git
 from .merging import merge, with_entries
-from .repository import ABSENT, Entry, Repository
+from .repository import Repository
 from .staging import LEFT_OUT
 from .surroundings import Surroundings
 from .transaction.running import Transactions
@@ -45,8 +46,8 @@ class InPlace(Checkout):
         self._saved: set[tuple[str, Entry]] = set()
         """The versions of files that are in the commit taken over, or are set aside."""
         self._without_agent: str | None = None
-        """The folder as it was when no agent has worked in it since."""
-        self._lifted: list[Edit] = []
+        """The tree that the folder last held. None once an agent may have changed it."""
+        self._users_edits: list[Edit] = []
 
     async def take_over(
         self, head: str, state: Path, protected: Collection[str], transactions: Transactions
@@ -72,18 +73,18 @@ class InPlace(Checkout):
         files = await self.repository.files(head)
         self._saved = set(files.items())
         self._remembered = attributes_around(self.root, files)
-        # What the capture put back is an agent's or a check's, and is not to be lifted.
+        # What the capture put back is an agent's or a check's, and no edit of the user's.
         self._without_agent = None
         return head
 
     @asynccontextmanager
     async def borrow(
-        self, commit: str, liked: Path | None = None, *, for_agent: bool = True
+        self, commit: str, preferred: Path | None = None, *, for_agent: bool = True
     ) -> AsyncGenerator[Checkout]:
         async with self._in_use:
             await self._bring_to(commit)
             self._without_agent = None if for_agent else commit
-            await self._equip("agent" if for_agent else "check")
+            await self._configure("agent" if for_agent else "check")
             yield self
 
     async def capture(
@@ -99,12 +100,12 @@ class InPlace(Checkout):
         return await super().capture(base, message, artifacts, protected)
 
     async def hand_back(self, commit: str) -> list[str]:
-        """Leave `commit` and the edits that were lifted off. Returns the paths still set aside."""
+        """Leave `commit` there, with the user's edits put back. Returns the paths set aside."""
         await self._bring_to(commit)
         tree = commit
-        for edit in reversed(self._lifted):
+        for edit in reversed(self._users_edits):
             tree = await self._as_far_as_it_merges(edit, tree)
-        if self._lifted:
+        if self._users_edits:
             await self._change(Edit(commit, tree))
         folder = set_aside_folder(self.repository)
         for path, file in _files_set_aside(folder):
@@ -114,8 +115,10 @@ class InPlace(Checkout):
                     os.removedirs(file.parent)
         return sorted({path for path, _ in _files_set_aside(folder)})
 
-    async def _equip(self, role: CacheUser) -> None:
-        await self._surroundings.equip(self, role, [each.name for each in self.folder.iterdir()])
+    async def _configure(self, role: CacheUser) -> None:
+        await self._surroundings.configure(
+            self, role, [each.name for each in self.folder.iterdir()]
+        )
         # A linked worktree keeps its repository elsewhere.
         git_dir = self._surroundings.project.git_dir
         self.confinement = self.confinement.widened(readable=filter(None, [self.root, git_dir]))
@@ -129,7 +132,7 @@ class InPlace(Checkout):
         else:
             raise Refused(f"Files in {self.folder} keep changing under the run.")
         if self._without_agent and await self.repository.changes(self._without_agent, on_disk):
-            self._lifted.append(Edit(self._without_agent, on_disk))
+            self._users_edits.append(Edit(self._without_agent, on_disk))
         self._without_agent = commit
         await self.git("read-tree", "--reset", commit)
 
@@ -157,7 +160,7 @@ class InPlace(Checkout):
             await git("read-tree", "--reset", "-u", await self.repository.tree_of(files))
 
     async def _as_far_as_it_merges(self, edit: Edit, onto: str) -> str:
-        """Less its deletions, which may be a check's, and which nobody loses by."""
+        """Deletions are left out: they may be a check's, and to skip one loses nothing."""
         changes = await self.repository.changes(*edit)
         wanted = {path: new for path, _, new in changes if new.mode != ABSENT}
         while True:
@@ -172,7 +175,7 @@ class _ForChecks(NamedTuple):
     folder: InPlace
 
     @asynccontextmanager
-    async def borrow(self, commit: str, liked: Path | None = None) -> AsyncGenerator[Checkout]:
+    async def borrow(self, commit: str, preferred: Path | None = None) -> AsyncGenerator[Checkout]:
         async with self.folder.borrow(commit, for_agent=False) as checkout:
             yield checkout
 

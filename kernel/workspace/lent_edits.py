@@ -13,12 +13,13 @@ from ..files import write_atomically
 from ..redaction.project import secrets_in
 from ..redaction.secret_files import has_secret_name
 from .applying import Edit
+from .changes import ABSENT, Entry
 from .checkouts import Checkout
-from .copies.setup_steps import lies_in
 from .ignored_work import is_handwritten, start_of, written_since
 from .merging import with_entries
-from .repository import ABSENT, Entry, Repository
-from .taken import lines_of
+from .paths import lies_in
+from .removed import lines_of
+from .repository import Repository
 
 _FEW_LINES = 3
 # The project's own code writes to these when an agent tries it out.
@@ -26,7 +27,7 @@ _DATA = re.compile(r"(?i)\.(jsonl?|ndjson|[ct]sv|txt|xml|html?|dat|cache)$|(^|/)
 _SETTINGS = re.compile(r"(?i)(config|settings|local)[^/]*$")
 
 
-def edited_loans(checkout: Checkout, original: Path, since: int) -> list[str]:
+def edited_lent_files(checkout: Checkout, original: Path, since: int) -> list[str]:
     """By path from the project's folder. `original` is the user's, `since` the agent's start."""
     found: list[str] = []
     for path in written_since(checkout.root, checkout.kept, since):
@@ -41,8 +42,9 @@ def edited_loans(checkout: Checkout, original: Path, since: int) -> list[str]:
 
 
 async def keep_lent_versions(checkout: Checkout, original: Path, work: Edit, opened: int) -> None:
-    """Where none is kept, the work clashes with the user's file, and is held back.
+    """Store the user's version of each lent file that the work edits.
 
+    Where none is stored, the work conflicts with the user's file, and is held back.
     `opened` is a time before any file was lent. What was saved later may not be what was lent.
     """
     for path, old, _ in await checkout.repository.changes(*work):
@@ -75,7 +77,7 @@ async def from_lent_versions(repository: Repository, root: Path, work: Edit) -> 
 
 
 def _loses_much(path: str, old: bytes, new: bytes) -> bool:
-    """A secret or most lines, as by `cp .env.example .env`. The user has no other copy."""
+    """Whether a secret or most lines are gone, as after `cp .env.example .env`."""
     lines = lines_of([old])
     if len(lines - lines_of([new])) > max(_FEW_LINES, len(lines) // 2):
         return True

@@ -8,7 +8,8 @@ from collections.abc import Collection, Iterable, Mapping
 from pathlib import PurePosixPath
 from typing import NamedTuple
 
-from .repository import ABSENT, SYMLINK, Change, Entry, Repository, set_entries
+from .changes import ABSENT, SYMLINK, Change, Entry
+from .repository import Repository, set_entries
 from .transaction.lines import merge_lines
 
 _HUNK = re.compile(rb"(?m)^@@ -(\d+)(?:,(\d+))? \+(\d+)(?:,(\d+))? @@")

@@ -32,7 +32,7 @@ async def origin_of(project: Project) -> Origin:
     return origin.but(branch=branch, commit=await last_commit(project))
 
 
-def borrow_anew(repository: Repository, old: Project, new: Project) -> None:
+def follow_moved_objects(repository: Repository, old: Project, new: Project) -> None:
     """A run's repository reads the project's objects, by their path."""
     alternates = repository.path / "objects" / "info" / "alternates"
     if old.git_dir and new.git_dir and alternates.exists():

@@ -14,7 +14,7 @@ from .repository import Repository
 async def copy_borrowed_objects(
     project: Project, repository: Repository, wanted: Iterable[str], head: str | None
 ) -> None:
-    """Of the `wanted` commits and trees, all that the user's commit `head` does not hold."""
+    """Copy what the `wanted` commits and trees borrow, unless the user's `head` holds it."""
     if not project.git_dir or not project.root.is_dir():
         return
     known = (f"^{head}", f"^{head}^{{tree}}") if head else ()

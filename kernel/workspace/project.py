@@ -7,9 +7,8 @@ from pathlib import Path
 
 from ..errors import BadInput
 from ..frozen import Frozen
-from ..home import Home
+from ..home import Home, is_no_project
 from ..text import one_line
-from .folders import is_no_project
 from .git import Git
 
 

@@ -8,10 +8,6 @@ from dataclasses import replace
 from pathlib import Path
 from weakref import WeakValueDictionary
 
-from .changes import ABSENT as ABSENT
-from .changes import EXECUTABLE as EXECUTABLE
-from .changes import SUBMODULE as SUBMODULE
-from .changes import SYMLINK as SYMLINK
 from .changes import Change, Entry, KnownTrees, files_after
 from .git import Git, as_records
 
@@ -69,7 +65,7 @@ class Repository:
             known |= {name: tree, tree: tree}
         return tree
 
-    async def hand_over(self, objects: Path, commit: str) -> None:
+    async def copy_commit(self, objects: Path, commit: str) -> None:
         """Copy a commit to another repository, less what both of them borrow."""
         is_lent_too = {*_lenders(self.path / "objects")} <= {objects.resolve(), *_lenders(objects)}
         options = ("--revs", "--non-empty", "--quiet", *(["--local"] if is_lent_too else []))

@@ -12,9 +12,10 @@ from pathlib import Path
 from ..errors import BadInput
 from ..files import locked, write_atomically
 from ..home import Home
+from .changes import SUBMODULE
 from .git import Git, GitError
 from .project import Project, last_commit
-from .repository import SUBMODULE, Repository
+from .repository import Repository
 from .staging import (
     UNTRACKED,
     files_under,
@@ -66,7 +67,7 @@ async def take_snapshot(
 async def _stage(project: Project, git: Git, index: Path, kept: Path, files: list[str]) -> str:
     """From the index that was `kept` last time, or the user's, git reads only what has changed."""
     begun, tree = time.time(), None
-    # The user's may be split into several files, and what an index names may have been pruned.
+    # The user's index may be split into several files, or name objects that were pruned.
     with suppress(GitError, FileNotFoundError):
         unusable = await _start_index(project, index, kept)
         records = await git.records("ls-files", "-z", "-v") if index.exists() else []
@@ -78,7 +79,7 @@ async def _stage(project: Project, git: Git, index: Path, kept: Path, files: lis
         index.unlink(missing_ok=True)
         tree = await stage_known(git, files, gone=())
     if index.exists():
-        # Git trusts no entry from the index's own second on. One saved as we read is among those.
+        # Git reads again each file that is no older than the index, so also one saved just now.
         os.utime(index, (begun, begun - _CLOCK_SLACK_SECONDS))
         index.replace(kept)
     return tree

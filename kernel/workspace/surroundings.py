@@ -41,7 +41,7 @@ class Surroundings:
         sandbox = self.confinement.sandbox
         return sandbox.name if sandbox else None
 
-    async def equip(self, checkout: Checkout, role: CacheUser, marks: Collection[str]) -> None:
+    async def configure(self, checkout: Checkout, role: CacheUser, marks: Collection[str]) -> None:
         """Let commands write to the checkout and the role's caches. See `Caches` for `marks`."""
         caches = Caches.of(self.project, self.home, role, marks)
         npmrc = caches.folder / "npmrc"

@@ -11,11 +11,12 @@ from ..redaction.secret_files import has_secret_name, is_program
 from ..redaction.values import looks_random
 from .applying import Edit
 from .blobs import blob_sizes, read_blobs
+from .changes import ABSENT, Change
 from .git import Git
 from .ignored_work import is_output, written_since
 from .merging import renames
 from .project import Project
-from .repository import ABSENT, Change, Repository
+from .repository import Repository
 from .staging import sizes_on_disk
 
 LFS_MARK = b"version https://git-lfs."

@@ -17,11 +17,12 @@ from ..redaction.secret_files import has_secret_name
 from ..text import listed, one_line
 from .applying import Edit
 from .branches import NoBranch
+from .changes import ABSENT, SUBMODULE, SYMLINK, Change, Entry
 from .checkouts import is_covered
 from .git import MINDING_CASE, Git, as_records
 from .merging import merge
 from .project import Project
-from .repository import ABSENT, SUBMODULE, SYMLINK, Change, Entry, Repository, set_entries
+from .repository import Repository, set_entries
 from .uncommitted import LFS_MARK, uncommitted_sources
 
 _RULES = (".gitattributes", ".gitignore")

@@ -3,8 +3,8 @@
 from datetime import datetime
 
 from ...kernel.context import Context, Result
+from ...kernel.home import is_no_project
 from ...kernel.store import Stream
-from ...kernel.workspace.folders import is_no_project
 from ...kernel.workspace.transaction.plan import open_transactions
 from ..run.lookup import all_run_ids, resolve_run
 from ..run.views import RunView, load_view

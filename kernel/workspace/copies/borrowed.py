@@ -1,4 +1,4 @@
-"""Takes stock of what the user's folder has beside its snapshot, and decides what is lent."""
+"""Lists what the user's folder has beside its snapshot, and decides what copies get of it."""
 
 import asyncio
 import os
@@ -9,17 +9,18 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from ...text import counted, listed
+from ..changes import Entry
 from ..git import as_records
+from ..paths import folder_of, folders_above, folders_holding, lies_in
 from ..project import Project
-from ..repository import Entry, Repository
+from ..repository import Repository
 from ..staging import UNTRACKED
 from ..surroundings import Surroundings
+from .cloning import CloneSource
 from .git_folder import GitState
 from .ignored import Ignored, sort_ignored
-from .loans import Loan
 from .pythons import BorrowedPython, find_pythons
 from .requirements import NATIVE_SOURCE, is_dependency_file
-from .setup_steps import folder_of, folders_above, folders_holding, lies_in
 
 INCLUDE_FILE = ".worktreeinclude"
 # An ignored folder with more files is linked. In one with more bytes, the large files are.
@@ -34,21 +35,21 @@ class Borrowed:
     """The snapshot's, from the root."""
     dependency_files: list[str]
     ignored: Ignored
-    loans: dict[str, Loan]
+    clones: dict[str, CloneSource]
     """By path from the root. Python environments are made anew, and are not among them."""
     pythons: list[BorrowedPython]
     withheld: list[str]
     """The secrets that are not lent."""
     not_lent: list[str]
-    """Those, and the output and caches that a test may take for its input."""
+    """`withheld`, and the build output and caches that are left out but that a test may need."""
     empty_folders: list[str]
     outdated: list[str]
     """Compiled files that are older than a source file, in the user's folder already."""
 
     def describe(self) -> tuple[str, ...]:
         environments = [each.environment.label for each in self.pythons]
-        packages = [path for path in self.ignored.node_modules if path in self.loans]
-        others = [path for path in self.loans if path not in packages]
+        packages = [path for path in self.ignored.node_modules if path in self.clones]
+        others = [path for path in self.clones if path not in packages]
         rest = [f"{counted(len(others), 'ignored path')}: {listed(others)}"] if others else []
         return (*environments, *([listed(packages)] if packages else []), *rest)
 
@@ -57,7 +58,7 @@ class Borrowed:
         environments = [each.environment for each in self.pythons]
         paths = [path for each in environments for path in (each.prefix, *each.sites) if path]
         paths += [each.interpreter.parents[1] for each in environments] + [Path(sys.prefix)]
-        paths += [loan.source for loan in self.loans.values() if loan.as_link or loan.links_above]
+        paths += [each.path for each in self.clones.values() if each.as_link or each.links_above]
         own = [project.root, *([project.git_dir.resolve()] if project.git_dir else [])]
         real = (Path(os.path.realpath(path)) for path in paths)
         return [path for path in real if path not in own and any(map(path.is_relative_to, own))]
@@ -68,7 +69,7 @@ def include_line(path: str) -> str:
     return re.sub(r"[\\*?\[]|^[#!]| $", r"\\\g<0>", path)
 
 
-async def take_stock(
+async def find_borrowed(
     surroundings: Surroundings, repository: Repository, base: str, git: GitState, has_setup: bool
 ) -> Borrowed:
     """With `has_setup`, the user's command makes the environments that lie in the project."""
@@ -84,21 +85,21 @@ async def take_stock(
     included = await _included(project, repository, [*ignored.secrets, *ignored.outputs, *caches])
     lent = _holders(included) | included
     withheld = _without_included(project.root, ignored.secrets, included, lent)
-    # Cargo's is too large to try, and is built by every command that needs it.
+    # Cargo's `target/` is too large to lend, and each command that needs it builds it.
     others = [path for path in (*ignored.outputs, *caches) if not _is_cargos(project.root / path)]
     ignored.caches = [path for path in ignored.caches if path not in lent]
     if has_setup:
         ignored.caches += [*ignored.venvs, *ignored.node_modules]
         ignored.venvs, ignored.node_modules = [], []
     dependency_files = list(filter(is_dependency_file, files))
-    loans = _loans(project.root, ignored, included, {*new, *withheld, *caches}, tops)
+    clones = _clones(project.root, ignored, included, {*new, *withheld, *caches}, tops)
     hidden = surroundings.confinement.bounds.hidden
     folders = [*ignored.folders, *(path for path in others if (project.root / path).is_dir())]
     return Borrowed(
         files=files,
         dependency_files=dependency_files,
         ignored=ignored,
-        loans={path: loan for path, loan in loans.items() if _may_follow(loan, project, hidden)},
+        clones={path: each for path, each in clones.items() if _may_follow(each, project, hidden)},
         pythons=await find_pythons(surroundings, ignored.venvs, dependency_files, files),
         withheld=withheld,
         not_lent=[*withheld, *(path for path in others if path not in lent)],
@@ -110,7 +111,7 @@ async def take_stock(
 async def _left_out(
     project: Project, repository: Repository, base: str, state: GitState
 ) -> tuple[list[str], set[str]]:
-    """All that the snapshot lacks, and of that what is not ignored but was made since."""
+    """The paths that the snapshot lacks, and those among them that are new rather than ignored."""
     with repository.scratch_file() as index:
         git = repository.on_folder(project.root, index)
         await git("read-tree", base)
@@ -126,7 +127,7 @@ async def _left_out(
 async def _ignored_as_a_whole(
     project: Project, repository: Repository, tops: list[str]
 ) -> set[str]:
-    """Git also lists a folder that merely holds nothing else, as `static` may its `dist`."""
+    """Git also lists a folder such as `static` if it holds nothing but an ignored `dist`."""
     if not tops:
         return set()
     with repository.scratch_file() as index:
@@ -143,7 +144,7 @@ def _holders(paths: Iterable[str]) -> set[str]:
 def _without_included(
     root: Path, paths: Iterable[str], included: Collection[str], lent: Collection[str]
 ) -> list[str]:
-    """Of a folder that is `lent` in part, the other parts."""
+    """The paths that are not lent. A folder that is lent in part gives its other entries."""
     left: list[str] = []
     for path in paths:
         if path not in lent:
@@ -173,9 +174,9 @@ async def _included(project: Project, repository: Repository, paths: list[str]) 
     return included
 
 
-def _loans(
+def _clones(
     root: Path, ignored: Ignored, included: Collection[str], refused: set[str], tops: list[str]
-) -> dict[str, Loan]:
+) -> dict[str, CloneSource]:
     """Whole folders where it can be, so that a copy has few things to keep track of."""
     sizes = {**ignored.plain, **dict.fromkeys([*ignored.compiled, *included], 0)}
     apart = {*ignored.venvs, *ignored.node_modules, *ignored.secrets, *ignored.outputs, *refused}
@@ -185,35 +186,39 @@ def _loans(
         chain = [*(above[:-1] for above in reversed(folders_above(folder_of(path)))), path]
         below_top = chain[next(n for n, each in enumerate(chain) if each in starts) :]
         groups.setdefault(next((e for e in below_top if e not in mixed), path), []).append(path)
-    loans = {path: _packages(root / path) for path in ignored.node_modules}
+    clones = {path: _packages(root / path) for path in ignored.node_modules}
     for top, paths in groups.items():
         is_large = sum(map(sizes.__getitem__, paths)) > MAX_CLONED_BYTES
         links_above = LARGE_FILE_BYTES if is_large else None
-        loans[top] = Loan(
+        clones[top] = CloneSource(
             root / top, as_link=len(paths) > MAX_CLONED_FILES, links_above=links_above
         )
-    return without_paths(loans, ignored.caches)
+    return without_paths(clones, ignored.caches)
 
 
-def _packages(folder: Path) -> Loan:
-    """Also a `node_modules` that is a link is cloned, for tools write into it."""
-    return Loan(folder.resolve(), moved_from=folder) if folder.is_symlink() else Loan(folder)
+def _packages(folder: Path) -> CloneSource:
+    """Even a `node_modules` that is a link is cloned, since tools write into it."""
+    if folder.is_symlink():
+        return CloneSource(folder.resolve(), moved_from=folder)
+    return CloneSource(folder)
 
 
-def _may_follow(loan: Loan, project: Project, hidden: Iterable[Path]) -> bool:
+def _may_follow(source: CloneSource, project: Project, hidden: Iterable[Path]) -> bool:
     """A link in the project must not get a credential store cloned into the copy."""
     others = (path for path in hidden if path != project.root)
-    return not loan.moved_from or not (
-        project.root.is_relative_to(loan.source)
+    return not source.moved_from or not (
+        project.root.is_relative_to(source.path)
         or any(
-            path.is_relative_to(loan.source) or loan.source.is_relative_to(path) for path in others
+            path.is_relative_to(source.path) or source.path.is_relative_to(path) for path in others
         )
     )
 
 
-def without_paths(loans: Mapping[str, Loan], paths: Iterable[str]) -> dict[str, Loan]:
+def without_paths(
+    clones: Mapping[str, CloneSource], paths: Iterable[str]
+) -> dict[str, CloneSource]:
     unwanted = set(paths)
-    left = {top: loan for top, loan in loans.items() if not lies_in(top, unwanted)}
+    left = {top: source for top, source in clones.items() if not lies_in(top, unwanted)}
     inside: dict[str, set[str]] = {}
     for path in unwanted:
         for top in (above[:-1] for above in folders_above(folder_of(path))):

@@ -9,14 +9,15 @@ from typing import NamedTuple
 
 from ... import process
 from ...text import listed
+from ..paths import folder_of, folders_above, lies_in
 from .ignored import Ignored
 from .node_packages import NodePackages
-from .setup_steps import Step, folder_of, folders_above, is_sample, lies_in
+from .setup_steps import Step, is_sample
 
 _MAKEFILES = ("GNUmakefile", "makefile", "Makefile")
 _MAX_TARGETS = 200
 _CLEANING = re.compile(r"(?m)^.*\b(rm|RM|clean)\b.*$|#.*")
-# Sphinx's Makefile has one, and would take any name for something to build.
+# Sphinx's Makefile has a catch-all rule, which would take any name for something to build.
 _MATCH_ANYTHING = re.compile(r"(?m)^% *:")
 # `make -q` gives 1 for a file that is out of date, and 2 for one that it has no rule for.
 _REMAKE = """for file in FILES; do

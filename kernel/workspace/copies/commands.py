@@ -11,10 +11,12 @@ from ... import process
 from ...process.denials import DENIAL_ADVICE, denial_in
 from ...process.shell import run_shell
 from ...text import one_line
+from ..paths import folders_above
 from ..staging import is_venv
-from .copy import OUTSIDE_PYTHON, Copy
+from .copy import Copy
+from .layout import OUTSIDE_PYTHON
 from .pythons import BorrowedPython
-from .setup_steps import Step, cause_in, folders_above
+from .setup_steps import Step, cause_in
 from .uv_in_copy import showing_borrowed, write_wrapper
 
 STEP_TIMEOUT_SECONDS = 1800
@@ -75,7 +77,7 @@ class SetupResult(NamedTuple):
     problem: str = ""
     """What went wrong, if the step failed."""
     cause: str = ""
-    """What its output tells of trouble, even if it did not."""
+    """The lines of its output that report trouble, even if the step succeeded."""
 
 
 async def run_step(step: Step, copy: Copy) -> SetupResult:

@@ -14,10 +14,11 @@ from pathlib import Path
 
 from ...files import remove_tree, write_atomically
 from ...frozen import Frozen
+from ..changes import Change, Entry
 from ..git import Git, GitError, as_records
+from ..paths import folders_holding
 from ..project import Project, last_commit
-from ..repository import Change, Entry, Repository, set_entries
-from .setup_steps import folders_holding
+from ..repository import Repository, set_entries
 
 # Nothing that starts a program, and nothing that could hold a token.
 _CARRIED = re.compile(
@@ -156,7 +157,7 @@ async def _index_against(
     )
 
 
-async def lend_git_folder(
+async def make_git_folder(
     root: Path,
     index: Path,
     repository: Repository,
@@ -165,9 +166,9 @@ async def lend_git_folder(
     work: Sequence[Change],
     unseen: Iterable[str],
 ) -> None:
-    """`index` is that of the files on disk. `work` then stands uncommitted, as once applied.
+    """`index` describes the files on disk. Git will show `work` as uncommitted changes.
 
-    `unseen` are files that we changed ourselves.
+    `unseen` are files that we changed ourselves, which git is to show as unchanged.
     """
     folder = root / ".git"
     _write_repository(folder, state.refs, repository.path / "objects", project.object_format)

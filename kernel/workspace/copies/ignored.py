@@ -9,8 +9,8 @@ from typing import Literal
 
 from ...redaction.secret_files import looks_secret
 from ..applying import is_folder
+from ..paths import folder_of, lies_in
 from ..staging import is_venv
-from .setup_steps import folder_of, lies_in
 
 Kind = Literal["cache", "venv", "node_modules", "secret", "output", "compiled", "plain"]
 
@@ -48,17 +48,17 @@ class Ignored:
     """Files and folders. They are never lent, but built anew."""
     output_files: list[str] = field(default_factory=list[str])
     compiled: list[str] = field(default_factory=list[str])
-    """Extensions and programs outside the output folders. Lent while their sources stand."""
+    """Extensions and programs outside the output folders. Lent while no source changes."""
     plain: dict[str, int] = field(default_factory=dict[str, int])
     """With the size of each."""
     caches: list[str] = field(default_factory=list[str])
     folders: list[str] = field(default_factory=list[str])
-    """Those of no special kind."""
+    """The folders of no special kind."""
     cmake_options: dict[str, list[str]] = field(default_factory=dict[str, list[str]])
     """By each build folder of CMake's: what the user has chosen for it."""
 
     def together_with(self, other: "Ignored") -> "Ignored":
-        """As far as builds go."""
+        """Combines the fields that builds depend on."""
         return Ignored(
             outputs=list(dict.fromkeys(self.outputs + other.outputs)),
             output_files=list(dict.fromkeys(self.output_files + other.output_files)),

@@ -1,4 +1,4 @@
-"""Decides what must be installed for a commit. While its dependency files stand, nothing."""
+"""Decides what must be installed for a commit. Nothing, if no dependency file changed."""
 
 import functools
 import re
@@ -7,8 +7,10 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
 
+from ..changes import ABSENT, Change, Entry
+from ..paths import folder_of, folders_above
 from ..project import Project
-from ..repository import ABSENT, Change, Entry, Repository
+from ..repository import Repository
 from ..toolchains import NODE_LOCKS
 from .borrowed import Borrowed
 from .node_packages import NodePackages
@@ -22,7 +24,7 @@ from .requirements import (
     names_in,
     what_installs,
 )
-from .setup_steps import Step, folder_of, folders_above, is_sample
+from .setup_steps import Step, is_sample
 
 _NODE_FILES = ("package.json", "pnpm-workspace.yaml", ".npmrc", ".yarnrc.yml", *NODE_LOCKS)
 _PYTHON_EXTENSION = re.compile(r"\.(cpython-[^/]+|abi3|pypy[^/]+)\.so$")
@@ -77,7 +79,7 @@ class Installs:
         installed = {folder_of(path) for path in self.borrowed.ignored.node_modules}
         if any((above / "node_modules").is_dir() for above in self.project.root.parents):
             installed.add("")
-        installed |= {folder_of(p) for p in self.borrowed.loans if p.endswith(".pnp.cjs")}
+        installed |= {folder_of(p) for p in self.borrowed.clones if p.endswith(".pnp.cjs")}
         for_node = [path for path in changed if path.rpartition("/")[2] in _NODE_FILES]
         pythons = (self._python(root, each, outside_python) for each in self._python_folders)
         return [

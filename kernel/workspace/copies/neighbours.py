@@ -1,4 +1,4 @@
-"""Links that give a copy the surroundings of the user's folder."""
+"""Links that give a copy the same neighbouring folders and commands as the user's has."""
 
 import os
 from contextlib import suppress

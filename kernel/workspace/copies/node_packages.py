@@ -13,9 +13,10 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from ...files import remove_tree
+from ..paths import folder_of, folders_above, lies_in
 from ..toolchains import NODE_LOCKS, read_json, table
 from .requirements import NODE_DEPENDENCIES
-from .setup_steps import Step, folder_of, folders_above, is_sample, lies_in
+from .setup_steps import Step, is_sample
 
 # What a package's build may write, besides the folders that are output in any language.
 _BUILT_FILE = re.compile(r"\.([cm]?jsx?|d\.[cm]?ts|map|css|wasm|node)$")

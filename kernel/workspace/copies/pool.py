@@ -1,4 +1,4 @@
-"""Hands out copies. Agents and checks take turns in them, so there is one for each slot in use."""
+"""Hands out copies. Agents and checks take turns in them, and a new one is made if all are busy."""
 
 import os
 import tempfile
@@ -9,24 +9,25 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from ...text import listed
-from ..bounds import guarding
+from ..bounds import close_temp_around
 from ..caches import Caches, CacheUser
+from ..changes import Entry
 from ..checkouts import Checkout, is_covered
-from ..environment import NO_SETUP, Environment
+from ..environment import Environment, is_setup_command
 from ..merging import with_entries
-from ..repository import Entry, Repository
+from ..paths import folders_holding
+from ..repository import Repository
 from ..snapshots import take_snapshot
 from ..surroundings import Surroundings
 from ..trash import discard
-from .borrowed import INCLUDE_FILE, Borrowed, take_stock
+from .borrowed import INCLUDE_FILE, Borrowed, find_borrowed
+from .cloning import CloneSource
 from .commands import modules_from_elsewhere, shown
 from .copy import Copy
 from .git_folder import git_state
 from .ignored import Ignored
 from .installs import Installs, changed_dependency_files
-from .kits import Kits, Prepared
-from .loans import Loan
-from .setup_steps import folders_holding
+from .preparing import Preparation, Preparer
 from .slots import Slots
 
 
@@ -37,7 +38,7 @@ class Copies:
         repository: Repository,
         base: str,
         borrowed: Borrowed,
-        kits: Kits,
+        preparer: Preparer,
         folder: Path,
     ) -> None:
         self.environment = Environment(
@@ -47,24 +48,24 @@ class Copies:
         )
         self.on_change: Callable[[Environment], Awaitable[None]] | None = None
         self.opened = time.time_ns()
-        """Before any copy was made."""
+        """A time before any copy was made, in nanoseconds."""
         self._surroundings = surroundings
         self._repository = repository
         self._base = base
         self._borrowed = borrowed
-        self._kits = kits
+        self._preparer = preparer
         self._folder = folder
         self._folders = folders_holding(borrowed.files)
         self._slots = Slots(self._new_copy)
         self._imports_are_proven = False
         self._base_builds: bool | None = None
-        kits.on_step = self._note_step
+        preparer.on_step = self._note_step
 
     def borrow(
-        self, commit: str, liked: Path | None = None
+        self, commit: str, preferred: Path | None = None
     ) -> AbstractAsyncContextManager[Checkout]:
         """For a check. Nothing that an agent did in the copy is left."""
-        return self.borrow_as("check", commit, liked)
+        return self.borrow_as("check", commit, preferred)
 
     @property
     def for_agents(self) -> "_View":
@@ -84,21 +85,21 @@ class Copies:
         self,
         role: CacheUser,
         commit: str,
-        liked: Path | None = None,
+        preferred: Path | None = None,
         also_lent: Collection[str] = (),
     ) -> AsyncGenerator[Copy]:
-        async with self._slots.take(liked) as copy:
+        async with self._slots.take(preferred) as copy:
             installs, prepared = await self._install(copy, commit)
             if not prepared.problem:
                 prepared = await self._build(copy, commit, installs, prepared, role)
             root = self._surroundings.project.root
-            await self._kits.furnish(
-                copy, {**{p: Loan(root / p) for p in also_lent}, **prepared.kit}
+            await self._preparer.add_clones(
+                copy, {**{p: CloneSource(root / p) for p in also_lent}, **prepared.clones}
             )
             installs.node_packages(copy.root).refresh_local_packages()
             copy.restore_cargo_targets(installs.folders_with("Cargo.toml"), role)
             copy.make_folders(self._borrowed.empty_folders)
-            await self._kits.equip(copy, role)
+            await self._preparer.configure(copy, role)
             copy.setup_problem = prepared.problem or await self._prove_imports(copy)
             if prepared.problem and self._borrowed.withheld:
                 withheld = listed(self._borrowed.withheld)
@@ -128,7 +129,7 @@ class Copies:
             return commit
         tree = await with_entries(self._repository, commit, entries.items())
         refreshed = await self._repository.commit(tree, parent, message)
-        self._kits.also_serves(await self._installs(refreshed), prepared)
+        self._preparer.reuse_for(await self._installs(refreshed), prepared)
         return refreshed
 
     def _new_copy(self) -> Copy:
@@ -141,16 +142,16 @@ class Copies:
         changed = await changed_dependency_files(self._repository, work)
         return Installs(self._surroundings.project, self._borrowed, work, changed)
 
-    async def _install(self, copy: Copy, commit: str) -> tuple[Installs, Prepared]:
+    async def _install(self, copy: Copy, commit: str) -> tuple[Installs, Preparation]:
         installs = await self._installs(commit)
         await copy.check_out(commit, installs.work, self._folders)
-        return installs, await self._kits.installed(copy, commit, installs)
+        return installs, await self._preparer.installed(copy, commit, installs)
 
     async def _build(
-        self, copy: Copy, commit: str, installs: Installs, installed: Prepared, role: CacheUser
-    ) -> Prepared:
+        self, copy: Copy, commit: str, installs: Installs, installed: Preparation, role: CacheUser
+    ) -> Preparation:
         """A build that failed before the work stops no check: the work may be to mend it."""
-        built = await self._kits.built(copy, commit, installs, installed, role)
+        built = await self._preparer.built(copy, commit, installs, installed, role)
         if commit == self._base and role == "check":
             self._base_builds = not built.problem
             if built.problem:
@@ -181,9 +182,9 @@ class _View:
     also_lent: Collection[str] = ()
 
     def borrow(
-        self, commit: str, liked: Path | None = None
+        self, commit: str, preferred: Path | None = None
     ) -> AbstractAsyncContextManager[Checkout]:
-        return self.copies.borrow_as(self.role, commit, liked, self.also_lent)
+        return self.copies.borrow_as(self.role, commit, preferred, self.also_lent)
 
 
 @asynccontextmanager
@@ -196,11 +197,13 @@ async def open_copies(
     setup: str | None,
     build: str = "",
 ) -> AsyncGenerator[Copies]:
-    """`base` is the snapshot of the user's folder. `folder`, in the home, is theirs alone."""
+    """`base` is the snapshot of the user's folder. `folder`, in the home, belongs to the copies."""
     await discard(folder, surroundings.home)  # A killed owner leaves its copies behind.
     try:
-        borrowed, kits = await _stock(surroundings, repository, base, folder, setup, build)
-        yield Copies(surroundings, repository, base, borrowed, kits, folder)
+        borrowed, preparer = await _plan_copies(
+            surroundings, repository, base, folder, setup, build
+        )
+        yield Copies(surroundings, repository, base, borrowed, preparer, folder)
     finally:
         await discard(folder, surroundings.home)
 
@@ -213,10 +216,12 @@ async def preview(
     with tempfile.TemporaryDirectory(prefix="preview-", dir=surroundings.home.path) as scratch:
         repository, place = Repository(Path(scratch, "work.git")), Path(scratch, "none")
         base = await take_snapshot(project, repository, surroundings.home, artifacts)
-        borrowed, kits = await _stock(surroundings, repository, base, Path(scratch), setup, build)
+        borrowed, preparer = await _plan_copies(
+            surroundings, repository, base, Path(scratch), setup, build
+        )
     installs = Installs(project, borrowed, (), ())
-    steps = kits.plan_installs(project.root, place / "python", installs)
-    steps += kits.plan_builds(project.root, installs, Ignored()).steps
+    steps = preparer.plan_installs(project.root, place / "python", installs)
+    steps += preparer.plan_builds(project.root, installs, Ignored()).steps
     return Environment(
         sandbox=surroundings.sandbox_name,
         borrowed=borrowed.describe(),
@@ -225,23 +230,24 @@ async def preview(
     )
 
 
-async def _stock(
+async def _plan_copies(
     surroundings: Surroundings,
     repository: Repository,
     base: str,
     folder: Path,
     setup: str | None,
     build: str,
-) -> tuple[Borrowed, Kits]:
+) -> tuple[Borrowed, Preparer]:
     project = surroundings.project
     git = await git_state(project, repository, base)
-    has_setup = setup is not None and setup.lower() not in ("", NO_SETUP)
-    borrowed = await take_stock(surroundings, repository, base, git, has_setup)
+    borrowed = await find_borrowed(surroundings, repository, base, git, is_setup_command(setup))
     pythons, confinement = borrowed.pythons, surroundings.confinement
     installed = [path for each in pythons for path in each.own.installed_copies()]
     bounds = replace(confinement.bounds, hidden=(*confinement.bounds.hidden, *installed))
-    bounds = guarding(bounds, (site for each in pythons for site in each.environment.sites))
+    bounds = close_temp_around(
+        bounds, (site for each in pythons for site in each.environment.sites)
+    )
     readable = [*borrowed.readable(project), *repository.object_folders(), *git.object_folders]
     confined = replace(confinement, bounds=bounds).widened(readable=readable)
     surroundings = replace(surroundings, confinement=confined)
-    return borrowed, Kits(surroundings, borrowed, git, folder / "store", setup, build)
+    return borrowed, Preparer(surroundings, borrowed, git, folder / "store", setup, build)

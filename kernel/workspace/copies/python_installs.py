@@ -10,6 +10,7 @@ from typing import Any, Literal
 
 from ... import process
 from ..caches import UV_PYTHONS
+from ..paths import folder_of
 from .python_needs import Lists, Needs, is_for_tests, libraries_among
 from .pythons import Origin
 from .requirements import (
@@ -25,7 +26,7 @@ from .requirements import (
     section,
     setup_requirements,
 )
-from .setup_steps import Step, folder_of
+from .setup_steps import Step
 
 # Where the user lacks the project's interpreter, uv fetches it, but not into their folder.
 _OWN_PYTHONS = f'export UV_PYTHON_INSTALL_DIR="$XDG_CACHE_HOME/{UV_PYTHONS}"'
@@ -147,7 +148,7 @@ class PythonProject:
         return [*dependencies_in(self._pyproject), *(r for name in extras for r in optional[name])]
 
     def _installs_itself(self) -> bool:
-        """Or else only what it needs: many an application cannot be built as a package."""
+        """If not, only its dependencies are installed. Many applications are no package."""
         if "" in self.installed_from:
             return True
         is_setup_changed = not {"setup.py", "setup.cfg"}.isdisjoint(self.changed)

@@ -56,7 +56,7 @@ class Needs:
 
 
 def _for_tests(names: Collection[str]) -> set[str]:
-    """Beside a file for tests, the one for development holds tools, with pins of their own."""
+    """If there is a file for tests, the one for development is skipped: it only pins tools."""
     found = set(filter(is_for_tests, names))
     has_own_file = any("test" in name and name.endswith(".txt") for name in found)
     return {name for name in found if not (has_own_file and "dev" in name)}

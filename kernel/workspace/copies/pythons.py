@@ -9,12 +9,12 @@ from typing import Literal
 
 from packaging.utils import canonicalize_name
 
+from ..paths import folder_of, folders_above
 from ..surroundings import Surroundings
 from ..toolchains import read_toml, table
 from .own_code import OwnCode, own_code
 from .python_environments import PythonEnvironment, python_on_path, read_venv, venv_kept_elsewhere
 from .requirements import PYTHON_FILE
-from .setup_steps import folder_of, folders_above
 
 Origin = Literal["project", "active", "path"]
 """It was made for the project, or the user has activated it, or it is just the one on PATH."""

@@ -1,7 +1,6 @@
-"""A command that prepares a copy, and how its failure is told."""
+"""A command that prepares a copy, and how to find the cause of its failure."""
 
 import re
-from collections.abc import Collection, Iterable
 from dataclasses import dataclass
 
 from ...text import one_line
@@ -42,37 +41,15 @@ class Step:
         return f"{shown} (in {self.folder})" if self.folder else shown
 
 
-def folder_of(path: str) -> str:
-    return path[: path.rfind("/") + 1]
-
-
-def folders_above(folder: str) -> list[str]:
-    """Itself first, and the root last."""
-    parts = [part for part in folder.split("/") if part]
-    return ["".join(f"{part}/" for part in parts[:n]) for n in range(len(parts), -1, -1)]
-
-
-def folders_holding(paths: Iterable[str]) -> set[str]:
-    """Every folder above one of the paths, as `folders_above` spells it."""
-    return {above for parent in set(map(folder_of, paths)) for above in folders_above(parent)}
-
-
-def lies_in(path: str, tops: Collection[str]) -> bool:
-    """It is one of them, or below one."""
-    while path and path not in tops:
-        path = path.rpartition("/")[0]
-    return bool(path)
-
-
 def is_sample(folder: str, prefix: str) -> bool:
-    """Or it belongs to another project of the same repository."""
+    """Whether it holds an example or a fixture, or another project of the same repository."""
     if not folder.startswith(prefix):
         return not prefix.startswith(folder)
     return bool(_SAMPLES.search(folder.removeprefix(prefix)))
 
 
 def cause_in(output: str) -> str:
-    """From the first line that tells of trouble on. Tools end on usage, advice or a log's path."""
+    """The first lines that report trouble. The last are often usage, advice or a log's path."""
     lines = (line.strip() for line in _COLOUR.sub("", output).splitlines())
     told = list(dict.fromkeys(line for line in lines if line and not _NOISE.search(line)))
     troubled = [n for n, line in enumerate(told) if _TROUBLE.search(line)]

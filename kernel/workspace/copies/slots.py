@@ -25,9 +25,9 @@ class Slots:
         self._last_freed = 0.0
 
     @asynccontextmanager
-    async def take(self, liked: Path | None) -> AsyncGenerator[Copy]:
+    async def take(self, preferred: Path | None) -> AsyncGenerator[Copy]:
         await self._wait_while_worth_it()
-        self._idle.sort(key=lambda each: each.folder == liked)
+        self._idle.sort(key=lambda each: each.folder == preferred)
         copy = self._idle.pop() if self._idle else self._new_copy()
         self._first = self._first or copy
         try:

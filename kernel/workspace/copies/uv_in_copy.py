@@ -18,7 +18,7 @@ _STAND_IN = "BORROWED"
 
 @contextmanager
 def showing_borrowed(venv: Path) -> Generator[None]:
-    """Meanwhile uv takes them for installed. It keeps their versions, and fetches only the rest."""
+    """Inside the block uv sees the borrowed packages as installed, and fetches only the rest."""
     stand_ins = [
         _stand_in(metadata, site)
         for site in sites_of(venv)

@@ -54,12 +54,12 @@ class TransactionResult(NamedTuple):
     """What could not be taken back without losing an edit of the user's."""
 
 
-def open_transactions(folder: Path) -> list["Ledger"]:
+def open_transactions(folder: Path) -> list["StoredTransaction"]:
     """Those under way, and those that a kill has left unfinished."""
-    return [Ledger(header.parent) for header in folder.glob("*/plan.json")]
+    return [StoredTransaction(header.parent) for header in folder.glob("*/plan.json")]
 
 
-class Ledger:
+class StoredTransaction:
     """The folder of ours that holds one transaction."""
 
     def __init__(self, path: Path) -> None:

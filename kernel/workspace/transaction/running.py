@@ -14,7 +14,7 @@ from ...errors import OuroborosError
 from ...files import locked_in_turn, remove_tree
 from ...home import Home
 from ...text import one_line
-from .plan import Ledger, Plan, TransactionResult, open_transactions
+from .plan import Plan, StoredTransaction, TransactionResult, open_transactions
 
 _TIMEOUT_SECONDS = 24 * 3600
 
@@ -40,51 +40,51 @@ class Transactions:
                     await asyncio.wait([task])
 
     async def settle_all(self) -> None:
-        for ledger in open_transactions(self._folder):
+        for stored in open_transactions(self._folder):
             with suppress(FileNotFoundError):
-                root = Path(ledger.read_header()["root"])
+                root = Path(stored.read_header()["root"])
                 if root.is_dir():
                     await self.settle(root)
 
     async def settle(self, root: Path, formerly: Path | None = None) -> None:
         """Wait for a writer that is at work, and take back the steps of one that has died."""
-        async with self._turn(formerly or root) as (ledger, lock):
-            await self._end(root, ledger, lock, "recover")
+        async with self._turn(formerly or root) as (stored, lock):
+            await self._end(root, stored, lock, "recover")
 
     async def _carry_out(self, root: Path, plan: Plan, note: object) -> TransactionResult:
-        async with self._turn(root) as (ledger, lock):
-            if await self._end(root, ledger, lock, "recover"):
+        async with self._turn(root) as (stored, lock):
+            if await self._end(root, stored, lock, "recover"):
                 return TransactionResult("saved_meanwhile", "the folder")
-            ledger.save(root, plan, note)
-            outcome = await self._end(root, ledger, lock, "write")
+            stored.save(root, plan, note)
+            outcome = await self._end(root, stored, lock, "write")
             assert outcome
             return outcome
 
     @asynccontextmanager
-    async def _turn(self, root: Path) -> AsyncGenerator[tuple[Ledger, int]]:
+    async def _turn(self, root: Path) -> AsyncGenerator[tuple[StoredTransaction, int]]:
         key = folder_key(root)
         async with locked_in_turn(self._folder / f"{key}.lock") as lock:
-            yield Ledger(self._folder / key), lock
+            yield StoredTransaction(self._folder / key), lock
 
     async def _end(
-        self, root: Path, ledger: Ledger, lock: int, task: str
+        self, root: Path, stored: StoredTransaction, lock: int, task: str
     ) -> TransactionResult | None:
         outcome = None
-        if ledger.header.exists():
-            note = ledger.read_header()["note"]
-            finished = await _run_writer(root, ledger, lock, task)
+        if stored.header.exists():
+            note = stored.read_header()["note"]
+            finished = await _run_writer(root, stored, lock, task)
             if not finished.succeeded:
-                finished = await _run_writer(root, ledger, lock, "recover")
-            outcome = ledger.outcome()
+                finished = await _run_writer(root, stored, lock, "recover")
+            outcome = stored.outcome()
             if outcome is None:
                 cause = one_line(finished.stderr.decode(errors="replace").strip().split("\n")[-1])
                 raise OuroborosError(
                     f"A change to {root} was cut off, and cannot be taken back yet: {cause}",
-                    f"Mend that, and repeat the command. What it removed is in {ledger.path}.",
+                    f"Mend that, and repeat the command. What it removed is in {stored.path}.",
                 )
             await self._record(note, outcome)
-            ledger.header.unlink()
-        remove_tree(ledger.path)
+            stored.header.unlink()
+        remove_tree(stored.path)
         return outcome
 
 
@@ -92,11 +92,13 @@ def folder_key(folder: Path) -> str:
     return hashlib.sha256(os.fsencode(folder)).hexdigest()[:16]
 
 
-async def _run_writer(root: Path, ledger: Ledger, lock: int, task: str) -> process.Finished:
+async def _run_writer(
+    root: Path, stored: StoredTransaction, lock: int, task: str
+) -> process.Finished:
     """With no keeper, and in a session of its own, it goes on if we are killed."""
     return await process.run(
-        [sys.executable, "-P", "-m", f"{__package__}.writer", str(root), str(ledger.path), task],
-        cwd=ledger.path,
+        [sys.executable, "-P", "-m", f"{__package__}.writer", str(root), str(stored.path), task],
+        cwd=stored.path,
         env=process.inherited_environment(),
         timeout=_TIMEOUT_SECONDS,
         pass_fds=[lock],

@@ -19,7 +19,7 @@ from .plan import Attributes, Step
 
 class Folder(NamedTuple):
     root: Path
-    ledger: Path
+    storage: Path
     contents: Mapping[str, bytes]
 
     def take(self, step: Step) -> None:
@@ -97,7 +97,7 @@ class Folder(NamedTuple):
     def _places(self, path: str) -> list[Path]:
         """Where a file can be held: outside the project, if that is on the same disk."""
         name = f".ouroboros-held-{hashlib.sha256(os.fsencode(path)).hexdigest()[:16]}"
-        return [self.ledger / name, self.root / name, (self.root / path).parent / name]
+        return [self.storage / name, self.root / name, (self.root / path).parent / name]
 
     def _held(self, path: str) -> Path | None:
         return next(filter(os.path.lexists, self._places(path)), None)

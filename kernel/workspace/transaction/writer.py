@@ -1,4 +1,4 @@
-"""The process that changes the folder: `writer ROOT LEDGER write`, or `recover` after a crash."""
+"""The process that changes the folder: `writer ROOT STORED write`, or `recover` after a crash."""
 
 import os
 import signal
@@ -8,29 +8,29 @@ from contextlib import suppress
 from pathlib import Path
 
 from .contents import SavedMeanwhile
-from .plan import Ledger, Plan, Step, TransactionResult
+from .plan import Plan, Step, StoredTransaction, TransactionResult
 from .steps import Folder
 
 _MOVED = (SavedMeanwhile, FileExistsError, FileNotFoundError, NotADirectoryError, IsADirectoryError)
 
 
-def main(root: str, ledger_path: str, task: str) -> None:
+def main(root: str, stored_path: str, task: str) -> None:
     # SIGIO says that someone waits for a lease. It ends with the step in any case.
     for number in (signal.SIGIO, signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
         signal.signal(number, signal.SIG_IGN)
-    ledger = Ledger(Path(ledger_path))
-    plan, outcome = ledger.plan(), ledger.outcome()
-    folder = Folder(Path(root), ledger.path, plan.contents)
+    stored = StoredTransaction(Path(stored_path))
+    plan, outcome = stored.plan(), stored.outcome()
+    folder = Folder(Path(root), stored.path, plan.contents)
     if task == "write":
-        outcome = _write(folder, plan.steps, ledger)
+        outcome = _write(folder, plan.steps, stored)
     elif outcome is None:
         outcome = TransactionResult("interrupted", left=_take_back(folder, plan.steps))
-        ledger.conclude(outcome)
+        stored.conclude(outcome)
     if outcome.status == "done":
         _tidy(folder, plan)
 
 
-def _write(folder: Folder, steps: Sequence[Step], ledger: Ledger) -> TransactionResult:
+def _write(folder: Folder, steps: Sequence[Step], stored: StoredTransaction) -> TransactionResult:
     taken: list[Step] = []
     path = "the folder"
     try:
@@ -39,7 +39,7 @@ def _write(folder: Folder, steps: Sequence[Step], ledger: Ledger) -> Transaction
             folder.take(step)
             taken.append(step)
         _flush(folder.root / step.path for step in steps)
-        ledger.conclude(outcome := TransactionResult("done"))
+        stored.conclude(outcome := TransactionResult("done"))
         return outcome
     except _MOVED:
         outcome = TransactionResult("saved_meanwhile", path, _take_back(folder, taken))
@@ -47,7 +47,7 @@ def _write(folder: Folder, steps: Sequence[Step], ledger: Ledger) -> Transaction
         outcome = TransactionResult(
             "failed", f"{path}: {error.strerror}", _take_back(folder, taken)
         )
-    ledger.conclude(outcome)
+    stored.conclude(outcome)
     return outcome
 
 
@@ -58,7 +58,7 @@ def _take_back(folder: Folder, steps: Sequence[Step]) -> tuple[str, ...]:
         try:
             folder.take_back(step)
         except (SavedMeanwhile, OSError):
-            # Without an outcome the ledger stays, and with it the only name of a held file.
+            # Without an outcome the transaction stays, and with it the only name of a held file.
             if step.action == "hold" and folder.holds(step.path):
                 raise
             left.append(step.path)

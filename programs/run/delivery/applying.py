@@ -83,7 +83,7 @@ async def _checked_merge(
     repository = work_of(context.home, run)
     # After an earlier apply of a part of the work, the folder descends from that part.
     base = run.applied if run.applied and run.applied != run.offered else run.base
-    checked = [await repository.git.line("rev-parse", f"{run.offered}^{{tree}}")]
+    checked = [await repository.tree_id(run.offered)]
     while True:
         now = await origin_of(run.project)
         if origin.has_switched_to(now):

@@ -10,7 +10,7 @@ from ....kernel.tree.records import RunJournal
 from ....kernel.tree.run import Run
 from ....kernel.workspace.folders import identity_of
 from ....kernel.workspace.history import Here, ids_in_project
-from ....kernel.workspace.origin import borrow_anew, holds_most_of, is_another_project
+from ....kernel.workspace.origin import follow_moved_objects, holds_most_of, is_another_project
 from ....kernel.workspace.project import Project, find_project
 from ..lookup import resolve_run
 from .folder import transactions_of
@@ -34,7 +34,7 @@ async def follow_project(context: Context, journal: RunJournal) -> None:
     new = await renamed_project(context, journal.state)
     if new is None:
         return
-    borrow_anew(repository_of(context.home, journal.state.id), old, new)
+    follow_moved_objects(repository_of(context.home, journal.state.id), old, new)
     await transactions_of(context).settle(new.root, formerly=old.root)
     await journal.catch_up()
     await journal.record(RunMoved(project=new))

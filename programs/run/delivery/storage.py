@@ -80,7 +80,7 @@ async def carry_over(home: Home, earlier: Run, repository: Repository, snapshot:
     base = earlier.applied or earlier.base
     if base == earlier.head:
         return snapshot
-    await work_of(home, earlier).hand_over(repository.path / "objects", earlier.head)
+    await work_of(home, earlier).copy_commit(repository.path / "objects", earlier.head)
     merged = await merge(repository, base=base, ours=snapshot, theirs=earlier.head)
     if merged.tree is None:
         raise Refused(

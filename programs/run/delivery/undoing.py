@@ -31,7 +31,7 @@ async def undo_runs(context: Context, runs: Sequence[Run], keeping: Run | None =
     for run in (each for each in runs if each is not host):
         for each in run.applications:
             for tree in (each.before, each.after):
-                await work_of(context.home, run).hand_over(repository.path / "objects", tree)
+                await work_of(context.home, run).copy_commit(repository.path / "objects", tree)
     newest_first = [each for run in runs for each in run.applications][::-1]
     edits = [Edit(each.after, each.before) for each in newest_first]
     remembered = {row[0]: Attributes(*row[1:]) for each in newest_first for row in each.attributes}

@@ -17,10 +17,10 @@ from ....kernel.seed.model import Check, Seed
 from ....kernel.store.ids import new_id
 from ....kernel.text import listed
 from ....kernel.tree.report import CriterionResult, CriterionStatus
+from ....kernel.workspace.changes import Entry
 from ....kernel.workspace.checkouts import is_covered
 from ....kernel.workspace.copies import open_copies
 from ....kernel.workspace.project import Project
-from ....kernel.workspace.repository import Entry
 from ....kernel.workspace.snapshots import take_snapshot
 from ....kernel.workspace.surroundings import Surroundings
 from ..delivery.storage import copies_folder, repository_of

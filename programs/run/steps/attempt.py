@@ -14,8 +14,8 @@ from ....kernel.tree.nodes import PhaseName, Resumable, Work
 from ....kernel.workspace.applying import Edit
 from ....kernel.workspace.checkouts import Checkout
 from ....kernel.workspace.git import GitError
-from ....kernel.workspace.lent_edits import edited_loans, keep_lent_versions
-from ....kernel.workspace.stranded import Undelivered, find_undelivered, mark_moved_with_folders
+from ....kernel.workspace.lent_edits import edited_lent_files, keep_lent_versions
+from ....kernel.workspace.undelivered import Undelivered, find_undelivered, mark_moved_with_folders
 from ..stagnation import advice_of
 from .contract import KEPT_CHARACTERS, AttemptResult, AttemptStep, Outage
 from .worker import Worker
@@ -29,8 +29,8 @@ async def attempt(step: AttemptStep, worker: Worker) -> AttemptResult | Outage:
     protected = await worker.protected_paths(step.protection)
     access = agent.permitted(step.access)
     brief = write_brief(step, protected, access, in_place=worker.copies is None)
-    liked = step.resume.folder if step.resume else None
-    async with worker.agent_folders.borrow(step.commit, liked) as checkout:
+    preferred = step.resume.folder if step.resume else None
+    async with worker.agent_folders.borrow(step.commit, preferred) as checkout:
         task = agent.task(brief, checkout, step.criteria, f"attempt-{step.number}")
         task = replace(
             task,
@@ -123,7 +123,7 @@ async def _capture(
     root, wanted = worker.trees.project.root, [*step.artifacts]
     if worker.copies:
         await mark_moved_with_folders(checkout, root, begun)
-        wanted += edited_loans(checkout, root, begun)
+        wanted += edited_lent_files(checkout, root, begun)
     captured = await checkout.capture(
         work.base, redact_text(step.message), wanted, protected, begun
     )
@@ -132,7 +132,7 @@ async def _capture(
         edit = Edit(work.base, captured.commit)
         await keep_lent_versions(checkout, root, edit, worker.copies.opened)
         found = await find_undelivered(checkout, root, edit, captured.put_back, begun)
-    if found.stranded:
+    if found.moved_into:
         return work.but(fault=found.fault, put_back=captured.put_back)
     left_out = (*found.outside, *captured.left_out)[:20]
     return work.but(commit=captured.commit, put_back=captured.put_back, left_out=left_out)

@@ -15,7 +15,7 @@ from ouroboros.kernel.workspace.edit_plan import plan_edit
 from ouroboros.kernel.workspace.repository import Repository
 from ouroboros.kernel.workspace.staging import stage
 from ouroboros.kernel.workspace.transaction import writer
-from ouroboros.kernel.workspace.transaction.plan import Ledger
+from ouroboros.kernel.workspace.transaction.plan import StoredTransaction
 from support.killing.sitecustomize import at_step
 
 PATHS = ("a", "b", "c", "a/x", "b/y", "d/e/f", "d/g")
@@ -62,7 +62,7 @@ def seen_in(root):
 class Trial:
     def __init__(self, folder, seed):
         self.chance = random.Random(seed)
-        self.root, self.ledger = folder / "project", Ledger(folder / "ledger")
+        self.root, self.stored = folder / "project", StoredTransaction(folder / "stored")
         self.tree, wanted = random_tree(self.chance), random_tree(self.chance)
         self.plan = asyncio.run(self._plan(Repository(folder / "git"), wanted))
         self.before = seen_in(self.root)
@@ -83,15 +83,15 @@ class Trial:
 
     def begin(self):
         lay_out(self.root, self.tree)
-        shutil.rmtree(self.ledger.path, ignore_errors=True)
-        self.ledger.save(self.root, self.plan, None)
+        shutil.rmtree(self.stored.path, ignore_errors=True)
+        self.stored.save(self.root, self.plan, None)
 
     def run(self, task, step=-1, action=lambda: os._exit(9)):
         """Whether the writer came to its end."""
         if not (pid := os.fork()):
             try:
                 at_step(step, action)
-                writer.main(str(self.root), str(self.ledger.path), task)
+                writer.main(str(self.root), str(self.stored.path), task)
             except BaseException:
                 traceback.print_exc()
                 os._exit(1)
@@ -102,7 +102,7 @@ class Trial:
 
     @property
     def expected(self):
-        return self.after if self.ledger.outcome().status == "done" else self.before
+        return self.after if self.stored.outcome().status == "done" else self.before
 
 
 def contents(seen):

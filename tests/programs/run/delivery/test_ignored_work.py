@@ -3,25 +3,29 @@
 import pytest
 
 from ouroboros.kernel.workspace.ignored_work import Written, is_work
-from ouroboros.kernel.workspace.taken import Taken
+from ouroboros.kernel.workspace.removed import Removed
 from support.delivery import LINES, hold_back, meanwhile
 from support.runs import HONEST, evidence, numbered
 
 CODE = b"def total(rows):\n    return sum(row.price for row in rows)\n"
-NOTHING = Taken()
-A_KEY = Taken(values={b"hunter2"}, lines={b"KEY = 'hunter2'"})
-A_FUNCTION = Taken(lines={line.strip() for line in CODE.splitlines()})
-A_FILE = Taken(files={b"\0rows"}, names={"notes.db"})
+NOTHING = Removed()
+A_KEY = Removed(values={b"hunter2"}, lines={b"KEY = 'hunter2'"})
+A_FUNCTION = Removed(lines={line.strip() for line in CODE.splitlines()})
+A_FILE = Removed(files={b"\0rows"}, names={"notes.db"})
 
 
 @pytest.mark.parametrize(
-    ("file", "taken", "expected"),
+    ("file", "removed", "expected"),
     [
         (Written("lib/new.py", CODE), NOTHING, True),
         (Written(".env", b"DEBUG=1\n"), NOTHING, True),
         (Written(".env", b"DEBUG=1\n", is_new=False), A_KEY, False),
         (Written(".env", b"KEY=hunter2\n", is_new=False), A_KEY, True),
-        (Written(".env", b"PASS=hunter2\n", is_new=False), Taken(lines={b"a://b:hunter2@c"}), True),
+        (
+            Written(".env", b"PASS=hunter2\n", is_new=False),
+            Removed(lines={b"a://b:hunter2@c"}),
+            True,
+        ),
         (Written("tmp/key", b"hunter2\n"), A_KEY, True),
         (Written("dist/bundle.js", b"hunter2" + b";" * 5000), A_KEY, False),
         (Written("debug.log", b"using hunter2\n"), A_KEY, False),
@@ -40,8 +44,8 @@ A_FILE = Taken(files={b"\0rows"}, names={"notes.db"})
     ],
     ids=lambda each: each.path if isinstance(each, Written) else "",
 )
-def test_which_ignored_files_are_work(file, taken, expected):
-    assert is_work(file, taken) == expected
+def test_which_ignored_files_are_work(file, removed, expected):
+    assert is_work(file, removed) == expected
 
 
 def test_what_is_moved_or_written_to_ignored_paths_arrives_and_output_is_named(bench):

@@ -12,19 +12,21 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from ..caches import CacheUser
-from ..environment import NO_SETUP
+from ..changes import SYMLINK
+from ..environment import is_setup_command
 from ..redirect import Redirect
-from ..repository import SYMLINK
 from ..surroundings import Surroundings
 from .borrowed import Borrowed, without_paths
 from .builds import Builds, install_prerequisites, plan_builds
+from .cloning import CloneSource
 from .commands import SetupResult, run_step, shown, variables_for
-from .copy import OUTSIDE_PYTHON, Copy, Kit, path_in, root_in
+from .copy import Copy
 from .git_folder import GitState
 from .ignored import Ignored, is_downloaded, sort_ignored
 from .installs import Installs
-from .loans import Loan
+from .layout import OUTSIDE_PYTHON, path_in, root_in
 from .own_code import OwnCode, own_code
+from .placed_clones import Clones
 from .python_environments import distributions_in
 from .pythons import BorrowedPython
 from .setup_steps import Step
@@ -34,23 +36,23 @@ _GENERATED_CODE = re.compile(r"\.(pyi?|[cm]?[jt]sx?|css|html|go|rs|c|h|cc|cpp|ja
 
 
 @dataclass(frozen=True)
-class Prepared:
-    kit: Kit
+class Preparation:
+    clones: Clones
     made: Ignored = field(default_factory=Ignored)
-    """By the steps."""
+    """What the steps made."""
     lock_files: dict[str, bytes] = field(default_factory=dict[str, bytes])
     """As the steps left them, by path from the root."""
     problem: str = ""
     only_for: str | None = None
-    """The commit, where a setup command has built from its sources."""
+    """If a setup command built from the sources: the one commit that this fits."""
     only_in: Path | None = None
-    """The copy, where a build folder holds paths that cannot be rewritten."""
+    """If a build folder holds paths that cannot be rewritten: the one copy that this fits."""
 
-    def serves(self, commit: str, copy: Copy) -> bool:
+    def fits(self, commit: str, copy: Copy) -> bool:
         return self.only_for in (None, commit) and self.only_in in (None, copy.place)
 
 
-class Kits:
+class Preparer:
     def __init__(
         self,
         surroundings: Surroundings,
@@ -67,21 +69,22 @@ class Kits:
         self._git = git
         self._store = store
         self._setup = setup
+        self._is_off = setup is not None and not is_setup_command(setup)
         self._build = build
         self._links = [path for path, entry in borrowed.files.items() if entry.mode == SYMLINK]
         self._prerequisites = install_prerequisites(borrowed.files, borrowed.dependency_files)
-        self._installed: defaultdict[object, list[Prepared]] = defaultdict(list)
-        self._built: dict[object, Prepared] = {}
-        self._thin_venvs: dict[object, Loan] = {}
+        self._installed: defaultdict[object, list[Preparation]] = defaultdict(list)
+        self._built: dict[object, Preparation] = {}
+        self._thin_venvs: dict[object, CloneSource] = {}
         self._locks: defaultdict[object, asyncio.Lock] = defaultdict(asyncio.Lock)
 
-    async def furnish(self, copy: Copy, kit: Kit) -> None:
-        if copy.kit != kit:
-            await copy.date_as_at_home(self._prerequisites)
-            await copy.furnish(kit, self._links, self._git)
+    async def add_clones(self, copy: Copy, clones: Clones) -> None:
+        if copy.clones != clones:
+            await copy.copy_times_from_project(self._prerequisites)
+            await copy.add_clones(clones, self._links, self._git)
 
-    async def equip(self, copy: Copy, role: CacheUser) -> None:
-        await self._surroundings.equip(copy, role, self.marks)
+    async def configure(self, copy: Copy, role: CacheUser) -> None:
+        await self._surroundings.configure(copy, role, self.marks)
         copy.variables = variables_for(copy, self._borrowed.pythons) | copy.variables
         if copy.confinement.sandbox is None:
             # Nothing else would keep bytecode out of the user's packages.
@@ -92,10 +95,10 @@ class Kits:
             readable=own, writable=[python] if python.is_dir() else []
         )
 
-    async def installed(self, copy: Copy, commit: str, installs: Installs) -> Prepared:
+    async def installed(self, copy: Copy, commit: str, installs: Installs) -> Preparation:
         async with self._locks[installs.key]:
             known = self._installed[installs.key]
-            if fitting := next((each for each in known if each.serves(commit, copy)), None):
+            if fitting := next((each for each in known if each.fits(commit, copy)), None):
                 return fitting
             prepared = await self._install(copy, commit, installs)
             # A registry that was down may be up at the next try.
@@ -103,30 +106,30 @@ class Kits:
                 known.append(prepared)
             return prepared
 
-    def also_serves(self, installs: Installs, prepared: Prepared) -> None:
+    def reuse_for(self, installs: Installs, prepared: Preparation) -> None:
         """For the commit that differs from an installed one by its refreshed lock files alone."""
         self._installed[installs.key].append(prepared)
 
     async def built(
-        self, copy: Copy, commit: str, installs: Installs, installed: Prepared, role: CacheUser
-    ) -> Prepared:
+        self, copy: Copy, commit: str, installs: Installs, installed: Preparation, role: CacheUser
+    ) -> Preparation:
         key = commit, installed.only_in
         async with self._locks[key]:
             if key in self._built:
                 return self._built[key]
             builds = self.plan_builds(copy.root, installs, installed.made)
             stale = set(installs.stale) - set(installed.made.compiled)
-            kit = without_paths(installed.kit, {*builds.replaced, *stale})
+            clones = without_paths(installed.clones, {*builds.replaced, *stale})
             is_incremental = any(step.is_incremental for step in builds.steps)
             if is_incremental:
-                built = await self._build_in_place(copy, kit, builds.steps, installs, role)
+                built = await self._build_in_place(copy, clones, builds.steps, installs, role)
             elif builds.steps:
-                built = await self._run(copy, kit, builds.steps, installs)
+                built = await self._run(copy, clones, builds.steps, installs)
             else:
-                built = Prepared(kit)
+                built = Preparation(clones)
             if built.problem:
                 # What a failed build leaves is not to be trusted.
-                return replace(built, kit=without_paths(kit, builds.targets))
+                return replace(built, clones=without_paths(clones, builds.targets))
             if not is_incremental:
                 self._built[key] = built
             return built
@@ -142,30 +145,26 @@ class Kits:
         builds = plan_builds(root, ignored, packages, self._borrowed.files, self._build)
         return Builds((), builds.replaced | builds.targets) if self._is_off else builds
 
-    @property
-    def _is_off(self) -> bool:
-        return self._setup is not None and self._setup.lower() in ("", NO_SETUP)
-
-    async def _install(self, copy: Copy, commit: str, installs: Installs) -> Prepared:
-        kit = without_paths(self._borrowed.loans, installs.stale_extensions)
+    async def _install(self, copy: Copy, commit: str, installs: Installs) -> Preparation:
+        clones = without_paths(self._borrowed.clones, installs.stale_extensions)
         for python in self._borrowed.pythons:
             dropped = frozenset(installs.dropped_from(python, copy.root))
-            kit[python.path or OUTSIDE_PYTHON] = self._thin_venv(python, dropped)
-        await self.furnish(copy, kit)
+            clones[python.path or OUTSIDE_PYTHON] = self._thin_venv(python, dropped)
+        await self.add_clones(copy, clones)
         steps = self.plan_installs(copy.root, copy.path_of(OUTSIDE_PYTHON), installs)
         if not steps:
-            return Prepared(kit)
-        prepared = await self._run(copy, kit, steps, installs)
+            return Preparation(clones)
+        prepared = await self._run(copy, clones, steps, installs)
         if any(path.endswith("/meson-private/coredata.dat") for path in prepared.made.output_files):
             # meson-python imports from its build folder, and brings it up to date by itself.
             return replace(prepared, made=Ignored(), only_in=copy.place)
         if self._setup is None:
             # An install may build too, as npm's `prepare` does. Builds are made for each commit.
-            return replace(prepared, kit=without_paths(prepared.kit, prepared.made.outputs))
+            return replace(prepared, clones=without_paths(prepared.clones, prepared.made.outputs))
         only_for = commit if _comes_from_sources(prepared.made) else None
         return replace(prepared, made=Ignored(compiled=prepared.made.compiled), only_for=only_for)
 
-    def _thin_venv(self, python: BorrowedPython, dropped: frozenset[str]) -> Loan:
+    def _thin_venv(self, python: BorrowedPython, dropped: frozenset[str]) -> CloneSource:
         key = python.path, dropped
         if key not in self._thin_venvs:
             project, folder = self._surroundings.project, self._new_folder()
@@ -175,19 +174,19 @@ class Kits:
             stands_at = path_in(place, project, python.path or OUTSIDE_PYTHON)
             venv = ThinVenv(python.environment, python.own, redirect, stands_at, dropped)
             venv.make(folder / "venv", folder / "borrowed")
-            self._thin_venvs[key] = Loan(folder / "venv", spelled=place)
+            self._thin_venvs[key] = CloneSource(folder / "venv", made_in=place)
         return self._thin_venvs[key]
 
     async def _run(
-        self, copy: Copy, kit: Kit, steps: Sequence[Step], installs: Installs
-    ) -> Prepared:
-        await self.furnish(copy, kit)
+        self, copy: Copy, clones: Clones, steps: Sequence[Step], installs: Installs
+    ) -> Preparation:
+        await self.add_clones(copy, clones)
         problem, cause = await self._run_steps(copy, steps, installs)
         if problem:
             await copy.check_out_again()
-            return Prepared(kit, problem=problem)
+            return Preparation(clones, problem=problem)
         lock_files = _lock_files(copy, steps)
-        paths = await copy.what_was_made()
+        paths = await copy.changed_paths()
         made = sort_ignored(copy.root, [path for path in paths if path != OUTSIDE_PYTHON])
         venvs = [*made.venvs, *([OUTSIDE_PYTHON] if OUTSIDE_PYTHON in paths else [])]
         sites = [site for venv in venvs for site in sites_of(copy.path_of(venv))]
@@ -196,26 +195,26 @@ class Kits:
             replace_plain_install(own, site)
         if any(step.builds_extension for step in steps) and not _has_extension(made, installed):
             problem = f"the project's compiled extension no longer builds. {cause}".rstrip(". ")
-        kept = await asyncio.to_thread(copy.keep_in, self._new_folder(), paths)
+        kept = await asyncio.to_thread(copy.save_clones, self._new_folder(), paths)
         await copy.check_out_again()
-        return Prepared(without_paths(kept, made.caches), made, lock_files, problem)
+        return Preparation(without_paths(kept, made.caches), made, lock_files, problem)
 
     async def _build_in_place(
-        self, copy: Copy, kit: Kit, steps: Sequence[Step], installs: Installs, role: CacheUser
-    ) -> Prepared:
+        self, copy: Copy, clones: Clones, steps: Sequence[Step], installs: Installs, role: CacheUser
+    ) -> Preparation:
         """What is built stays in this copy. An agent runs its builds itself."""
-        await self.furnish(copy, kit)
+        await self.add_clones(copy, clones)
         copy.restore_cargo_targets(installs.folders_with("Cargo.toml"), role)
         outcome = await self._run_steps(copy, steps if role == "check" else (), installs)
-        copy.kit = kit
-        return Prepared(kit, problem=outcome.problem)
+        copy.clones = clones
+        return Preparation(clones, problem=outcome.problem)
 
     async def _run_steps(
         self, copy: Copy, steps: Sequence[Step], installs: Installs
     ) -> SetupResult:
-        copy.kit, outcome = None, SetupResult()
+        copy.clones, outcome = None, SetupResult()
         for step in steps:
-            await self.equip(copy, "check")
+            await self.configure(copy, "check")
             installs.node_packages(copy.root).refresh_local_packages()
             await self._note(shown(step, copy.place))
             outcome = await run_step(step, copy)
@@ -234,7 +233,7 @@ class Kits:
 
 
 def _lock_files(copy: Copy, steps: Sequence[Step]) -> dict[str, bytes]:
-    """A path that a tool has spelled out is given back as it is at home."""
+    """Where a tool wrote the copy's full path into one, that becomes the project's."""
     mirror = os.fsencode(copy.place / "tree")
     files = (copy.root / step.folder / name for step in steps for name in step.lock_files)
     return {
@@ -251,7 +250,7 @@ def _own_code_in(site: Path, copy: Copy, files: Collection[str]) -> OwnCode:
 
 
 def _has_extension(made: Ignored, installed: Iterable[OwnCode]) -> bool:
-    """Some projects' builds go on without theirs when the compiler fails, and exit with 0."""
+    """Some builds skip their extension when the compiler fails, and still exit with 0."""
     in_place = any(path.endswith(".so") for path in (*made.compiled, *made.output_files))
     return in_place or any(own.built_files() for own in installed)
 

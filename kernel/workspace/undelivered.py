@@ -13,14 +13,14 @@ from ..text import listed, one_line
 from .applying import Edit
 from .checkouts import Checkout
 from .ignored_work import (
-    holds_what_was_taken,
+    holds_what_was_removed,
     read_written,
     start_of,
     suffixes_by_stem,
     written_since,
 )
+from .removed import Removed, lines_of, removed_by
 from .staging import INSTALLED, UNTRACKED
-from .taken import Taken, lines_of, taken_by
 
 
 class Undelivered(NamedTuple):
@@ -28,13 +28,13 @@ class Undelivered(NamedTuple):
 
     outside: list[str]
     """Files of the repository that were changed outside the project."""
-    stranded: list[str]
+    moved_into: list[str]
     """Files that have gained what the work took out of the project's."""
 
     @property
     def fault(self) -> str:
         return (
-            f"it moved a part of the project to {listed(map(one_line, self.stranded))}, where "
+            f"it moved a part of the project to {listed(map(one_line, self.moved_into))}, where "
             "it would be lost. Nothing is delivered that is outside the project, protected, or "
             "among installed packages"
         )
@@ -53,21 +53,21 @@ async def find_undelivered(
 
     listing = ("ls-files", "-z", "--modified")
     changed = await checkout.git.records(*listing, *UNTRACKED) if checkout.prefix else []
-    outside, stranded = written_outside(changed), list[str]()
-    if taken := await taken_by(checkout.repository, *work):
+    outside, moved_into = written_outside(changed), list[str]()
+    if removed := await removed_by(checkout.repository, *work):
         others = await checkout.git.records("ls-files", "-z", "--others", "--directory")
         dropped = outside | written_outside(others) | written(checkout.prefix + p for p in put_back)
-        stranded = await _having_gained(checkout, original, dropped, work.after, taken)
-        stranded += _moved_among_packages(checkout.root, others, taken, since)
+        moved_into = await _having_gained(checkout, original, dropped, work.after, removed)
+        moved_into += _moved_among_packages(checkout.root, others, removed, since)
 
     def from_project(paths: Iterable[str]) -> list[str]:
         return sorted(os.path.relpath(checkout.root / path, checkout.folder) for path in paths)
 
-    return Undelivered(from_project(outside), from_project(stranded))
+    return Undelivered(from_project(outside), from_project(moved_into))
 
 
 async def mark_moved_with_folders(checkout: Checkout, original: Path, since: int) -> None:
-    """To move a folder changes no time of the files in it, so they would pass for unwritten."""
+    """Touch the files in folders that were moved, since a move leaves their times unchanged."""
     deleted = await checkout.git.records("diff-files", "-z", "--name-only", "--diff-filter=D")
     if not (names := {path.rpartition("/")[2] for path in deleted}):
         return
@@ -92,29 +92,29 @@ def _mark_unless_lent(file: Path, own: Path) -> None:
 
 
 async def _having_gained(
-    checkout: Checkout, original: Path, paths: Collection[str], commit: str, taken: Taken
+    checkout: Checkout, original: Path, paths: Collection[str], commit: str, removed: Removed
 ) -> list[str]:
     files = await checkout.repository.files(commit) if paths else {}
     sources, found = suffixes_by_stem(files), list[str]()
     for path in paths:
         file = read_written(checkout.root, original, path, sources)
-        if path in files and file.content not in taken.files:
+        if path in files and file.content not in removed.files:
             before = await checkout.repository.read(files[path].blob)
             file = replace(file, content=b"\n".join(lines_of([file.content]) - lines_of([before])))
-        if holds_what_was_taken(file, taken):
+        if holds_what_was_removed(file, removed):
             found.append(path)
     return found
 
 
 def _moved_among_packages(
-    root: Path, untracked: Iterable[str], taken: Taken, since: int
+    root: Path, untracked: Iterable[str], removed: Removed, since: int
 ) -> Iterator[str]:
     """An installer may bring the same file, but writes it anew or links it from its cache."""
-    folders = (root / path for path in untracked if taken.names and Path(path).name in INSTALLED)
+    folders = (root / path for path in untracked if removed.names and Path(path).name in INSTALLED)
     for folder in (each for each in folders if not each.is_symlink()):
         for parent, _, names in os.walk(folder):
-            for file in (Path(parent, name) for name in names if name in taken.names):
+            for file in (Path(parent, name) for name in names if name in removed.names):
                 status = file.lstat()
                 is_moved = status.st_mtime_ns < since <= status.st_ctime_ns
-                if is_moved and status.st_nlink == 1 and start_of(file) in taken.files:
+                if is_moved and status.st_nlink == 1 and start_of(file) in removed.files:
                     yield str(file.relative_to(root))

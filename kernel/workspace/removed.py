@@ -6,8 +6,9 @@ from dataclasses import dataclass
 from pathlib import PurePosixPath
 
 from .blobs import read_blobs
+from .changes import ABSENT
 from .merging import renames
-from .repository import ABSENT, Repository
+from .repository import Repository
 
 LARGEST_READ_BYTES = 1024**2
 # Anything shorter is likely to be the same by chance.
@@ -16,7 +17,7 @@ _VALUE = re.compile(rb"""(?m)"([^"\n]*)"|'([^'\n]*)'|^[\w. -]+[=:] ?([^"'\s()]+)
 
 
 @dataclass(frozen=True)
-class Taken:
+class Removed:
     files: Collection[bytes] = ()
     """The contents of those that it removed, or their starts."""
     names: Collection[str] = ()
@@ -29,16 +30,16 @@ class Taken:
         return bool(self.files or self.lines or self.values)
 
 
-async def taken_by(repository: Repository, base: str, tree: str) -> Taken:
+async def removed_by(repository: Repository, base: str, tree: str) -> Removed:
     changes = await repository.changes(base, tree)
     old = await read_blobs(repository, (c.old.blob for c in changes if c.old.mode != ABSENT))
     if not old:
-        return Taken()
+        return Removed()
     new = await read_blobs(repository, (c.new.blob for c in changes if c.new.mode != ABSENT))
     renamed = await renames(repository, base, tree)
     gone = (c for c in changes if c.new.mode == ABSENT and c.path not in renamed)
     removed = {c.path: old[c.old.blob] for c in gone if c.old.blob not in new and old[c.old.blob]}
-    return Taken(
+    return Removed(
         files={content[:LARGEST_READ_BYTES] for content in removed.values()},
         names={PurePosixPath(path).name for path in removed},
         lines=lines_of(old.values()) - lines_of(new.values()),

@@ -1,6 +1,6 @@
 """Clones what git leaves out into a copy, and later mends whatever was changed in the clone.
 
-Never by hard links, through which an edit would reach the user's file.
+It uses no hard links, since an edit would reach the user's file through one.
 """
 
 import os
@@ -32,11 +32,11 @@ _TOOL_CACHE = re.compile(r"(^|/)__pycache__$|(^|/)node_modules/\.(cache|vite|vit
 
 
 @dataclass(frozen=True)
-class Loan:
-    """A file or a folder for a copy."""
+class CloneSource:
+    """A file or a folder to clone into copies."""
 
-    source: Path
-    spelled: Path | None = None
+    path: Path
+    made_in: Path | None = None
     """The copy that it was made in, whose path its files hold. None: it is the user's."""
     without: frozenset[str] = frozenset()
     """Paths below it, each with a leading slash."""
@@ -50,15 +50,15 @@ class Loan:
 
 @dataclass(frozen=True)
 class Cloning:
-    loan: Loan
+    source: CloneSource
     target: Path
     redirect: Redirect
     tracked: Collection[str]
     """Paths below the target that the commit has. They are git's to write."""
     pnpm_store: Path
 
-    def bring_about(self, known: Manifest) -> Manifest:
-        """`known` is what the last call returned, or empty."""
+    def update(self, known: Manifest) -> Manifest:
+        """Make the target match the source. `known` is what the last call returned, or empty."""
         intact = dict(self._prune("", known))
         if not known or len(intact) < len(known):
             self._fill("", intact)
@@ -81,16 +81,16 @@ class Cloning:
             yield from self._prune(f"{below}/{name}", known)
 
     def _fill(self, below: str, manifest: Manifest) -> None:
-        source, target = f"{self.loan.source}{below}", f"{self.target}{below}"
-        if manifest.get(below) or below in self.loan.without or below in self.tracked:
+        source, target = f"{self.source.path}{below}", f"{self.target}{below}"
+        if manifest.get(below) or below in self.source.without or below in self.tracked:
             return
         # The user's folder is in use, and parts of it may be closed to them.
         with suppress(FileNotFoundError, PermissionError):
             status = os.lstat(source)
             is_large = stat.S_ISREG(status.st_mode) and status.st_size > (
-                self.loan.links_above or inf
+                self.source.links_above or inf
             )
-            if self.loan.as_link or is_large:
+            if self.source.as_link or is_large:
                 os.symlink(source, target)
             elif stat.S_ISLNK(status.st_mode):
                 os.symlink(self._link_target(source), target)
@@ -106,9 +106,9 @@ class Cloning:
 
     def _link_target(self, link: str) -> str:
         target = os.readlink(link)
-        if self.loan.moved_from:
+        if self.source.moved_from:
             whole = os.path.normpath(os.path.join(os.path.dirname(link), target))
-            if not Path(whole).is_relative_to(self.loan.source):
+            if not Path(whole).is_relative_to(self.source.path):
                 target = whole
         return self.redirect.path(target)
 
