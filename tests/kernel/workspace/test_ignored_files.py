@@ -7,7 +7,8 @@ import pytest
 from ouroboros.kernel.workspace.copies.builds import plan_builds
 from ouroboros.kernel.workspace.copies.ignored import kind_of, sort_ignored
 from ouroboros.kernel.workspace.copies.node_packages import NodePackages
-from ouroboros.kernel.workspace.copies.setup_steps import folder_of, is_sample
+from ouroboros.kernel.workspace.copies.setup_steps import is_sample
+from ouroboros.kernel.workspace.paths import folder_of
 
 ELF = "\x7fELF"
 
