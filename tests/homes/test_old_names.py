@@ -11,6 +11,7 @@ from ouroboros.kernel.config import checked_flag, load_configuration
 from ouroboros.kernel.errors import BadInput
 from ouroboros.kernel.home import Home
 from ouroboros.kernel.settings import SETTINGS, upgraded
+from support.mcp_host import Host
 from support.runs import HONEST, statuses
 from support.todo_goal import WRITE_TODO
 
@@ -62,6 +63,11 @@ def test_a_stored_run_and_session_with_old_names_go_on(bench, model):
     assert statuses(bench.ooo("run", "--resume", "paused", "--json").json) == ["passed"] * 3
     bench.agent(WRITE_TODO)
     assert bench.ooo("auto", "--resume", "latest", "--json").json["status"] == "completed"
+
+
+def test_the_host_entry_that_release_0_1_0_wrote_still_starts_a_server(ooo):
+    host = Host(ooo, "--default-runtime", "opencode", "--opencode-mode", "plugin")
+    assert host("brownfield")["count"] == 0
 
 
 @pytest.mark.parametrize(

@@ -34,6 +34,17 @@ def test_first_party_manifests_are_valid(path):
     assert load_manifest(path.parent).source_type == "first_party"
 
 
+def test_a_manifest_with_the_released_key_ignored_still_loads(tmp_path):
+    tools = [{"tool": "go", "ignored": ["view"]}]
+    folder = write_plugin(
+        tmp_path,
+        source={"type": "first_party"},
+        entrypoint={"type": "module", "command": "probe"},
+        commands=[command(mcp=tools)],
+    )
+    assert load_manifest(folder).commands[0].name == "go"
+
+
 def test_every_command_of_ours_is_reserved():
     assert PROGRAMS
     assert {*first_party_programs(), *_OWN_COMMANDS} <= RESERVED_NAMES

@@ -206,8 +206,6 @@ def test_a_lineage_from_its_seed_to_a_rewind(bench, host, model):
     host("evolve_step", lineage_id="a", execute=False)
     assert host("evolve_rewind", lineage_id="a", to_generation=1)["from_generation"] == 2
     assert host("lineage_status", lineage_id="a")["lineage_id"] == "a"
-    looped = host.finish(host("ralph", lineage_id="b", max_generations=2, **start))
-    assert (looped["lineage_id"], looped["iterations"]) == ("b", 1)
 
 
 def test_brownfield_by_its_actions(bench, host):

@@ -80,7 +80,7 @@ def test_a_program_that_does_not_speak_acp_fails(bench, told):
 
 def test_an_agent_that_may_not_ask_is_not_trusted_to_only_read(bench, told):
     refusal = bench.ooo("run", bench.seed_file, "--permission-mode", "read-only", code=1)
-    assert "cannot be held to reading" in refusal.err
+    assert "cannot be restricted to reading" in refusal.err
 
 
 @pytest.mark.parametrize(

@@ -79,9 +79,12 @@ def test_no_commit_is_made_for_a_lineage_that_asks_for_none(bench, model):
     bench.seed(*numbered(1))
     bench.agent(HONEST)
     host = Host(bench.ooo)
-    start = {"target": str(bench.seed_file), "project_dir": str(bench.project)}
+    start = {"seed_content": bench.seed_file.read_text(), "project_dir": str(bench.project)}
 
-    assert host.finish(host("ralph", **start, commit_policy="none"))["status"] == "completed"
+    job = host("ralph", lineage_id="b", max_generations=2, commit_policy="none", **start)
+    looped = host.finish(job)
+
+    assert (looped["status"], looped["lineage_id"], looped["iterations"]) == ("completed", "b", 1)
     assert "1.txt" in bench.files()
     assert bench.git("rev-list", "--all", "--count").strip() == "1"
 
