@@ -13,7 +13,7 @@ from ouroboros.kernel.runtimes.mcp.client import McpFailure, call_tool, list_too
 from support.command import wait_until
 from support.processes import is_alive, pids_in, stubborn_family
 
-TOOL_SERVER = str(Path(__file__).parents[1] / "support" / "mcp_tool_server.py")
+TOOL_SERVER = str(Path(__file__).parents[2] / "support" / "mcp_tool_server.py")
 CONFIG = """\
 mcp_servers:
   - name: files

@@ -8,8 +8,9 @@ import pytest
 from ouroboros.kernel.workspace.caches import npm_settings_without_logins
 from ouroboros.kernel.workspace.copies.node_packages import NodePackages
 from ouroboros.kernel.workspace.copies.python_installs import PythonProject
-from ouroboros.kernel.workspace.copies.setup_steps import cause_in, folder_of
+from ouroboros.kernel.workspace.copies.setup_steps import cause_in
 from ouroboros.kernel.workspace.copies.uv_in_copy import write_wrapper
+from ouroboros.kernel.workspace.paths import folder_of
 
 APPLICATION = "[project]\nname = 'shop'\ndependencies = ['six']\n"
 PACKAGE = f"build-system.requires = ['flit_core']\n{APPLICATION}"
