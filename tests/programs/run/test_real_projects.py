@@ -104,6 +104,6 @@ def test_in_place_cannot_hold_work_back(bench):
     bench.agent(HONEST)
 
     assert (
-        "--no-apply cannot"
+        "cannot go with --no-apply"
         in bench.ooo("run", bench.seed_file, "--in-place", "--no-apply", code=2).err
     )
