@@ -20,7 +20,7 @@ from ...kernel.errors import (
 )
 from ...kernel.files import remove_tree
 from ...kernel.home import Home
-from ...kernel.jobs.events import Ending, JobLinked, JobProgressed, JobStarted
+from ...kernel.jobs.events import JobEnding, JobLinked, JobProgressed, JobStarted
 from ...kernel.jobs.state import JOBS, Job, JobJournal, end_event
 from ...kernel.process.tasks import cancel_on_signals, end_tasks
 from ...kernel.redaction import Verbatim, redact_text
@@ -144,19 +144,19 @@ async def _is_cancel_requested(caller: Caller, job: Job) -> bool:
     return any(reason is not None for reason in reasons)
 
 
-def _ending(working: asyncio.Task[Result]) -> Ending:
+def _ending(working: asyncio.Task[Result]) -> JobEnding:
     if working.cancelled():
-        return Ending(exit_code=EXIT_PAUSED, error="It was stopped before it had a result.")
+        return JobEnding(exit_code=EXIT_PAUSED, error="It was stopped before it had a result.")
     if error := working.exception():
         if not isinstance(error, OuroborosError):
             _log("".join(traceback.format_exception(error)))
         known = explained(error)
-        return Ending(
+        return JobEnding(
             exit_code=known.exit_code,
             error=redact_text(known.message),
             hint=known.hint,
             question=known.question if isinstance(known, NotConfirmed) else "",
         )
     result = working.result()
-    ending = Ending(exit_code=result.exit_code, data=result.data, text=result.text)
+    ending = JobEnding(exit_code=result.exit_code, data=result.data, text=result.text)
     return ending.but(is_verbatim=isinstance(result.text, Verbatim))

@@ -9,7 +9,7 @@ from ..store.aggregates import Event
 EndStatus = Literal["completed", "failed", "cancelled", "interrupted"]
 
 
-class Ending(Frozen):
+class JobEnding(Frozen):
     """What the command would have printed in the foreground."""
 
     exit_code: int
@@ -56,7 +56,7 @@ class JobProgressed(Event):
 class JobEnded(Event):
     STATUS: ClassVar[EndStatus]
 
-    ending: Ending
+    ending: JobEnding
 
 
 class JobCompleted(JobEnded):

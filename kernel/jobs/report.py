@@ -5,7 +5,7 @@ from typing import Any
 from ..context import Result
 from ..errors import NotConfirmed, OuroborosError
 from ..redaction import Verbatim
-from .events import Ending
+from .events import JobEnding
 from .state import Job
 
 
@@ -38,7 +38,7 @@ def report_job(job: Job) -> dict[str, Any]:
     }
 
 
-def result_of(ending: Ending) -> Result:
+def result_of(ending: JobEnding) -> Result:
     """Return, or raise, as the command did."""
     if ending.error is not None:
         if ending.question:

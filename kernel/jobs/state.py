@@ -16,13 +16,13 @@ from ..store.ids import resolve_id
 from ..store.signals import cancel_reason
 from ..workspace.history import Here
 from .events import (
-    Ending,
     EndStatus,
     JobCancelled,
     JobCompleted,
     JobCreated,
     JobEnd,
     JobEnded,
+    JobEnding,
     JobEvent,
     JobFailed,
     JobInterrupted,
@@ -52,7 +52,7 @@ class Job(Frozen):
     message: str = ""
     heading: str = ""
     progress: dict[str, Progress] = {}  # noqa: RUF012
-    ending: Ending | None = None
+    ending: JobEnding | None = None
 
 
 def fold(job: Job | None, event: JobEvent) -> Job:
@@ -79,7 +79,7 @@ JOBS = Aggregate[Job, JobEvent]("job", Job, get_args(JobEvent), fold)
 JobJournal = Journal[Job, JobEvent]
 
 
-def end_event(ending: Ending, is_cancel_requested: bool) -> JobEnd:
+def end_event(ending: JobEnding, is_cancel_requested: bool) -> JobEnd:
     """Work that succeeded counts as completed, even if a cancel arrived at the last moment."""
     if ending.exit_code == EXIT_OK:
         return JobCompleted(ending=ending)
@@ -96,7 +96,7 @@ def shown_job(observed: Observed[Job], is_cancel_requested: bool, log: Path) -> 
     if job.ending:
         return job
     if not observed.has_owner:
-        ending = Ending(
+        ending = JobEnding(
             exit_code=EXIT_PAUSED,
             error=f"The process of {job.id} ended before its work did.",
             hint=f"`ooo status` shows what can be resumed. Its log: {log}",

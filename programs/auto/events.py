@@ -7,7 +7,7 @@ from ...kernel.runtimes.usage import Usage
 from ...kernel.store.aggregates import Event
 from ...kernel.workspace.project import Project
 from ..interview.answers import Gap
-from ..interview.ledger import Entry
+from ..interview.ledger import LedgerEntry
 from ..sessions.state import FlagsChanged, SessionStarted
 
 AutoPhase = Literal["interview", "seed_generation", "run", "evolve", "complete"]
@@ -42,7 +42,7 @@ class Interviewed(PhaseReported):
     questions: tuple[Gap, ...]
     rounds: int
     ambiguity: float | None
-    ledger: tuple[Entry, ...]
+    ledger: tuple[LedgerEntry, ...]
 
 
 class Seeded(PhaseReported):

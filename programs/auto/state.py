@@ -7,7 +7,7 @@ from ...kernel.runtimes.usage import Usage
 from ...kernel.store.aggregates import Journal
 from ...kernel.workspace.project import Project
 from ..interview.answers import Gap
-from ..interview.ledger import Entry
+from ..interview.ledger import LedgerEntry
 from ..sessions.state import Session, SessionAggregate, fold_common
 from .events import (
     AutoEnded,
@@ -36,7 +36,7 @@ class Auto(Session):
     blocker: str | None = None
     questions: tuple[Gap, ...] = ()
     """Those that the user must answer before it can go on."""
-    ledger: tuple[Entry, ...] = ()
+    ledger: tuple[LedgerEntry, ...] = ()
     rounds: int = 0
     ambiguity: float | None = None
     grade: str | None = None

@@ -10,7 +10,7 @@ from ..sessions.flags import given_flags
 from ..sessions.stopping import Stopped, until_stopped
 from .generations import Generation
 from .report import last_generation_json, report_step
-from .starting import Target, find_or_start_lineage
+from .starting import EvolveTarget, find_or_start_lineage
 from .state import LINEAGES, Lineage
 from .stepping import StepOptions, Stepper
 
@@ -29,7 +29,10 @@ async def step(
     yes: bool,
     **settings: Value,
 ) -> Result:
-    flags, named = given_flags(settings), Target(target, lineage_id, seed, from_run, project_dir)
+    flags, named = (
+        given_flags(settings),
+        EvolveTarget(target, lineage_id, seed, from_run, project_dir),
+    )
     id = await find_or_start_lineage(context, named, flags)
     async with LINEAGES.resume(context.store, id, flags) as journal:
         await context.link(lineage_id=id)

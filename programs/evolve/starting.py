@@ -23,7 +23,7 @@ from .generations import Generation
 from .state import LINEAGES
 
 
-class Target(NamedTuple):
+class EvolveTarget(NamedTuple):
     """The arguments that say what to evolve."""
 
     lineage_or_seed: str | None
@@ -33,7 +33,7 @@ class Target(NamedTuple):
     project_dir: str | None
 
 
-async def find_or_start_lineage(context: Context, target: Target, flags: Flags) -> str:
+async def find_or_start_lineage(context: Context, target: EvolveTarget, flags: Flags) -> str:
     name, file = target.lineage_or_seed, target.seed
     if name and os.path.isfile(given_path(context.cwd, name)):  # noqa: PTH113 (never raises)
         name, file = None, name
@@ -61,7 +61,7 @@ async def _lineage_id(
 
 
 async def _start(
-    context: Context, id: str, flags: Flags, seed: Seed | None, target: Target
+    context: Context, id: str, flags: Flags, seed: Seed | None, target: EvolveTarget
 ) -> LineageStarted:
     if target.from_run:
         run = await _finished_run(context, target.from_run)

@@ -5,7 +5,7 @@ from typing import Literal
 from ...kernel.runtimes.model import Answer, Share, Text
 from .conversation import Question
 
-Section = Literal[
+LedgerSection = Literal[
     "goal",
     "actors",
     "inputs",
@@ -20,8 +20,8 @@ Section = Literal[
 Risk = Literal["none", "credentials", "payment", "data_loss", "other_harm"]
 
 
-class Decision(Answer):
-    section: Section
+class ModelDecision(Answer):
+    section: LedgerSection
     question: Text
     answer: Text
     source: Literal["goal", "project", "assumption"]
@@ -30,7 +30,7 @@ class Decision(Answer):
 
 
 class Gap(Question):
-    section: Section
+    section: LedgerSection
     topic: Text
     risk: Risk
 
@@ -43,7 +43,7 @@ class Clarity(Answer):
 
 
 class InterviewRound(Answer):
-    decisions: list[Decision]
+    decisions: list[ModelDecision]
     withdrawn: list[int]
     gaps: list[Gap]
     clarity: Clarity

@@ -6,9 +6,9 @@ from ...kernel.store.aggregates import Event
 from ...kernel.workspace.project import Project
 from ..sessions.state import FlagsChanged, ModelAsked, SessionStarted
 from .answers import Clarity, Gap
-from .ledger import Entry
+from .ledger import LedgerEntry
 
-Mode = Literal["asking", "closing", "assuming", "completed"]
+InterviewMode = Literal["asking", "closing", "assuming", "completed"]
 """`closing`: the user has said `done`, or the rounds are used up.
 `assuming`: the user has left the gaps to the model."""
 
@@ -30,7 +30,7 @@ class Assessed(Event):
 
     TYPE = "interview.assessed"
 
-    entries: tuple[Entry, ...]
+    entries: tuple[LedgerEntry, ...]
     withdrawn: tuple[int, ...]
     """The numbers of the ledger's entries that no longer hold, counted from 1."""
     gaps: tuple[Gap, ...]
@@ -45,7 +45,7 @@ class Assessed(Event):
 class UserAnswered(Event):
     TYPE = "interview.response.recorded"
 
-    entries: tuple[Entry, ...]
+    entries: tuple[LedgerEntry, ...]
     questions: int
     """How many of the first gaps the answer closes."""
 
@@ -55,19 +55,19 @@ class Assumed(Event):
 
     TYPE = "interview.assumed"
 
-    entries: tuple[Entry, ...]
+    entries: tuple[LedgerEntry, ...]
 
 
 class ModeChanged(Event):
     TYPE = "interview.turned"
 
-    mode: Mode
+    mode: InterviewMode
 
 
 class InterviewCompleted(Event):
     TYPE = "interview.completed"
 
-    entries: tuple[Entry, ...]
+    entries: tuple[LedgerEntry, ...]
     """Assumptions for the gaps that were still open."""
 
 

@@ -4,20 +4,20 @@ from collections.abc import Collection, Sequence
 from typing import Literal
 
 from ...kernel.frozen import Frozen
-from .answers import Decision, Gap, Section
+from .answers import Gap, LedgerSection, ModelDecision
 from .conversation import is_quoted_from, show_questions
 
-Source = Literal["user_goal", "user_answer", "observed", "repo_fact", "assumption"]
+EntrySource = Literal["user_goal", "user_answer", "observed", "repo_fact", "assumption"]
 
 # An agent that answers for its user puts one of these before a fact that it looked up itself.
 _OBSERVED = ("[from-code]", "[from-repo]", "[from-research]", "[from-data]")
 
 
-class Entry(Frozen):
-    section: Section
+class LedgerEntry(Frozen):
+    section: LedgerSection
     question: str
     answer: str
-    source: Source
+    source: EntrySource
     evidence: str = ""
     """The user's own words, or the file that shows it."""
 
@@ -26,9 +26,9 @@ class Entry(Frozen):
         return self.source not in ("user_answer", "observed")
 
 
-def weigh(decision: Decision, users_words: str, files: Collection[str]) -> Entry | Gap:
+def weigh(decision: ModelDecision, users_words: str, files: Collection[str]) -> LedgerEntry | Gap:
     """A fact whose evidence cannot be found is an assumption. A risky one becomes a question."""
-    entry = Entry(**decision.model_dump(exclude={"source", "risk"}), source="assumption")
+    entry = LedgerEntry(**decision.model_dump(exclude={"source", "risk"}), source="assumption")
     if decision.source == "goal" and is_quoted_from(decision.evidence, users_words):
         return entry.but(source="user_goal")
     # Only the user can accept a risk, whatever a file of the project says.
@@ -45,10 +45,10 @@ def weigh(decision: Decision, users_words: str, files: Collection[str]) -> Entry
     return entry.but(evidence="")
 
 
-def answered(gaps: Sequence[Gap], answer: str) -> Entry:
+def answered(gaps: Sequence[Gap], answer: str) -> LedgerEntry:
     """Keeps the questions and recommendations too, since the answer may refer to them."""
     source = "observed" if answer.startswith(_OBSERVED) else "user_answer"
-    return Entry(
+    return LedgerEntry(
         section=gaps[0].section if gaps else "goal",
         question=show_questions(gaps),
         answer=answer,
@@ -56,5 +56,7 @@ def answered(gaps: Sequence[Gap], answer: str) -> Entry:
     )
 
 
-def recommended(gap: Gap, source: Source) -> Entry:
-    return Entry(section=gap.section, question=gap.question, answer=gap.recommended, source=source)
+def recommended(gap: Gap, source: EntrySource) -> LedgerEntry:
+    return LedgerEntry(
+        section=gap.section, question=gap.question, answer=gap.recommended, source=source
+    )

@@ -6,7 +6,7 @@ from ...kernel.frozen import Frozen
 from ...kernel.runtimes.usage import Usage
 from .ambiguity import Dimension, dimensions, milestone
 from .answers import Gap
-from .ledger import Entry
+from .ledger import LedgerEntry
 from .state import Interview
 
 
@@ -26,7 +26,7 @@ class InterviewReport(Frozen):
     milestone: str | None
     questions: tuple[Gap, ...]
     gaps: tuple[Gap, ...]
-    ledger: tuple[Entry, ...]
+    ledger: tuple[LedgerEntry, ...]
     assumptions: tuple[str, ...]
     usage: Usage
 

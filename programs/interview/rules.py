@@ -6,8 +6,8 @@ from typing import Literal
 from .ambiguity import is_clear
 from .answers import Gap, InterviewRound
 from .conversation import DONE, QUESTIONS_A_ROUND, is_word
-from .events import Assessed, Mode, ModeChanged, UserAnswered
-from .ledger import Entry, answered, recommended, weigh
+from .events import Assessed, InterviewMode, ModeChanged, UserAnswered
+from .ledger import LedgerEntry, answered, recommended, weigh
 from .state import Interview
 
 MIN_ROUNDS = 3
@@ -60,7 +60,7 @@ def after_model_reply(
     found = [*reply.gaps, *(each for each in weighed if isinstance(each, Gap)), *interview.risks]
     gaps = {gap.question: gap for gap in found}
     return Assessed(
-        entries=tuple(each for each in weighed if isinstance(each, Entry)),
+        entries=tuple(each for each in weighed if isinstance(each, LedgerEntry)),
         withdrawn=tuple(number for number in reply.withdrawn if number in models_own),
         gaps=tuple(sorted(gaps.values(), key=lambda gap: gap.risk == "none")),
         due=min(len(gaps), QUESTIONS_A_ROUND),
@@ -83,10 +83,10 @@ def after_user_answer(
     return [UserAnswered(entries=entries, questions=len(gaps))] if entries else []
 
 
-def change_mode(interview: Interview, mode: Mode) -> Sequence[ModeChanged]:
+def change_mode(interview: Interview, mode: InterviewMode) -> Sequence[ModeChanged]:
     return [] if interview.mode in (mode, "completed") else [ModeChanged(mode=mode)]
 
 
-def assumptions(interview: Interview) -> tuple[Entry, ...]:
+def assumptions(interview: Interview) -> tuple[LedgerEntry, ...]:
     """For all open gaps. `next_step` never calls for these while a risky one is open."""
     return tuple(recommended(gap, "assumption") for gap in interview.gaps)

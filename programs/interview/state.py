@@ -13,22 +13,22 @@ from .events import (
     Assumed,
     InterviewCompleted,
     InterviewEvent,
+    InterviewMode,
     InterviewResumed,
     InterviewStarted,
-    Mode,
     ModeChanged,
     UserAnswered,
 )
-from .ledger import Entry
+from .ledger import LedgerEntry
 
 
 class Interview(Session):
     goal: str
     brief: str
     project: Project | None
-    mode: Mode = "asking"
+    mode: InterviewMode = "asking"
     brownfield: bool = False
-    ledger: tuple[Entry, ...] = ()
+    ledger: tuple[LedgerEntry, ...] = ()
     gaps: tuple[Gap, ...] = ()
     """The open questions, the risky ones first."""
     due: int = 0

@@ -4,15 +4,15 @@ from typing import get_args
 
 from ...kernel.text import counted, one_line
 from .ambiguity import dimensions
-from .answers import Section
+from .answers import LedgerSection
 from .conversation import show_questions
-from .ledger import Source
+from .ledger import EntrySource
 from .rules import InterviewStep
 from .state import Interview
 
 HOW_TO_TYPE = "Type an answer. Enter takes the recommended one, and `done` ends the questions."
 
-_SOURCES: dict[Source, str] = {
+_SOURCES: dict[EntrySource, str] = {
     "user_goal": "your goal",
     "user_answer": "your answer",
     "observed": "observed",
@@ -67,7 +67,7 @@ def describe_step(interview: Interview, step: InterviewStep, gate: float) -> str
 
 def describe_ledger(interview: Interview) -> str:
     lines: list[str] = []
-    for section in get_args(Section):
+    for section in get_args(LedgerSection):
         items: list[str] = []
         for entry in (each for each in interview.ledger if each.section == section):
             evidence = f": {one_line(entry.evidence, 60)}" if entry.evidence else ""

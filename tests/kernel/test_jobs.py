@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 from ouroboros.kernel.context import Progress
-from ouroboros.kernel.jobs.events import Ending, JobCreated, JobLinked, JobProgressed, JobStarted
+from ouroboros.kernel.jobs.events import JobCreated, JobEnding, JobLinked, JobProgressed, JobStarted
 from ouroboros.kernel.jobs.keys import JobKey, is_reusable
 from ouroboros.kernel.jobs.state import end_event, fold, shown_job
 from ouroboros.kernel.store.aggregates import Observed
@@ -19,7 +19,7 @@ def job(*events):
 
 
 def ended(exit_code, error=None, cancel=False):
-    return job(end_event(Ending(exit_code=exit_code, error=error), cancel))
+    return job(end_event(JobEnding(exit_code=exit_code, error=error), cancel))
 
 
 def test_progress_and_links_add_up_and_move_the_cursor():

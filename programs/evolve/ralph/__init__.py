@@ -13,7 +13,7 @@ from ..convergence import best_generation
 from ..events import LoopStarted, LoopStopped
 from ..generations import Generation
 from ..report import StepReport, lineage_json
-from ..starting import Target, find_or_start_lineage
+from ..starting import EvolveTarget, find_or_start_lineage
 from ..state import LINEAGES, Lineage
 from ..stepping import StepOptions
 from .stopping import EXPLANATIONS, RESUMABLE, LoopReport, StopReason, loop_status, stop_reason
@@ -35,7 +35,10 @@ async def loop(
     yes: bool,
     **settings: Value,
 ) -> Result:
-    flags, named = given_flags(settings), Target(target, lineage_id, seed, from_run, project_dir)
+    flags, named = (
+        given_flags(settings),
+        EvolveTarget(target, lineage_id, seed, from_run, project_dir),
+    )
     id = await find_or_start_lineage(context, named, flags)
     async with LINEAGES.resume(context.store, id, flags) as journal:
         # A new Seed starts a new loop: what a paused loop achieved was for the old Seed.

@@ -13,19 +13,19 @@ from ....kernel.seed.model import Criterion, Seed
 Grade = Literal["A", "B", "C"]
 
 
-class Finding(Frozen):
+class SeedFinding(Frozen):
     problem: str
     blocks: bool
     """True where the Seed could not run or prove anything. False where it is only doubtful."""
 
 
-def grade(findings: Collection[Finding]) -> Grade:
+def grade(findings: Collection[SeedFinding]) -> Grade:
     if any(finding.blocks for finding in findings):
         return "C"
     return "B" if findings else "A"
 
 
-def validated(document: Mapping[str, Any]) -> tuple[Seed | None, list[Finding]]:
+def validated(document: Mapping[str, Any]) -> tuple[Seed | None, list[SeedFinding]]:
     """Loads it as a user's file would be. Each error or warning becomes a finding."""
     source = "The Seed"
     try:
@@ -33,25 +33,25 @@ def validated(document: Mapping[str, Any]) -> tuple[Seed | None, list[Finding]]:
     except BadInput as invalid:
         seed, warnings = None, [f"{invalid.message} {invalid.hint}".strip()]
     problems = (each.removeprefix(f"{source}, line 1: ") for each in warnings)
-    return seed, [Finding(problem=problem, blocks=seed is None) for problem in problems]
+    return seed, [SeedFinding(problem=problem, blocks=seed is None) for problem in problems]
 
 
 async def inspect(
     seed: Seed, written: Iterable[Criterion], files: Collection[str]
-) -> list[Finding]:
+) -> list[SeedFinding]:
     """`written` are the criteria that the model wrote. The user's own are not inspected."""
-    findings: list[Finding] = []
+    findings: list[SeedFinding] = []
     for criterion in written:
         faults = [*_faults(seed, criterion, files)]
         if error := await syntax_error(criterion.verify_command or ""):
             faults.append((f"has a command that bash cannot parse: {error}", True))
         findings += [
-            Finding(problem=f"Criterion {criterion.id} {problem}", blocks=blocks)
+            SeedFinding(problem=f"Criterion {criterion.id} {problem}", blocks=blocks)
             for problem, blocks in faults
         ]
     if all(criterion.invariant for criterion in seed.acceptance_criteria):
         problem = "Every criterion is an invariant, so nothing asks for the goal."
-        findings.append(Finding(problem=problem, blocks=True))
+        findings.append(SeedFinding(problem=problem, blocks=True))
     return findings
 
 

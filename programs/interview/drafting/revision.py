@@ -8,7 +8,7 @@ from ....kernel.prompts import render_prompt
 from ....kernel.runtimes.model import Answer, Model
 from ....kernel.seed.model import Seed
 from ....kernel.store.ids import new_id
-from .findings import Finding, inspect, validated
+from .findings import SeedFinding, inspect, validated
 from .shapes import DraftCriterion, Term
 
 MAX_REPAIRS = 2
@@ -31,9 +31,9 @@ class Revision(Answer):
 
 async def propose(
     model: Model, prompt: str, seed: Seed, files: Collection[str]
-) -> tuple[Seed | None, list[Finding]]:
+) -> tuple[Seed | None, list[SeedFinding]]:
     """Ask for a revision, and for its repair for as long as that mends something."""
-    child, findings, repair = None, list[Finding](), ""
+    child, findings, repair = None, list[SeedFinding](), ""
     for _ in range(1 + MAX_REPAIRS):
         revision = await model.ask(prompt + repair, Revision)
         before, (child, findings) = findings, await revise(seed, revision, files)
@@ -45,10 +45,10 @@ async def propose(
 
 async def revise(
     seed: Seed, revision: Revision, files: Collection[str]
-) -> tuple[Seed | None, list[Finding]]:
+) -> tuple[Seed | None, list[SeedFinding]]:
     """The child, unless it is no Seed at all, and what is wrong with what the model wrote."""
     if problems := _misnamed(seed, revision):
-        return None, [Finding(problem=problem, blocks=True) for problem in problems]
+        return None, [SeedFinding(problem=problem, blocks=True) for problem in problems]
     document = seed.model_dump(mode="json", exclude_defaults=True)
     numbered = enumerate(seed.constraints, start=1)
     kept = [text for number, text in numbered if number not in revision.constraints_removed]

@@ -16,7 +16,7 @@ from ....kernel.store.ids import new_id
 from ....kernel.text import counted
 from ...sessions.spending import metered_model
 from ...survey import Survey
-from ..drafting.findings import Finding, grade, inspect, validated
+from ..drafting.findings import SeedFinding, grade, inspect, validated
 from .state import Brief, Draft, DraftingJournal, SeedDrafted, SeedReviewed, SeedSaved
 
 A = TypeVar("A", bound=Answer)
@@ -48,13 +48,15 @@ def seed_document(brief: Brief, draft: Draft) -> dict[str, Any]:
     }
 
 
-async def inspect_draft(brief: Brief, draft: Draft, files: Collection[str]) -> tuple[Finding, ...]:
+async def inspect_draft(
+    brief: Brief, draft: Draft, files: Collection[str]
+) -> tuple[SeedFinding, ...]:
     seed, findings = validated(seed_document(brief, draft))
     if seed:
         findings += await inspect(seed, seed.acceptance_criteria, files)
     if seed and not seed.constraints:
         problem = "No constraint says what is out of scope, or what must not change."
-        findings.append(Finding(problem=problem, blocks=False))
+        findings.append(SeedFinding(problem=problem, blocks=False))
     return tuple(findings)
 
 
@@ -96,7 +98,7 @@ class Author:
         if self.journal.state.findings or self.journal.state.reviewed:
             return
         review = await self._ask("review", Review, seed=outline(self._seed()))
-        findings = tuple(Finding(problem=fault, blocks=False) for fault in review.faults)
+        findings = tuple(SeedFinding(problem=fault, blocks=False) for fault in review.faults)
         await self.journal.record(SeedReviewed(findings=findings))
         self._tell_grade("Seed reviewed")
 

@@ -9,7 +9,7 @@ from ....kernel.context import Context
 from ....kernel.errors import BadInput
 from ....kernel.files import given_path, write_atomically
 from ....kernel.text import one_line
-from ..drafting.findings import Finding, grade
+from ..drafting.findings import SeedFinding, grade
 
 
 def free_path(context: Context, output: str | None) -> Path | None:
@@ -27,11 +27,11 @@ def deliver(stored: Path, copy: Path | None) -> Path:
     return copy or stored
 
 
-def describe_delivery(path: Path, findings: Collection[Finding]) -> str:
+def describe_delivery(path: Path, findings: Collection[SeedFinding]) -> str:
     lines = [f"{'?' if findings else '✓'} Grade {grade(findings)}: {path}"]
     lines += [listed_findings(findings)] if findings else []
     return "\n".join([*lines, f"  To run it: ooo run {shlex.quote(str(path))}"])
 
 
-def listed_findings(findings: Collection[Finding]) -> str:
+def listed_findings(findings: Collection[SeedFinding]) -> str:
     return "\n".join(f"  - {one_line(finding.problem)}" for finding in findings)

@@ -14,7 +14,7 @@ from ...sessions.state import (
     SessionStarted,
     fold_common,
 )
-from ..drafting.findings import Finding
+from ..drafting.findings import SeedFinding
 from ..drafting.shapes import DraftCriterion, Term
 
 
@@ -68,13 +68,13 @@ class SeedDrafted(Event):
     TYPE = "drafting.drafted"
 
     draft: Draft
-    findings: tuple[Finding, ...]
+    findings: tuple[SeedFinding, ...]
 
 
 class SeedReviewed(Event):
     TYPE = "drafting.reviewed"
 
-    findings: tuple[Finding, ...]
+    findings: tuple[SeedFinding, ...]
 
 
 class SeedSaved(Event):
@@ -100,7 +100,7 @@ class Drafting(Session):
 
     brief: Brief
     draft: Draft | None = None
-    findings: tuple[Finding, ...] = ()
+    findings: tuple[SeedFinding, ...] = ()
     reviewed: bool = False
     seed_path: Path | None = None
 

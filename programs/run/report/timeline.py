@@ -29,7 +29,7 @@ _MILESTONES: dict[type[ev.RunEvent], str] = {
 
 
 @dataclass
-class Span:
+class TimelineSpan:
     """An attempt, or a milestone, which has no length. Times are seconds from the start."""
 
     label: str
@@ -40,30 +40,32 @@ class Span:
 
 
 class Timeline(NamedTuple):
-    spans: list[Span]
+    spans: list[TimelineSpan]
     seconds: float
 
 
 def timeline_of(events: Sequence[StoredEvent]) -> Timeline:
     origin = datetime.fromisoformat(events[0].timestamp)
-    spans: list[Span] = []
-    attempts: dict[int, Span] = {}
+    spans: list[TimelineSpan] = []
+    attempts: dict[int, TimelineSpan] = {}
     for stored in events:
         at = (datetime.fromisoformat(stored.timestamp) - origin).total_seconds()
         match event := RUNS.parse(stored):
             case ev.AttemptStarted():
                 label = f"Attempt {event.attempt}, on {', '.join(event.criteria)}"
-                spans.append(attempts.setdefault(event.attempt, Span(label, at, at, "unfinished")))
+                spans.append(
+                    attempts.setdefault(event.attempt, TimelineSpan(label, at, at, "unfinished"))
+                )
             case ev.AttemptLanded() | ev.AttemptFailed() | ev.AttemptConflicted():
                 span = attempts[event.attempt]
                 span.end, (span.outcome, span.tone) = at, _ENDINGS[type(event)]
             case ev.CriterionSplit():
-                spans.append(Span(f"Split {event.criterion}", at, at))
+                spans.append(TimelineSpan(f"Split {event.criterion}", at, at))
             case ev.CriterionStagnated():
-                spans.append(Span(f"No progress on {event.criterion}", at, at))
+                spans.append(TimelineSpan(f"No progress on {event.criterion}", at, at))
             case ev.CriterionReopened():
-                spans.append(Span(f"Reopened {', '.join(event.verdicts)}", at, at))
+                spans.append(TimelineSpan(f"Reopened {', '.join(event.verdicts)}", at, at))
             case _:
                 if label := _MILESTONES.get(type(event)):
-                    spans.append(Span(label, at, at))
+                    spans.append(TimelineSpan(label, at, at))
     return Timeline(spans, max(0.001, *(span.end for span in spans)))
