@@ -39,6 +39,8 @@ class Judges:
     model: Model
     voters: Mapping[str, Model]
     always_consensus: bool
+    claim: str = ""
+    """A text about the work that the caller has handed in."""
 
     async def judge(self, findings: Findings, material: Material, lateral: bool) -> Judgement:
         """Raises NoUsableAnswer. `lateral`: the work came of a lateral persona's advice."""
@@ -67,7 +69,7 @@ class Judges:
 
     async def _case(self, findings: Findings, material: Material, model: Model) -> str:
         def case(introduction: str, work: str) -> str:
-            values = {"seed": self.seed, "findings": findings}
+            values = {"seed": self.seed, "findings": findings, "claim": self.claim}
             return render_prompt(__file__, "case", introduction=introduction, work=work, **values)
 
         whole = "The diff from the project as it was to the project as it is now"
@@ -84,10 +86,10 @@ class Judges:
 
 
 def create_judges(
-    seed: Seed, settings: Settings, meter: Meter, *, always_consensus: bool
+    seed: Seed, settings: Settings, meter: Meter, *, always_consensus: bool, claim: str = ""
 ) -> Judges | None:
     found = find_judges(settings, required=always_consensus)
-    return Judges(seed, settings, meter, *found, always_consensus) if found else None
+    return Judges(seed, settings, meter, *found, always_consensus, claim) if found else None
 
 
 def find_judges(settings: Settings, *, required: bool) -> tuple[Model, dict[str, Model]] | None:

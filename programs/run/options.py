@@ -72,7 +72,9 @@ def require_branch_for_commits(asked: Value, project: Project, *, in_place: bool
 
 
 def require_model_for_tier(settings: Settings) -> None:
-    if (tier := fixed_tier(settings)) and not model_set_for(tier, settings):
+    """The agent's usual model will do for the standard tier."""
+    tier = fixed_tier(settings)
+    if tier and tier != "standard" and not model_set_for(tier, settings):
         raise BadInput(
             f"No model is set for the {tier} tier, so choosing that tier would change nothing.",
             f"Name one with `ooo config set {tier}_model MODEL`, or leave the model tier out.",

@@ -4,9 +4,6 @@ Any undeclared argument is refused. For these, the refusal also says what to do 
 """
 
 _GROUPS = {
-    "artifact artifact_type": (
-        "Evaluation reads the project's files. To have a text judged, call ouroboros_qa."
-    ),
     "auto_evaluate": "Every run is evaluated, and `skip_qa` leaves out the judge.",
     "auto_evolve complete_product": (
         "A Seed is evolved by `ooo ralph`, and by `ooo auto` when its run fails."

@@ -26,7 +26,7 @@ ONCE_DROPPED = {
     "interview": "last_question confused_terms references",
     "generate_seed": "ambiguity_score client_gates",
     "pm_interview": "last_question",
-    "evaluate": "artifact artifact_type auto_evolve seed_handoff_id",
+    "evaluate": "auto_evolve seed_handoff_id",
     "qa": "iteration_history",
     "ac_tree_hud": "max_nodes",
     "job_status": "view",

@@ -9,9 +9,12 @@ from ....kernel.errors import EXIT_NOT_PASSED, EXIT_OK
 from ....kernel.runtimes.budget import OverBudget
 from ....kernel.settings import Value
 from ....kernel.tree.report import VerdictReport, report_verdict
+from ...interview.conversation import checked_text
 from ...run.summary import tally, verdict_lines
 from .assessment import Assessment, assess
 from .request import what_to_evaluate
+
+MAX_ARTIFACT_CHARACTERS = 150_000
 
 
 async def project(
@@ -22,12 +25,15 @@ async def project(
     criterion: Sequence[str],
     project_dir: str | None,
     base: str | None,
+    artifact: str | None,
+    artifact_type: str | None,
     no_qa: bool,
     consensus: bool,
     dry_run: bool,
     yes: bool,
     **flags: Value,
 ) -> Result:
+    claim = _claim(artifact, artifact_type)
     settings = context.settings.with_flags(**flags, stage2_enabled=False if no_qa else None)
     request = await what_to_evaluate(context, settings, seed, run, criterion, project_dir)
     if dry_run:
@@ -36,11 +42,18 @@ async def project(
         await request.confirm_if_foreign(context.user)
     try:
         async with asyncio.timeout(settings.timeout):
-            assessment = await assess(context, settings, request, base, consensus)
+            assessment = await assess(context, settings, request, base, consensus, claim)
     except TimeoutError:
         message = f"The time limit of {settings.timeout} s is reached."
         raise OverBudget(message, "Evaluate again with a higher --timeout.") from None
     return _result(assessment, run)
+
+
+def _claim(artifact: str | None, kind: str | None) -> str:
+    if not (artifact and artifact.strip()):
+        return ""
+    text = checked_text(artifact, "The artifact", MAX_ARTIFACT_CHARACTERS)
+    return f"Its kind: {kind}\n{text}" if kind else text
 
 
 def _result(assessment: Assessment, run: str | None) -> Result:

@@ -58,12 +58,19 @@ class Assessment:
 
 
 async def assess(
-    context: Context, settings: Settings, request: RunRequest, base: str | None, consensus: bool
+    context: Context,
+    settings: Settings,
+    request: RunRequest,
+    base: str | None,
+    consensus: bool,
+    claim: str,
 ) -> Assessment:
     seed, project, mechanical, _ = request
     assessment = Assessment(new_id("eval"))
     meter = Meter(settings, lambda: assessment.usage, assessment.add_usage)
-    judges = create_judges(seed, settings, meter, always_consensus=consensus)
+    judges = create_judges(seed, settings, meter, always_consensus=consensus, claim=claim)
+    if claim and not judges:
+        context.user.tell("Warning: no judge is asked, so nobody reads the artifact.")
     folder = context.home.run_folder(assessment.id)
     repository = repository_of(context.home, assessment.id)
     async with AsyncExitStack() as stack:

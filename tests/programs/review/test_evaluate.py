@@ -41,9 +41,10 @@ def test_checks_decide_without_a_model_and_nothing_is_changed(bench):
 
 
 def test_the_judge_sees_the_diff_and_the_principles(bench, model, poem):
-    assert evaluate(bench)["approved"]
+    assert evaluate(bench, "--artifact", "I added a line.", "--artifact-type", "docs")["approved"]
 
     (prompt,) = model.prompts("Ruling")
+    assert "Its kind: docs\nI added a line." in prompt.partition("It is a claim")[2]
     assert "+Violets are blue" in prompt
     assert "Fewer words are better" in prompt
 

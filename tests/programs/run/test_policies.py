@@ -26,12 +26,14 @@ def test_a_model_tier_holds_for_every_attempt(bench):
     host = Host(bench.ooo, env=env | {"OUROBOROS_ESCALATION_THRESHOLD": "1"})
     run = {"seed_path": str(bench.seed_file), "cwd": str(bench.project), "model_tier": "medium"}
 
-    assert "config set standard_model" in Host(bench.ooo).refusal("execute_seed", **run)
+    large = run | {"model_tier": "large"}
+    assert "config set frontier_model" in Host(bench.ooo).refusal("execute_seed", **large)
     assert host.finish(host("start_execute_seed", **run))["success"]
     assert (bench.notes / "models").read_text().split() == ["usual", "usual"]
 
 
 def test_the_agents_usual_model_does_not_stand_in_for_a_tier():
+    assert require_model_for_tier(Settings(model_tier="standard")) is None
     with pytest.raises(BadInput, match="No model is set for the frugal tier"):
         require_model_for_tier(Settings(model_tier="frugal", agent_model="a", frontier_model="b"))
 
