@@ -24,8 +24,12 @@ EXITS = {
         "shell/cli/download_bar.py",
     },
     r"logging\.(?!NullHandler|getLogger\('\w+'\)($|\.addHandler\(logging\.NullHandler))": set(),
-    # The second wraps a back end that the first then calls.
-    r".*backend\.answer\(": {"kernel/runtimes/model.py", "kernel/runtimes/budget.py"},
+    # The others wrap a back end that the first then calls.
+    r".*backend\.answer\(": {
+        "kernel/runtimes/model.py",
+        "kernel/runtimes/budget.py",
+        "firewall/calls/questions.py",
+    },
     r"(aiosqlite|sqlite3)\.connect\(": {"kernel/store/events.py"},
     r"[\w.]*\.open\('ab'": {"kernel/runtimes/headless.py", "kernel/process/detached.py"},
     r"types\.(CallToolResult|TextContent)\(": {"shell/mcp/replies.py"},
