@@ -1,4 +1,4 @@
-"""The audit log: one stream of events, each of which seals the one before it."""
+"""The audit log: one stream of events, each holding the hash of the one before it."""
 
 import hashlib
 import json
@@ -13,8 +13,8 @@ STREAM = Stream("plugin", "audit")
 
 
 async def append(store: EventStore, events: Sequence[AuditEvent]) -> None:
-    """Once this returns they survive a crash, all of them."""
-    # Before they are hashed, so that the chain can be checked from the database alone.
+    """Stores all of the events or none. Once this returns, they survive a crash."""
+    # Redacted before they are hashed, so that the chain can be checked from the database alone.
     events = [redact_data(each) if may_hold_secret(json.dumps(each)) else each for each in events]
 
     def chained(last: StoredEvent | None) -> list[NewEvent]:
@@ -32,7 +32,7 @@ async def append(store: EventStore, events: Sequence[AuditEvent]) -> None:
 async def read_events(
     store: EventStore, *, after: int = 0, newest_first: bool = False
 ) -> AsyncGenerator[tuple[int, AuditEvent]]:
-    """Each with its number. The log may be far larger than memory."""
+    """Yields each event with its number, a page at a time: the log may not fit in memory."""
     async for row in store.scan(STREAM, after=after, newest_first=newest_first):
         yield row.sequence, _payload(row)
 
@@ -40,12 +40,12 @@ async def read_events(
 class Verification(NamedTuple):
     events: int
     head: str | None
-    """The hash of the last event up to which the chain is whole."""
+    """The hash of the last event before the first fault."""
     problem: str | None
 
 
 async def verify(rows: AsyncIterable[StoredEvent], known_head: str | None = None) -> Verification:
-    """A chain that was cut short is whole in itself. Only a head noted earlier reveals it."""
+    """A log whose end was cut off still verifies. Only `known_head` can reveal that."""
     count, previous, problem = 0, "", None
     has_head = known_head is None
     async for row in rows:
@@ -71,7 +71,7 @@ def _fault(row: StoredEvent, sequence: int, previous: str) -> str | None:
 
 
 def _payload(row: StoredEvent) -> AuditEvent:
-    """Whoever edits a row can leave any JSON there."""
+    """A row that was tampered with may hold any JSON, not only an object."""
     return row.payload if type(row.payload) is dict else {}
 
 

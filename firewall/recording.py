@@ -90,7 +90,10 @@ def _flags(parameter: Parameter) -> list[str]:
 
 
 def _secret_positions(command: Command, argv: Sequence[str]) -> Iterator[int]:
-    """After a flag that the manifest does not declare, any word could be the secret one."""
+    """The indexes of the words that may be a secret positional argument.
+
+    An undeclared flag may or may not take a value, so all words after one count as secret.
+    """
     if not any(each.secret for each in command.arguments):
         return
     options = {flag: each for each in command.options for flag in _flags(each)}

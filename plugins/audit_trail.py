@@ -95,7 +95,7 @@ def modified(entry: LockEntry) -> Blocked:
 
 @asynccontextmanager
 async def audited(trail: Trail, user: User, secrets: Collection[str] = ()) -> AsyncGenerator[None]:
-    """Whatever ends the block early is recorded as `plugin.failed`."""
+    """An error or a cancel in the block is recorded as `plugin.failed`."""
     try:
         yield
     except asyncio.CancelledError:
@@ -121,6 +121,6 @@ async def record_end(
 
 
 def _schema_version(kind: str) -> str:
-    """The version that first had this kind of event."""
+    """The version of the audit schema that introduced this kind of event."""
     family = {"hook": "0.3", "tool": "0.4"}.get(kind.partition(".")[0])
     return family or ("0.1" if kind in _OLDEST_EVENTS else "1.0")

@@ -39,7 +39,7 @@ def checksum(content: bytes) -> str:
 
 
 def check_entry(folder: Path, name: str, status: os.stat_result) -> None:
-    """Refuse what a digest could not vouch for."""
+    """Refuses special files and links that lead outside, since a digest cannot cover them."""
     path = folder / name
     if stat.S_ISLNK(status.st_mode):
         target = path.readlink()
@@ -59,9 +59,11 @@ def stamp_of(folder: Path) -> Path:
 
 
 def still_matches(folder: Path, digest: str) -> bool:
-    """Files are read again only when what `lstat` says differs from the last time they matched.
+    """Whether the folder still has this digest.
 
-    That includes the change time, which every write moves and no ordinary call can set back.
+    A stamp file records what `lstat` said when the files last matched, and they are hashed again
+    only if that differs. It includes the change time, which every write updates and no ordinary
+    call can set back.
     """
     stamp = stamp_of(folder)
     try:

@@ -1,4 +1,4 @@
-"""Says what a permission or a grant lets a plugin do: from what is enforced, not from labels."""
+"""Says in words what a permission or a grant allows. It goes by what the sandbox enforces."""
 
 from collections.abc import Iterable
 
@@ -80,7 +80,7 @@ def how_to_grant(manifest: Manifest, scopes: list[str]) -> str:
 
 
 def after_failure(manifest: Manifest, whole: Grant, used: Grant, exit_code: int) -> str:
-    """A denial looks to the plugin like any other error, so the user is told what held."""
+    """A plugin reports a denial like any other error, so the user is told what it was granted."""
     name = manifest.name
     granted = [*used.scopes, *used.capabilities, *_reach_effects(used.reach)]
     summary = one_line(", ".join(granted)) or "nothing beyond its own files"

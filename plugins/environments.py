@@ -21,13 +21,13 @@ def site_packages(environment: Path) -> Path:
 
 
 def seal(environment: Path) -> None:
-    """Note what it holds, and for which Python."""
+    """Records the digest of its packages, and the Python that it was made for."""
     digest = tree_digest(site_packages(environment))
     (environment / _SEAL).write_text(ascii(sys.base_prefix) + f"\n{digest}")
 
 
 def is_intact(environment: Path) -> bool:
-    """False too if we now run on another Python, since the sandbox lets in that one alone."""
+    """Also False if we now run on another Python: the sandbox allows only our own."""
     try:
         python, _, digest = (environment / _SEAL).read_text(errors="replace").partition("\n")
     except OSError:

@@ -19,7 +19,7 @@ NETWORK_SCOPES = frozenset({"network:read", "network:write"})
 class GrantedScope(NamedTuple):
     reach: Reach
     any_host: bool
-    """Stored, not inferred from an empty list: taking away the last host must not open them all."""
+    """Stored explicitly, so that revoking the last listed host cannot allow every host."""
     granted_at: str
     granted_by: str
 
@@ -66,7 +66,7 @@ def asks_for_any_host(permission: Permission) -> bool:
 
 
 def needs_naming(permission: Permission) -> bool:
-    """Whether `--yes` is too little. The author's label can raise the risk, but not lower it."""
+    """Whether it must be granted by name, not by `--yes`."""
     reach = permission.reach
     outside = any(map(is_outside, reach.read + reach.write))
     return permission.destructive or outside or bool(reach.env) or asks_for_any_host(permission)
@@ -77,7 +77,7 @@ def leaves_the_sandbox(capability: str) -> bool:
 
 
 def granted_by_yes(manifest: Manifest) -> list[str]:
-    """Scopes and capabilities."""
+    """The scopes and capabilities that `--yes` grants."""
     required = (each for each in manifest.permissions.values() if each.required)
     scopes = [each.scope for each in required if not needs_naming(each)]
     return scopes + ordinary_capabilities(manifest)
@@ -88,10 +88,11 @@ def ordinary_capabilities(manifest: Manifest) -> list[str]:
 
 
 def missing_scopes(manifest: Manifest, grant: Grant, command: Command | None = None) -> list[str]:
-    """Without these the plugin, or this command of it, does not run.
+    """The scopes that must be granted before the plugin, or this command of it, may run.
 
-    A command runs without an optional scope that it lists, and the sandbox denies it that much.
-    But only a refusal can hold it to a label, or keep it from half of a destructive job.
+    An optional scope is usually not among them, because the sandbox denies what it would allow.
+    It is if the command lists it and it is a label, which the sandbox cannot enforce, or is
+    destructive, since a denial could leave such work half done.
     """
     listed = (command and command.scopes) or ()
     return [
@@ -103,7 +104,11 @@ def missing_scopes(manifest: Manifest, grant: Grant, command: Command | None = N
 
 
 def for_command(grant: Grant, command: Command) -> Grant:
-    """A command that lists scopes gets those alone, and no host unless one could mean a host."""
+    """The part of a grant that applies to one command.
+
+    A command that lists scopes gets only those. If all of them are about files and programs, it
+    also gets none of the hosts that the user added.
+    """
     if command.scopes is None:
         return grant
     scopes = {name: scope for name, scope in grant.scopes.items() if name in command.scopes}
@@ -162,8 +167,8 @@ def items_of(grant: Grant) -> list[str]:
 def check_path(path: Path, home: Home) -> None:
     if overlaps_state(path, home):
         raise Refused(
-            f"{one_line(str(path))} takes in Ouroboros's own files in {home.path}.",
-            "No grant reaches those. Name a folder beside them.",
+            f"{one_line(str(path))} overlaps Ouroboros's own files in {home.path}.",
+            "No plugin may reach those. Name another folder.",
         )
 
 

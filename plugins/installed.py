@@ -58,7 +58,7 @@ class Plugin(NamedTuple):
 
 
 def tree_folder(home: Home, digest: str) -> Path:
-    """Longer than any plugin's name, so never a folder that `ouroboros-ai` installed."""
+    """The name is longer than any plugin's, so it cannot clash with a folder of `ouroboros-ai`."""
     return home.path / "plugins" / (TREE_PREFIX + digest.removeprefix("sha256:"))
 
 
@@ -67,7 +67,7 @@ def private_folder(home: Home, name: str) -> Path:
 
 
 def find_entry(home: Home, word: str) -> LockEntry | None:
-    """By namespace or by name. Install sees to it that no two plugins share either."""
+    """By namespace or by name. Installing refuses a plugin that shares either with another."""
     return next(
         (each for each in read_lock(home).values() if word in (each.namespace, each.name)), None
     )
@@ -81,7 +81,7 @@ def require_entry(home: Home, word: str) -> LockEntry:
 
 
 def installed_manifest(home: Home, entry: LockEntry) -> Manifest | None:
-    """For help and routing, which need no look at the other files. None if it was changed."""
+    """None if it was changed. The other files are not checked, which suits help and routing."""
     folder = _folder_of(home, entry)
     path = folder / MANIFEST_FILE
     unchanged = path.is_file() and checksum(path.read_bytes()) == entry.manifest_checksum
@@ -112,7 +112,7 @@ def _folder_of(home: Home, entry: LockEntry) -> Path:
 
 
 @contextmanager
-def holding(folder: Path, *, alone: bool = False) -> Generator[None]:
+def marked_in_use(folder: Path, *, alone: bool = False) -> Generator[None]:
     """Mark a folder as in use. `alone` raises BlockingIOError if somebody else has."""
     descriptor = os.open(folder, os.O_RDONLY | os.O_DIRECTORY)
     try:
@@ -129,14 +129,14 @@ def state_file(home: Home, plugin: str) -> Path:
 def forget_plugin(home: Home, plugin: str) -> None:
     """For `plugin remove`: the next plugin of that name must not find this one's records."""
     state_file(home, plugin).unlink(missing_ok=True)
-    write_atomically(_era_file(home, plugin), f"#{os.urandom(6).hex()}".encode())
+    write_atomically(_log_suffix_file(home, plugin), f"#{os.urandom(6).hex()}".encode())
 
 
-def journal_owner(home: Home, plugin: str) -> str:
-    """Events are never erased, so after a removal the name starts new streams."""
-    path = _era_file(home, plugin)
+def log_owner(home: Home, plugin: str) -> str:
+    """The id of a plugin's event streams. Events are never erased, so a removal changes it."""
+    path = _log_suffix_file(home, plugin)
     return plugin + (path.read_text() if path.exists() else "")
 
 
-def _era_file(home: Home, plugin: str) -> Path:
+def _log_suffix_file(home: Home, plugin: str) -> Path:
     return state_file(home, plugin).with_suffix(".era")

@@ -32,7 +32,7 @@ class LockEntry:
     marketplace: str = ""
     """The name under which the user added it."""
     marketplace_root: str = ""
-    """Its fingerprint."""
+    """The fingerprint of that marketplace's root key."""
     pinned: bool = False
     """The user asked for this very version, so `update` leaves it."""
     signer: Signer | None = None
@@ -57,7 +57,7 @@ class LockEntry:
         return cls(**values)
 
     def to_json(self) -> dict[str, Any]:
-        """Without what does not apply to it."""
+        """Empty fields are left out."""
         values = vars(self) | {"signer": self.signer and self.signer.to_json()}
         return {key: value for key, value in values.items() if value}
 

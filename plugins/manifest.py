@@ -15,7 +15,7 @@ DEFAULT_TIMEOUT_SECONDS = 300
 HOME_PLACEHOLDER = "${OUROBOROS_PLUGIN_HOME}"
 # In an entrypoint, these mean the Python that Ouroboros runs on, or the plugin's environment.
 OWN_PYTHON = ("python", "python3")
-# To ship skills is to ask for this capability, for they instruct an agent that has no sandbox.
+# A plugin with skills asks for this capability, because skills instruct an unconfined agent.
 SKILLS = "skills:install"
 SKILL_FILE = "SKILL.md"
 
@@ -85,7 +85,7 @@ class Command(NamedTuple):
     options: tuple[Parameter, ...]
     needs_confirmation: bool
     scopes: tuple[str, ...] | None
-    """It gets these alone. None is every scope that was granted."""
+    """The only scopes that it gets. None means every scope that was granted."""
     timeout: int
     mcp: tuple[Mapping[str, Any], ...] = ()
     """How a first-party command is offered as MCP tools."""
@@ -227,7 +227,7 @@ def _parameter(entry: Mapping[str, Any]) -> Parameter:
 
 
 def _permissions(entries: list[dict[str, Any]]) -> dict[str, Permission]:
-    """Older schemas let a scope stand twice. The stricter word counts."""
+    """Older schemas let a scope stand twice. The stricter entry wins."""
     required = {entry["scope"] for entry in entries if entry["required"]}
     destructive = {entry["scope"] for entry in entries if entry["risk"] == "destructive"}
     return {
@@ -246,3 +246,7 @@ def _hook(entry: Mapping[str, Any]) -> Hook:
         scopes=tuple(entry["permissions"]),
         timeout=int(entry.get("timeout_seconds", DEFAULT_TIMEOUT_SECONDS)),
     )
+
+
+def version_key(version: str) -> tuple[int, ...]:
+    return tuple(map(int, version.split(".")))

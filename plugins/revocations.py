@@ -1,6 +1,7 @@
-"""Every revocation that a refresh has brought. They go by digest, whatever the files' source.
+"""The plugin versions that marketplaces have revoked.
 
-One is never taken back by a later index, nor by removing the marketplace that made it.
+A revocation names a digest, so it stops those files wherever they came from. Neither a later
+index nor removing the marketplace takes it back.
 """
 
 from collections.abc import Iterable

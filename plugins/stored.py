@@ -29,15 +29,15 @@ def now() -> str:
 
 
 @contextmanager
-def changing(home: Home) -> Generator[None]:
-    """Writers take turns."""
+def locked_for_writing(home: Home) -> Generator[None]:
+    """Excludes other writers, and readers."""
     home.create()
     with locked(home.path / "plugins.lock.lock"):
         yield
 
 
 @contextmanager
-def unchanging(home: Home) -> Generator[None]:
+def locked_for_reading(home: Home) -> Generator[None]:
     """For reading the lock, a grant and a plugin's files as of one moment."""
     with locked(home.path / "plugins.lock.lock", shared=True):
         yield
@@ -47,7 +47,10 @@ def unchanging(home: Home) -> Generator[None]:
 def reading(
     path: Path, remedy: str = "Mend it, or move it away and install again."
 ) -> Generator[dict[str, Any]]:
-    """The document, empty unless it is ours. A wrong shape met within the block is damage."""
+    """Yields the document, or an empty one if the file is missing or not ours.
+
+    If the block fails on a missing key or a wrong type, the file is reported as damaged.
+    """
     try:
         document = _parse(path)
         yield document if _is_ours(path, document) else {}

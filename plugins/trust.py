@@ -29,7 +29,7 @@ class Subject(NamedTuple):
 
 class Trust(NamedTuple):
     grants: Mapping[Subject, Grant] = {}
-    """Also that of the version before: for a rollback, and for a crash in the midst of a switch."""
+    """The previous version's grant is kept too, for a rollback or a crash during an update."""
     disabled_at: str | None = None
 
 

@@ -53,7 +53,7 @@ def load_manifest(folder: Path) -> Manifest:
 
 
 def load_plugin_manifest(folder: Path, shown: str = "") -> Manifest:
-    """That of a third party. `shown` stands for `folder` in errors, where that is a scratch one."""
+    """Loads a third party's manifest. Errors name `shown` in place of a scratch `folder`."""
     try:
         manifest = load_manifest(folder)
         if manifest.source_type == "first_party":

@@ -1,7 +1,7 @@
 """Kernel calls: JSON-RPC from a plugin, over a socket that it inherits.
 
 The contract is rfcs/kernel-calls.md. Every plugin's launch imports this module, so the rest of
-the package is loaded only once the plugin says something.
+the package is loaded only once the plugin makes a call.
 """
 
 import asyncio
@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from ...kernel.context import Context
-from .session import Audit, KernelCall, Session
+from .session import Audit, CallSession, KernelCall
 
 __all__ = [
     "DESCRIPTOR_VARIABLE",
@@ -35,7 +35,7 @@ class Channel(NamedTuple):
     descriptor: int
     """For the child to inherit. Leave closing it to `kernel_calls`."""
     environment: Mapping[str, str]
-    """What tells the child of the descriptor."""
+    """The variable that tells the child the descriptor's number."""
 
 
 @asynccontextmanager
@@ -59,7 +59,7 @@ async def kernel_calls(
     Leaving the block stops what the plugin started, and tells the user what it handed off.
     """
     granted = sorted({f"{name}:{access}" for name, access in capabilities})
-    session = Session(
+    session = CallSession(
         plugin,
         granted,
         context,
@@ -67,7 +67,7 @@ async def kernel_calls(
         tuple(secret_values),
         assume_yes,
         background=[],
-        farewell=[],
+        closing_notes=[],
     )
     ours, theirs = socket.socketpair(socket.AF_UNIX, socket.SOCK_STREAM)
     environment = {DESCRIPTOR_VARIABLE: str(theirs.fileno())}
@@ -81,13 +81,13 @@ async def kernel_calls(
         finally:
             await _stop(serving)
             await _stop(*session.background)
-            for line in session.farewell:
+            for line in session.closing_notes:
                 context.user.tell(line)
         if not serving.cancelled():
             serving.result()
 
 
-async def _serve_once_called(connection: socket.socket, session: Session) -> None:
+async def _serve_once_called(connection: socket.socket, session: CallSession) -> None:
     if first := await asyncio.get_running_loop().sock_recv(connection, 1):
         from .server import serve
 

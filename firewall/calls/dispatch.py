@@ -4,7 +4,7 @@ import importlib
 from typing import Any
 
 from ...plugins.sdk.ouroboros_plugin import PROTOCOL, Denied, Gate, KernelError, Object
-from .session import KernelCall, Session, explained
+from .session import CallSession, KernelCall, error_text
 
 # Method `state.get` is `get` of the class listed under `state`. A class is imported when it is
 # first called, since some need libraries that are slow to load.
@@ -13,7 +13,7 @@ _AREAS = {
     "state": ("records", "State"),
     "ledger": ("records", "Ledger"),
     "provenance": ("records", "Provenance"),
-    "progress": ("progress", "Progress"),
+    "progress": ("progress", "ProgressReports"),
     "seed": ("seeds", "Seeds"),
     "handoff": ("seeds", "Handoff"),
     "runtime": ("runtime", "Runtime"),
@@ -23,7 +23,7 @@ _SUBJECTS = ("key", "type", "id", "name", "session_id", "server", "tool")
 
 
 class About:
-    def __init__(self, session: Session) -> None:
+    def __init__(self, session: CallSession) -> None:
         self._session = session
 
     async def info(self) -> Object:
@@ -32,36 +32,36 @@ class About:
 
 
 class Dispatcher:
-    def __init__(self, session: Session) -> None:
+    def __init__(self, session: CallSession) -> None:
         self._session = session
         self._gate = Gate(session.granted)
         self._areas: dict[str, Any] = {}
 
     async def call(self, method: str, params: Object) -> Object:
-        """Raises KernelError for the plugin. Any other exception is the audit's."""
+        """Raises KernelError for the plugin. Any other exception means that auditing failed."""
         session = self._session
         record = KernelCall(
-            session.harmless(method, 100), self._gate.capability_for(method), "allowed"
+            session.redacted(method, 100), self._gate.capability_for(method), "allowed"
         )
         try:
             params = self._gate.admit(method, params)
         except KernelError as error:
-            message = session.harmless(str(error))
+            message = session.redacted(str(error))
             await session.audit(record._replace(outcome="blocked", message=message))
             if isinstance(error, Denied):
                 session.tell_later(f"{session.plugin} was not granted `{record.capability}`.")
             raise
         subject = " ".join(params[name] for name in _SUBJECTS if name in params)
-        record = record._replace(subject=session.harmless(subject))
+        record = record._replace(subject=session.redacted(subject))
         await session.audit(record)
         try:
             return await self._carry_out(method, params)
         except Exception as error:
-            message = session.harmless(explained(error), 600)
+            message = session.redacted(error_text(error), 600)
             await session.audit(record._replace(outcome="failed", message=message))
             if isinstance(error, KernelError):
                 raise
-            # Our errors are written for the user. They may quote a path, a server or a key.
+            # Our own errors may quote a path, a server or a key, so only the user sees them.
             session.tell_later(f"{session.plugin}'s call of {method} failed: {message}")
             raise KernelError(f"{method} failed. The user is told why.") from error
 

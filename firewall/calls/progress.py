@@ -1,15 +1,15 @@
-"""Capability `progress`. Lines rather than a live tree, which the plugin's output would tear."""
+"""Capability `progress`. It prints lines, since the plugin's output would garble a live tree."""
 
 import time
 
 from ...plugins.sdk.ouroboros_plugin import Object
-from .session import Session
+from .session import CallSession
 
 REPEAT_SECONDS = 1
 
 
-class Progress:
-    def __init__(self, session: Session) -> None:
+class ProgressReports:
+    def __init__(self, session: CallSession) -> None:
         self._session = session
         self._message = ""
         self._shown_at = 0.0
@@ -23,5 +23,5 @@ class Progress:
             self._message, self._shown_at = message, now
             count = "" if done is None else f" ({done}/{total})" if total else f" ({done})"
             session = self._session
-            session.context.user.tell(f"[{session.plugin}] {session.harmless(message)}{count}")
+            session.context.user.tell(f"[{session.plugin}] {session.redacted(message)}{count}")
         return {}

@@ -9,7 +9,7 @@ from ...kernel.runtimes.contract import Backend, Turn
 from ...kernel.runtimes.model import Answer, Model, create_model
 from ...kernel.runtimes.usage import Usage
 from ...plugins.sdk.ouroboros_plugin import Invalid, LimitExceeded, Object
-from .session import Session
+from .session import CallSession
 
 MAX_TOKENS = 500_000
 
@@ -31,7 +31,7 @@ class _Counted:
 
 
 class Questions:
-    def __init__(self, session: Session) -> None:
+    def __init__(self, session: CallSession) -> None:
         self._session = session
         self._usage = Usage()
 
@@ -45,8 +45,8 @@ class Questions:
         return answer.text if isinstance(answer, Reply) else answer.model_extra
 
     def _spend(self, usage: Usage) -> None:
-        if self._bill() in self._session.farewell:
-            self._session.farewell.remove(self._bill())
+        if self._bill() in self._session.closing_notes:
+            self._session.closing_notes.remove(self._bill())
         self._usage += usage
         self._session.tell_later(self._bill())
 

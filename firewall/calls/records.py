@@ -8,9 +8,9 @@ from ...kernel.errors import OuroborosError
 from ...kernel.files import locked, write_atomically
 from ...kernel.home import MARKER
 from ...kernel.store import NewEvent, Stream
-from ...plugins.installed import journal_owner, state_file
+from ...plugins.installed import log_owner, state_file
 from ...plugins.sdk.ouroboros_plugin import EVENTS_PER_PAGE, Object, encode, with_value
-from .session import Session
+from .session import CallSession
 
 STATE_FORMAT = f"{MARKER}/1"
 
@@ -18,7 +18,7 @@ STATE_FORMAT = f"{MARKER}/1"
 class State:
     """A file rather than events, so that a value that was replaced takes up no room."""
 
-    def __init__(self, session: Session) -> None:
+    def __init__(self, session: CallSession) -> None:
         self._path = state_file(session.context.home, session.plugin)
 
     async def get(self, key: str) -> Object:
@@ -60,15 +60,15 @@ class State:
         write_atomically(self._path, encode({"format": STATE_FORMAT, "values": values}))
 
 
-class _Journal:
+class _PluginLog:
     """The plugin's own type is part of the payload: it cannot forge an event of the kernel's."""
 
     name: ClassVar[str]
 
-    def __init__(self, session: Session) -> None:
+    def __init__(self, session: CallSession) -> None:
         self._store = session.context.store
         self._stream = Stream(
-            f"plugin_{self.name}", journal_owner(session.context.home, session.plugin)
+            f"plugin_{self.name}", log_owner(session.context.home, session.plugin)
         )
 
     async def append(self, type: str, data: Object | None = None) -> Object:
@@ -87,9 +87,9 @@ class _Journal:
         return {"events": list(stamped)}
 
 
-class Ledger(_Journal):
+class Ledger(_PluginLog):
     name = "ledger"
 
 
-class Provenance(_Journal):
+class Provenance(_PluginLog):
     name = "provenance"

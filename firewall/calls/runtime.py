@@ -10,13 +10,13 @@ from ...kernel.tree.report import observe_run, report_run
 from ...plugins.sdk.ouroboros_plugin import NotFound, Object
 from .questions import Questions
 from .seeds import given_seed, save_marked, stored_seed
-from .session import Session, explained
+from .session import CallSession, error_text
 
 POLL_SECONDS = 0.05
 
 
 class Runtime:
-    def __init__(self, session: Session) -> None:
+    def __init__(self, session: CallSession) -> None:
         self._session = session
         self._questions = Questions(session)
         self._runs: dict[str, asyncio.Task[Result]] = {}
@@ -27,7 +27,7 @@ class Runtime:
     async def start(self, seed: str | Object | None = None, id: str = "") -> Object:
         """Returns once the user has agreed and the run is under way."""
         session, context = self._session, self._session.context
-        # The user's own Seed is marked too: it was the plugin that chose to run it here and now.
+        # Even the user's own Seed is marked as the plugin's, because the plugin chose to run it.
         chosen = await stored_seed(session, id) if seed is None else (await given_seed(seed)).seed
         path = await save_marked(session, chosen)
         run_id = new_id("run")
@@ -41,7 +41,7 @@ class Runtime:
             await asyncio.wait([task], timeout=POLL_SECONDS)
         if task.done() and (error := task.exception()):
             if isinstance(error, NotConfirmed):
-                # After the plugin's name, the flag would be the plugin's.
+                # The flag must come first: after the plugin's name, it would go to the plugin.
                 error.hint = f"To run it without being asked: ooo --yes {session.plugin} ..."
             raise error
         self._runs[run_id] = task
@@ -54,7 +54,7 @@ class Runtime:
         finished, _ = await asyncio.wait([self._runs[session_id]], timeout=wait)
         context = self._session.context
         report = report_run(await observe_run(context.store, session_id))
-        # Without evidence and output, which quote files that the plugin may have no right to read.
+        # Evidence and output are left out: they quote files that the plugin may not read.
         criteria = [
             {"id": each.id, "description": each.description, "status": each.status}
             for each in report.criteria
@@ -66,7 +66,7 @@ class Runtime:
         if task.cancelled():
             cause = f"{self._session.plugin} ended first."
         elif isinstance(error := task.exception(), Exception):
-            cause = explained(error)
+            cause = error_text(error)
         else:
             return task.result().text
         return f"{run_id} was stopped: {cause}\n  To go on: ooo run --resume {run_id}"

@@ -12,7 +12,7 @@ from ...kernel.files import write_atomically
 from ...kernel.seed.files import LoadedSeed, load_seed, parse_seed, save_seed
 from ...kernel.seed.model import Seed
 from ...plugins.sdk.ouroboros_plugin import Invalid, NotFound, Object, encode
-from .session import Session, explained
+from .session import CallSession, error_text
 
 # A Seed at the size limit takes seconds to read or write. These do that in a thread, so that the
 # plugin's timeout and Ctrl-C are still heard.
@@ -23,24 +23,24 @@ async def given_seed(content: str | Object) -> LoadedSeed:
     try:
         return await asyncio.to_thread(parse_seed, text, "Seed")
     except BadInput as error:
-        raise Invalid(explained(error)) from None
+        raise Invalid(error_text(error)) from None
 
 
-async def stored_seed(session: Session, id: str) -> Seed:
-    """The gate has seen to it that `id` names no other folder."""
+async def stored_seed(session: CallSession, id: str) -> Seed:
+    """The SDK's `Gate` has already refused an `id` that would lead out of the folder."""
     path = session.context.home.seeds / f"{id}.yaml"
     if not path.is_file():
         raise NotFound(f"There is no Seed `{id}`.")
     return (await asyncio.to_thread(load_seed, path)).seed
 
 
-async def save_marked(session: Session, seed: Seed) -> Path:
+async def save_marked(session: CallSession, seed: Seed) -> Path:
     origin = f"plugin:{session.plugin}"
     return await asyncio.to_thread(save_seed, seed, session.context.home, origin)
 
 
 class Seeds:
-    def __init__(self, session: Session) -> None:
+    def __init__(self, session: CallSession) -> None:
         self._session = session
 
     async def validate(self, seed: str | Object) -> Object:
@@ -56,13 +56,13 @@ class Seeds:
 
 
 class Handoff:
-    def __init__(self, session: Session) -> None:
+    def __init__(self, session: CallSession) -> None:
         self._session = session
 
     async def seed(self, seed: str | Object) -> Object:
         understood, warnings = await given_seed(seed)
         path = await save_marked(self._session, understood)
-        goal = self._session.harmless(understood.goal, 100)
+        goal = self._session.redacted(understood.goal, 100)
         self._announce(f"a Seed: {goal}\n  To review and run it: ooo run {shlex.quote(str(path))}")
         return {"id": path.stem, "warnings": warnings}
 

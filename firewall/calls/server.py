@@ -18,11 +18,11 @@ from ...plugins.sdk.ouroboros_plugin import (
     encode,
 )
 from .dispatch import Dispatcher
-from .session import KernelCall, Session
+from .session import CallSession, KernelCall
 
 MAX_SENT_BYTES = 64_000_000
 MAX_MALFORMED = 20
-# Past the burst a caller is slowed, not failed: whether a plugin works must not hang on how fast
+# Past the burst a caller is slowed, not failed: whether a plugin works must not depend on how fast
 # the machine is.
 BURST = 1000
 CALLS_PER_SECOND = 200
@@ -38,7 +38,7 @@ class NotARequest(KernelError):
 
 
 class HangUp(LimitExceeded):
-    """A limit after which no call is answered."""
+    """A limit was passed, and no further call will be answered."""
 
 
 class KernelRequest(NamedTuple):
@@ -48,8 +48,8 @@ class KernelRequest(NamedTuple):
     wants_reply: bool
 
 
-async def serve(connection: socket.socket, received: bytes, session: Session) -> None:
-    """Return when the plugin has closed its end, or has been hung up on."""
+async def serve(connection: socket.socket, received: bytes, session: CallSession) -> None:
+    """Return when the plugin has closed its end, or we have closed ours at a limit."""
     try:
         try:
             await _answer_all(connection, received, session)
@@ -65,7 +65,7 @@ async def serve(connection: socket.socket, received: bytes, session: Session) ->
             connection.shutdown(socket.SHUT_RDWR)
 
 
-async def _answer_all(connection: socket.socket, received: bytes, session: Session) -> None:
+async def _answer_all(connection: socket.socket, received: bytes, session: CallSession) -> None:
     dispatcher = Dispatcher(session)
     started = time.monotonic()
     calls = malformed = 0
@@ -112,7 +112,7 @@ def parse_request(line: bytes) -> KernelRequest:
 
 
 async def _lines(connection: socket.socket, chunk: bytes) -> AsyncGenerator[bytes]:
-    """Of a line past the limit, only enough is kept to tell that it is."""
+    """An overlong line is cut to one byte past the limit, which `parse_request` then refuses."""
     loop = asyncio.get_running_loop()
     line = bytearray()
     total = 0

@@ -19,7 +19,7 @@ class KernelCall(NamedTuple):
     method: str
     """Empty for a message that was no call."""
     capability: str | None
-    """As `name:access`: the one that was used or, for lack of which, the call was blocked."""
+    """As `name:access`: the one that the call used, or lacked."""
     outcome: Literal["allowed", "blocked", "failed"]
     subject: str = ""
     """What the call names, such as a key or a tool. Never its content."""
@@ -29,7 +29,7 @@ class KernelCall(NamedTuple):
 Audit = Callable[[KernelCall], Awaitable[object]]
 
 
-class Session(NamedTuple):
+class CallSession(NamedTuple):
     plugin: str
     granted: Sequence[str]
     context: Context
@@ -38,21 +38,21 @@ class Session(NamedTuple):
     assume_yes: bool
     background: list[asyncio.Task[Any]]
     """Work that must not outlive the invocation."""
-    farewell: list[str]
+    closing_notes: list[str]
     """Lines for the user, held back so that the plugin's output can neither bury nor alter them."""
 
     def tell_later(self, line: str) -> None:
-        if line not in self.farewell:
-            self.farewell.append(line)
+        if line not in self.closing_notes:
+            self.closing_notes.append(line)
 
-    def harmless(self, text: str, limit: int = 300) -> str:
-        """The plugin's text, fit to be stored or shown."""
+    def redacted(self, text: str, limit: int = 300) -> str:
+        """The plugin's text without secrets and on one line, so that it can be stored or shown."""
         from ...kernel.redaction import Certainty, redact_text
 
         return one_line(redact_text(text[:10_000], self.secret_values, Certainty.POSSIBLE), limit)
 
 
-def explained(error: Exception) -> str:
+def error_text(error: Exception) -> str:
     if isinstance(error, OuroborosError):
         return f"{error.message} {error.hint}".strip()
     return str(error) or type(error).__name__

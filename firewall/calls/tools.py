@@ -2,13 +2,13 @@
 
 from ...kernel.runtimes.mcp.bridge import McpServer, load_bridge
 from ...plugins.sdk.ouroboros_plugin import NotFound, Object
-from .session import Session
+from .session import CallSession
 
 
 class Tools:
-    def __init__(self, session: Session) -> None:
+    def __init__(self, session: CallSession) -> None:
         bridge = load_bridge(session.context.home)
-        session.farewell.extend(f"Warning: {warning}" for warning in bridge.warnings)
+        session.closing_notes.extend(f"Warning: {warning}" for warning in bridge.warnings)
         self._servers = bridge.servers
 
     async def servers(self) -> Object:

@@ -16,25 +16,27 @@ from ...kernel.store.ids import new_id
 from ...plugins.manifest import Command
 from ..call import Call, Caller
 
-FIRST_SIGN_SECONDS = 5
+FIRST_PROGRESS_SECONDS = 5
 KEYS_TIMEOUT_SECONDS = 20
 
 
-async def detach(command: Command, call: Call, shown: Sequence[str], caller: Caller) -> Result:
-    """Waits briefly for the job's first step, so that a bad argument is reported here."""
+async def detach(
+    command: Command, call: Call, redacted_argv: Sequence[str], caller: Caller
+) -> Result:
+    """Waits briefly for the job's first step, so that an early error reaches the caller."""
     earlier = None
     if call.job_key is None:
-        job_id = await _start(command, call, shown, caller)
+        job_id = await _start(command, call, redacted_argv, caller)
     else:
         async with caller.store.leases.hold("job-keys", KEYS_TIMEOUT_SECONDS):
             earlier = await job_for_key(caller.store, caller.home, call.job_key)
-            job_id = earlier.id if earlier else await _start(command, call, shown, caller)
+            job_id = earlier.id if earlier else await _start(command, call, redacted_argv, caller)
     job = await observe_job(
         caller.store,
         caller.home,
         job_id,
         until=lambda job: job.links or job.progress,
-        timeout=FIRST_SIGN_SECONDS,
+        timeout=FIRST_PROGRESS_SECONDS,
     )
     if job.ending and job.ending.error is not None and not earlier:
         return result_of(job.ending)
@@ -42,22 +44,22 @@ async def detach(command: Command, call: Call, shown: Sequence[str], caller: Cal
     return Result(report_job(job) | {"repeated": earlier is not None}, job_id)
 
 
-async def _start(command: Command, call: Call, shown: Sequence[str], caller: Caller) -> str:
+async def _start(command: Command, call: Call, redacted_argv: Sequence[str], caller: Caller) -> str:
     job_id = new_id("job")
-    # Owned before it is recorded, so that nobody takes a job that is starting for dead.
+    # The lease comes first: a recorded job without one would look as if its process had died.
     async with caller.store.leases.hold(job_id) as lease:
         created = JobCreated(
             id=job_id,
             namespace=command.namespace,
             command=command.name,
-            argv=tuple(word for word in shown if word != "--no-wait"),
+            argv=tuple(word for word in redacted_argv if word != "--no-wait"),
             cwd=str(caller.cwd),
             created_at=datetime.now(UTC).isoformat(timespec="seconds"),
         )
         await JOBS.create(caller.store, job_id, created)
         if call.job_key:
             await claim_key(caller.store, call.job_key, job_id)
-        # By a pipe, since arguments and settings may hold secrets, which are stored nowhere.
+        # Sent through a pipe, because arguments and settings may hold secrets.
         request = {
             "job_id": job_id,
             "home": str(caller.home.path),

@@ -1,6 +1,6 @@
-"""The process of a job: makes the call, records its progress and its end, and heeds a cancel.
+"""The process of a job: makes the call, records its progress and its end, and obeys a cancel.
 
-It inherits the job's lock, and holds it until it exits.
+It inherits the job's lease, and holds it until it exits.
 """
 
 import asyncio
@@ -127,7 +127,7 @@ async def run_job(
 
 
 async def _until_cancelled(caller: Caller, journal: JobJournal) -> None:
-    """The job's run is told too. Merely interrupted, it would take itself for paused."""
+    """Passes the cancel on to the job's runs. Otherwise they would be recorded as paused."""
     reason = await wait_for_cancel(caller.store, journal.state.id)
     for run_id in await _linked_runs(caller, journal.state):
         if await caller.store.leases.is_held(run_id):

@@ -14,7 +14,7 @@ _READ_BYTES = MAX_KEPT_BYTES + 16_000
 
 class Capture:
     def __init__(self) -> None:
-        self._stdout, self._stderr = _Beginning(), _Beginning()
+        self._stdout, self._stderr = _StreamStart(), _StreamStart()
         self.streams = Streams(b"", self._stdout.write, self._stderr.write)
 
     def added_to(self, result: Result, secrets: Sequence[str]) -> Result:
@@ -24,7 +24,7 @@ class Capture:
         return replace(result, data=result.data | {"stdout": stdout, "stderr": stderr}, text=text)
 
 
-class _Beginning:
+class _StreamStart:
     """Keeps the start of a stream, and counts the rest."""
 
     def __init__(self) -> None:

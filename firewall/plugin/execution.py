@@ -18,9 +18,9 @@ from ...plugins.manifest import Command
 from ..call import Caller, CallRecord
 from ..calls import KernelCall, kernel_calls
 from .capture import Capture
-from .hooks import Hooks, compact
-from .launch import Launcher
-from .relay import Relay
+from .hooks import HookRunner, compact_json
+from .launch import PluginLauncher
+from .relay import OutputRelay
 
 EXIT_TIMED_OUT = 124
 EXIT_CANNOT_START = 126
@@ -33,7 +33,7 @@ CANCEL_SECONDS = 5
 class PluginExecution:
     def __init__(
         self,
-        launcher: Launcher,
+        launcher: PluginLauncher,
         command: Command,
         argv: Sequence[str],
         record: CallRecord,
@@ -45,7 +45,7 @@ class PluginExecution:
         self.trail, self.granted = record.trail, items_of(launcher.grant)
         self._launcher, self._command, self._argv, self._record = launcher, command, argv, record
         self._caller, self._context, self._whole_grant = caller, context, whole_grant
-        self._hooks = Hooks(launcher, record.trail, caller.user, record.secrets)
+        self._hooks = HookRunner(launcher, record.trail, caller.user, record.secrets)
         self._measured: dict[str, object] = {}
 
     async def before(self) -> None:
@@ -54,13 +54,13 @@ class PluginExecution:
     async def run(self) -> tuple[Result, Mapping[str, object]]:
         await self._fire_tool_hook(
             "before_tool_call",
-            args_digest=checksum(compact([self._command.name, *self._argv]).encode()),
+            args_digest=checksum(compact_json([self._command.name, *self._argv]).encode()),
             args_preview=shlex.join(self._record.redacted_argv)[:256],
             permissions=list(self._launcher.grant.scopes),
         )
         capture = Capture()
         streams = self._caller.streams or capture.streams
-        with Relay(streams, digest=bool(self._hooks.named("after_tool_call"))) as relay:
+        with OutputRelay(streams, digest=bool(self._hooks.named("after_tool_call"))) as relay:
             began = time.monotonic()
             exit_code, ending = await self._launch(streams.stdin, relay)
             duration_ms = round((time.monotonic() - began) * 1000)
@@ -94,7 +94,7 @@ class PluginExecution:
         ids = {"tool": tool, "correlation_id": id, "invocation_id": id}
         await self._hooks.fire(name, ids | payload)
 
-    async def _launch(self, stdin: bytes | None, relay: Relay) -> tuple[int, str]:
+    async def _launch(self, stdin: bytes | None, relay: OutputRelay) -> tuple[int, str]:
         """The exit code, and how the command ended."""
         manifest, command, user = self._launcher.manifest, self._command, self._caller.user
         capabilities = (each.partition(":") for each in self._launcher.grant.capabilities)

@@ -1,4 +1,4 @@
-"""Makes the folders that a plugin may write to, and clears away what it left empty."""
+"""Makes the folders that a plugin may write to, and removes those that it left empty."""
 
 import hashlib
 import os
@@ -18,7 +18,7 @@ from .policy import Folders
 def call_folders(plugin: Plugin, grant: Grant, caller: Caller) -> Generator[Folders]:
     workspace = caller.cwd.resolve()
     private = private_folder(caller.home, plugin.entry.name)
-    # Calls from one workspace share an output folder, so the last to leave clears up.
+    # Calls from one workspace share an output folder, so only the last one to end cleans up.
     scratch = private / "calls" / hashlib.sha256(os.fsencode(workspace)).hexdigest()[:16]
     output = workspace / ".ouroboros" / "plugin-artifacts" / plugin.entry.name
     listed = [workspace / path for path in grant.reach.write if not is_outside(path)]
@@ -51,7 +51,7 @@ def call_folders(plugin: Plugin, grant: Grant, caller: Caller) -> Generator[Fold
 
 
 def _make(folder: Path, workspace: Path) -> list[Path]:
-    """The folders that had to be made. Nothing is made beyond a link."""
+    """Returns the folders that were missing. Makes none if the path leads through a link."""
     lineage = [each for each in (folder, *folder.parents) if workspace in each.parents]
     missing = [each for each in lineage if not os.path.lexists(each)]
     if missing and _holds_no_link(folder):

@@ -10,13 +10,13 @@ from ...kernel.redaction import redact_text
 from ...kernel.text import one_line
 from ...plugins.audit_trail import Blocked, Trail
 from ...plugins.manifest import Hook
-from .launch import Launcher
+from .launch import PluginLauncher
 
 _KEPT_OUTPUT = 10_000
 
 
-class Hooks(NamedTuple):
-    launcher: Launcher
+class HookRunner(NamedTuple):
+    launcher: PluginLauncher
     trail: Trail
     user: User
     secret_values: Sequence[str]
@@ -25,7 +25,7 @@ class Hooks(NamedTuple):
         return [hook for hook in self.launcher.manifest.hooks if hook.name == name]
 
     async def fire(self, name: str, payload: Mapping[str, object] | None = None) -> None:
-        """In the manifest's order. Raises Blocked when one that fails closed fails."""
+        """Runs them in the manifest's order. Raises Blocked if a `fail_closed` hook fails."""
         for hook in self.named(name):
             await self._fire(hook, payload)
 
@@ -34,11 +34,11 @@ class Hooks(NamedTuple):
         facts = {"hook_name": hook.name, "failure_policy": policy}
         started, completed, blocked = _event_kinds(hook)
         await self.trail.record(started, **facts)
-        failure, last_words = await self._run(hook, payload)
+        failure, last_line = await self._run(hook, payload)
         if not failure:
             return await self.trail.record(completed, **facts)
         message = f"The {hook.name} hook of `{self.launcher.manifest.name}` {failure}."
-        said = f"It said: {last_words}" if last_words else ""
+        said = f"It said: {last_line}" if last_line else ""
         if hook.fails_closed:
             await self.trail.record(blocked, "blocked", message, **facts)
             raise Blocked("hook", f"{message} The command was not run.", said)
@@ -75,20 +75,20 @@ class Hooks(NamedTuple):
 
 def _variables(hook: Hook, payload: Mapping[str, object] | None) -> dict[str, str | None]:
     if hook.name != "on_rewind":
-        return {"OUROBOROS_PLUGIN_TOOL_CALL_PAYLOAD": compact(payload) if payload else None}
+        return {"OUROBOROS_PLUGIN_TOOL_CALL_PAYLOAD": compact_json(payload) if payload else None}
     return {
-        "OUROBOROS_PLUGIN_REWIND_PAYLOAD": compact(payload),
+        "OUROBOROS_PLUGIN_REWIND_PAYLOAD": compact_json(payload),
         "OUROBOROS_PLUGIN_WORKDIR": None,
         "OUROBOROS_PLUGIN_OUTPUT_DIR": None,
     }
 
 
-def compact(data: object) -> str:
+def compact_json(data: object) -> str:
     return json.dumps(data, sort_keys=True, separators=(",", ":"))
 
 
 def _event_kinds(hook: Hook) -> tuple[str, str, str]:
-    """For its start, its success, and its blocking the command."""
+    """The audit events for: the hook starts, it succeeds, it blocks the command."""
     if not hook.name.endswith("_tool_call"):
         return "hook.invoked", "hook.completed", "hook.blocked"
     if hook.name == "before_tool_call" and "plugin:tool:intercept" in hook.scopes:

@@ -1,4 +1,4 @@
-"""The one place where a plugin's code is started, be it a command or a hook."""
+"""The one place where a plugin's code is started, for a command or a hook."""
 
 import os
 import re
@@ -10,13 +10,13 @@ from ...kernel import process
 from ...kernel.home import Home
 from ...plugins.grants import Grant
 from ...plugins.manifest import HOME_PLACEHOLDER, OWN_PYTHON, Manifest
-from ..sandbox import run_confined
+from ..sandbox.confined import run_confined
 from .policy import Folders, environment_for, policy_for
 
 Sink = Callable[[bytes], object]
 
 
-class Launcher(NamedTuple):
+class PluginLauncher(NamedTuple):
     manifest: Manifest
     grant: Grant
     folders: Folders

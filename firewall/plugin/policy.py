@@ -1,4 +1,4 @@
-"""Turns a stored grant into a sandbox policy and an environment. The manifest has no say here."""
+"""Turns a stored grant into a sandbox policy and an environment. The manifest is not used."""
 
 import os
 import sys
@@ -19,7 +19,7 @@ from ...plugins.grants import (
     overlaps_state,
 )
 from ..calls import SDK_FOLDER
-from ..sandbox import Policy
+from ..sandbox.policy import Policy
 
 _PASSED_ON = (
     *("LANG", "LANGUAGE", "LC_ALL", "LC_COLLATE", "LC_CTYPE", "LC_MESSAGES", "LC_NUMERIC"),
@@ -29,7 +29,7 @@ _SYSTEM_PATH = ("/usr/local/bin", "/usr/bin", "/bin")
 
 
 class Folders(NamedTuple):
-    """Those of one call. None holds a link."""
+    """The folders of one call. No path leads through a link."""
 
     plugin: Path
     workspace: Path
@@ -81,19 +81,19 @@ def environment_for(grant: Grant, folders: Folders, callers: Mapping[str, str]) 
 
 
 def check_reach(grant: Grant, workspace: Path, home: Home) -> None:
-    """Refuse a grant that, from this folder, would take in more than the user had in mind."""
+    """Refuse a grant that, from this folder, would expose the user's home or our own files."""
     paths = grant.reach.read + grant.reach.write
     whole = READ_WORKSPACE in grant.scopes or WRITE_WORKSPACE in grant.scopes
     if whole or not all(map(is_outside, paths)):
         if Path.home().resolve().is_relative_to(workspace):
-            raise _unfit(workspace, "all of your home folder")
+            raise _too_wide(workspace, "all of your home folder")
         if whole and overlaps_state(workspace, home):
-            raise _unfit(workspace, f"Ouroboros's own files in {home.path}")
+            raise _too_wide(workspace, f"Ouroboros's own files in {home.path}")
     for path in paths:
         check_path(workspace / path, home)
 
 
-def _unfit(workspace: Path, exposed: str) -> Refused:
+def _too_wide(workspace: Path, exposed: str) -> Refused:
     return Refused(
         f"This command uses the current folder, and {one_line(str(workspace))} would open "
         f"{exposed} to it.",

@@ -6,7 +6,7 @@ from typing import Self
 from ..call import Streams
 
 
-class Relay:
+class OutputRelay:
     def __init__(self, streams: Streams, *, digest: bool) -> None:
         self.sizes = {"stdout_bytes": 0, "stderr_bytes": 0}
         self._streams = streams

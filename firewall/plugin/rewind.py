@@ -1,4 +1,4 @@
-"""Tells the plugins that have an `on_rewind` hook of a lineage's rewind."""
+"""Runs the plugins' `on_rewind` hooks after a lineage was rewound."""
 
 import asyncio
 import os
@@ -9,12 +9,12 @@ from typing import Any
 from ...kernel.errors import OuroborosError
 from ...plugins import stored
 from ...plugins.audit_trail import Trail, plugin_field
-from ...plugins.installed import Plugin, holding, load_plugin, private_folder
+from ...plugins.installed import Plugin, load_plugin, marked_in_use, private_folder
 from ...plugins.lock import read_lock
 from ..call import Caller
 from .folders import call_folders
-from .hooks import Hooks
-from .launch import Launcher
+from .hooks import HookRunner
+from .launch import PluginLauncher
 
 SECONDS_FOR_ALL = 5
 
@@ -22,7 +22,7 @@ SECONDS_FOR_ALL = 5
 async def fire_rewind_hooks(rewind: Mapping[str, Any], caller: Caller) -> None:
     home = caller.home
     try:
-        with stored.unchanging(home):
+        with stored.locked_for_reading(home):
             plugins = [load_plugin(home, entry) for _, entry in sorted(read_lock(home).items())]
         async with asyncio.timeout(SECONDS_FOR_ALL):
             for plugin in (each for each in plugins if each.state == "trusted"):
@@ -53,8 +53,10 @@ async def _fire(plugin: Plugin, rewind: Mapping[str, Any], caller: Caller) -> No
     )
     facts = {"rewind_contract_version": "rewind.v1", "correlation_id": trail.correlation_id}
     secrets = tuple(os.environ.get(name, "") for name in grant.reach.env)
-    # The user did not call it from any folder, so its own data stands in for the workspace.
-    apart = replace(caller, cwd=private_folder(caller.home, entry.name) / "home")
-    with holding(plugin.folder), call_folders(plugin, grant, apart) as folders:
-        hooks = Hooks(Launcher(manifest, grant, folders, caller.home), trail, caller.user, secrets)
+    # This hook gets no access to the user's folder, so its own data folder is its workspace.
+    in_data_folder = replace(caller, cwd=private_folder(caller.home, entry.name) / "home")
+    with marked_in_use(plugin.folder), call_folders(plugin, grant, in_data_folder) as folders:
+        hooks = HookRunner(
+            PluginLauncher(manifest, grant, folders, caller.home), trail, caller.user, secrets
+        )
         await hooks.fire("on_rewind", {**rewind, **facts})

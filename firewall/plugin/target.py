@@ -10,13 +10,13 @@ from ...kernel.context import Context
 from ...plugins import effects, stored
 from ...plugins.audit_trail import Blocked, Trail, disabled, modified, plugin_field
 from ...plugins.grants import for_command, missing_scopes
-from ...plugins.installed import Plugin, holding, load_plugin, require_entry
+from ...plugins.installed import Plugin, load_plugin, marked_in_use, require_entry
 from ...plugins.manifest import Command, Manifest
 from ..call import Call, Caller, CallRecord, Execution
-from ..sandbox import CannotEnforce
+from ..sandbox.policy import CannotEnforce
 from .execution import PluginExecution
 from .folders import call_folders
-from .launch import Launcher
+from .launch import PluginLauncher
 from .policy import check_reach
 
 
@@ -24,10 +24,10 @@ from .policy import check_reach
 def open_plugin(name: str, caller: Caller) -> Generator["PluginTarget"]:
     """Until the block ends, an update or a removal leaves the plugin's files where they are."""
     with ExitStack() as held:
-        with stored.unchanging(caller.home):
+        with stored.locked_for_reading(caller.home):
             plugin = load_plugin(caller.home, require_entry(caller.home, name))
             if plugin.manifest:
-                held.enter_context(holding(plugin.folder))
+                held.enter_context(marked_in_use(plugin.folder))
         yield PluginTarget(plugin, caller)
 
 
@@ -79,7 +79,7 @@ class PluginTarget:
         trail = replace(record.trail, permissions=list(grant.scopes), provenance=provenance)
         with call_folders(plugin, grant, caller) as folders:
             execution = PluginExecution(
-                Launcher(manifest, grant, folders, caller.home),
+                PluginLauncher(manifest, grant, folders, caller.home),
                 command,
                 call.argv,
                 record._replace(trail=trail),

@@ -17,7 +17,7 @@ def may_ask_for(granted: Iterable[Host], name: str, port: int) -> bool:
 
 
 def may_connect(granted: Iterable[Host], name: str, address: Address, port: int) -> bool:
-    """Whoever owns a granted name chooses its addresses, so an inner one needs its own grant."""
+    """A name's owner chooses its addresses, so a private address needs a grant of its own."""
     if name == "localhost":
         return address.is_loopback
     return is_public(address) or may_ask_for(granted, str(address), port)

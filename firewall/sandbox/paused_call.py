@@ -84,7 +84,7 @@ class PausedCall(ExitStack):
         fcntl.ioctl(self._listener, NOTIF_SEND, struct.pack("=QqiI", self._id, 0, -error, 0))
 
     def let_through(self) -> None:
-        """Only for a decision that rests on no memory: another thread could rewrite that."""
+        """Only if the decision read none of the caller's memory, which a thread could rewrite."""
         fcntl.ioctl(
             self._listener, NOTIF_SEND, struct.pack("=QqiI", self._id, 0, 0, _FLAG_CONTINUE)
         )

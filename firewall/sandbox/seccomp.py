@@ -21,7 +21,7 @@ _REFUSE = fail_with(errno.EPERM)
 _ABSENT = fail_with(errno.ENOSYS)
 
 # These act on the process itself or on descriptors that it holds, or Landlock checks them.
-_HARMLESS = """
+_ALWAYS_ALLOWED = """
     brk mmap mprotect munmap mremap msync madvise mincore mlock mlock2 munlock mlockall munlockall
     membarrier memfd_create mbind get_mempolicy set_mempolicy pkey_alloc pkey_free pkey_mprotect
 
@@ -127,7 +127,7 @@ def _by_number(by_name: dict[str, Rule], machine: str) -> dict[int, Rule]:
 
 def rules(policy: Policy, abi: int) -> dict[str, Rule]:
     return {
-        **_each(_HARMLESS, ALLOW),
+        **_each(_ALWAYS_ALLOWED, ALLOW),
         **_file_rules(abi),
         **_descriptor_rules(),
         **_process_rules(policy, abi),

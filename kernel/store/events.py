@@ -13,9 +13,9 @@ import aiosqlite
 from ..errors import OuroborosError
 from ..files import locked_in_turn
 from ..home import Home
-from . import checkpoints, migrations
-from .checkpoints import Checkpoint
+from .checkpoints import Checkpoint, intact_checkpoints, seal_checkpoint
 from .leases import FileLeases, Leases
+from .migrations import is_outdated, migrate, schema_version
 from .sealing import SEALED, seal, unseal
 
 BUSY_TIMEOUT_SECONDS = 30
@@ -181,7 +181,7 @@ class EventStore:
         earlier = [each for each in await self.checkpoints(stream) if each.sequence < sequence]
         previous_hash = earlier[-1].hash if earlier else ""
         state = seal(state, self._path)
-        sealed = checkpoints.seal("/".join(stream), sequence, state, previous_hash)
+        sealed = seal_checkpoint("/".join(stream), sequence, state, previous_hash)
         await self._execute(
             "INSERT OR REPLACE INTO checkpoints VALUES (?, ?, ?, ?, ?, ?)", (*stream, *sealed)
         )
@@ -193,7 +193,7 @@ class EventStore:
             f" WHERE {_OF_STREAM} ORDER BY sequence",
             stream,
         )
-        intact = checkpoints.intact("/".join(stream), (Checkpoint(*row) for row in rows))
+        intact = intact_checkpoints("/".join(stream), (Checkpoint(*row) for row in rows))
         return [self._unsealed(each) for each in intact]
 
     def _unsealed(self, checkpoint: Checkpoint) -> Checkpoint:
@@ -238,10 +238,10 @@ async def open_store(path: Path) -> AsyncGenerator[EventStore]:
 
 async def _prepare(connection: aiosqlite.Connection, path: Path) -> None:
     await connection.execute_fetchall("PRAGMA synchronous = FULL")
-    if await migrations.schema_version(connection, path) < len(migrations.MIGRATIONS):
+    if await is_outdated(connection, path):
         # SQLite does not wait for another process while it switches to WAL, so we take turns.
         async with locked_in_turn(path.with_name(path.name + ".lock")):
-            await migrations.migrate(connection, await migrations.schema_version(connection, path))
+            await migrate(connection, await schema_version(connection, path))
 
 
 def _failure(path: Path, cause: object) -> StoreFailure:

@@ -69,6 +69,10 @@ async def schema_version(connection: aiosqlite.Connection, path: Path) -> int:
     return version
 
 
+async def is_outdated(connection: aiosqlite.Connection, path: Path) -> bool:
+    return await schema_version(connection, path) < len(MIGRATIONS)
+
+
 async def migrate(connection: aiosqlite.Connection, applied: int) -> None:
     """Apply what is missing, each step in one transaction with its version number."""
     await connection.execute_fetchall("PRAGMA journal_mode = WAL")

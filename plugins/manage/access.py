@@ -23,11 +23,11 @@ from ..trust import (
 from . import consent
 from .admission import UNSIGNED
 from .context import ManageContext
-from .grant_changes import Change, changed_grant, entry_trail, record_grants, tools_of
+from .grant_changes import GrantChange, changed_grant, entry_trail, record_grants, tools_of
 from .publishers import read_publishers, write_publishers
 
 
-async def trust_plugin(name: str, change: Change, caller: ManageContext) -> Plugin:
+async def trust_plugin(name: str, change: GrantChange, caller: ManageContext) -> Plugin:
     """The first consent to a plugin also covers its tools and its ordinary capabilities."""
     home = caller.home
     plugin = load_plugin(home, require_entry(home, name))
@@ -37,14 +37,14 @@ async def trust_plugin(name: str, change: Change, caller: ManageContext) -> Plug
     if not change.removes:
         asked = await _trust_consent(plugin, manifest, tools, change, caller)
         change = replace(change, grant=[*change.grant, *asked])
-    with stored.changing(home):
+    with stored.locked_for_writing(home):
         if read_lock(home).get(entry.name) != entry:
             raise Refused(f"`{entry.name}` was replaced or removed meanwhile.", "Try again.")
         trust = read_trust(home, entry.name)
         before = trust.grants.get(Subject.of(entry))
         if before is None and only_takes_away:
             changed_grant(Grant(), manifest, change, caller)  # Only to refuse a mistyped name.
-            # An earlier version's grant goes, or a rollback would undo this.
+            # An earlier version's grant is dropped, or a rollback would bring it back.
             write_trust(home, entry.name, Trust({}, trust.disabled_at))
             return plugin
         start = before or Grant(capabilities=tuple(grants.ordinary_capabilities(manifest)))
@@ -59,7 +59,7 @@ async def trust_plugin(name: str, change: Change, caller: ManageContext) -> Plug
 
 
 async def disable_plugin(name: str, caller: ManageContext) -> Plugin:
-    with stored.changing(caller.home):
+    with stored.locked_for_writing(caller.home):
         plugin = load_plugin(caller.home, require_entry(caller.home, name))
         trail = entry_trail(plugin.entry, "disable", "disabled", caller)
         await trail.record("disabled", revoked=" ".join(items_of(plugin.grant)))
@@ -75,7 +75,7 @@ async def switch_program(manifest: Manifest, caller: ManageContext, *, on: bool)
         {"namespace": "plugin", "name": "trust" if on else "disable"},
         "first_party" if on else "disabled",
     )
-    with stored.changing(caller.home):
+    with stored.locked_for_writing(caller.home):
         others = disabled_programs(caller.home) - {manifest.name}
         await trail.record("enabled" if on else "disabled")
         write_disabled_programs(caller.home, others if on else {*others, manifest.name})
@@ -88,7 +88,7 @@ async def change_publisher(name: str, signer: Signer | None, caller: ManageConte
     action, kind = ("add", "added") if signer else ("remove", "removed")
     command = {"namespace": "publisher", "name": action}
     trail = Trail(caller.audit, plugin_field(name, "", "publisher"), command, "discovered")
-    with stored.changing(caller.home):
+    with stored.locked_for_writing(caller.home):
         known = read_publishers(caller.home)
         earlier = known.pop(name, None)
         if not (signer or earlier):
@@ -101,9 +101,9 @@ async def change_publisher(name: str, signer: Signer | None, caller: ManageConte
 
 
 async def _trust_consent(
-    plugin: Plugin, manifest: Manifest, tools: Tools, change: Change, caller: ManageContext
+    plugin: Plugin, manifest: Manifest, tools: Tools, change: GrantChange, caller: ManageContext
 ) -> list[str]:
-    """What to grant beyond the names that were given."""
+    """The scopes and capabilities to grant, besides those that the user named."""
     by_yes = [each for each in grants.granted_by_yes(manifest) if each not in plugin.grant.scopes]
     if caller.assume_yes:
         return by_yes
@@ -117,7 +117,7 @@ async def _trust_consent(
             )
         return []
     consent.show_request(manifest, plugin.entry, tools, caller)
-    if not await caller.user.confirm(f"Trust {manifest.name}{consent.and_grant(manifest)}?"):
+    if not await caller.user.confirm(f"Trust {manifest.name}{consent.grant_clause(manifest)}?"):
         raise Refused("Declined; nothing was changed.")
     return by_yes + await consent.ask_one_by_one(manifest, plugin.grant, caller.user)
 

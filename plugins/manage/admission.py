@@ -1,19 +1,18 @@
 """Whether a plugin may be installed, given who signed it and what it replaces. No I/O."""
 
 import shlex
-from dataclasses import dataclass
+from typing import NamedTuple
 
 from ...kernel.errors import Refused
 from ...kernel.text import one_line
 from ..lock import LockEntry
-from ..marketplace.listing import version_key
+from ..manifest import version_key
 from .publishers import Publishers, described, name_of
 
 UNSIGNED = "unsigned"
 
 
-@dataclass(frozen=True)
-class Allowances:
+class Allowances(NamedTuple):
     """The exceptions that the user has asked for."""
 
     unsigned: bool = False
@@ -45,7 +44,7 @@ def check_admissible(
     if not (entry.signer or entry.source_kind in ("local", "editable") or allowed.unsigned):
         raise Refused(
             f"{name} is unsigned, so nothing shows who made it.",
-            "To install it all the same, add --allow-unsigned.",
+            "To install it anyway, add --allow-unsigned.",
         )
     if earlier is None:
         return

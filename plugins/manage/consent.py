@@ -23,12 +23,12 @@ def show_request(manifest: Manifest, entry: LockEntry, tools: Tools, caller: Man
 
 def show(lines: Sequence[str], user: User) -> None:
     if user.present:
-        lines = [piece for line in lines for piece in _folded(line)]
+        lines = [piece for line in lines for piece in _wrapped(line)]
     user.tell("\n".join(lines))
 
 
 def request_lines(manifest: Manifest, source: str, tools: Tools) -> list[str]:
-    """The author's words stand on lines of their own, quoted, short and marked as theirs."""
+    """The author's text is cut, quoted and put on its own line, so it cannot pass for ours."""
     commands = listed((command.name for command in manifest.commands), 8)
     lines = [f"{manifest.name} {manifest.version}, {source}"]
     if manifest.description:
@@ -43,15 +43,15 @@ def request_lines(manifest: Manifest, source: str, tools: Tools) -> list[str]:
     return [*lines, "It asks for nothing beyond its own files."]
 
 
-def _folded(line: str) -> list[str]:
-    """Left to the terminal, a long line would put the author's words at the margin, like ours."""
+def _wrapped(line: str) -> list[str]:
+    """If the terminal wrapped it, the author's text could start a line and pass for ours."""
     # Outside ASCII, a character may take two columns.
     width = max(shutil.get_terminal_size().columns // (1 if line.isascii() else 2), 20)
     return textwrap.wrap(line, width, subsequent_indent="      | ", break_on_hyphens=False)
 
 
 async def ask_one_by_one(manifest: Manifest, grant: Grant, user: User) -> list[str]:
-    """The scopes and capabilities that a plain yes does not cover, and that the user grants."""
+    """Asks about each scope and capability that a plain yes leaves out. Returns those granted."""
     settled = {*granted_by_yes(manifest), *grant.scopes, *grant.capabilities}
     questions = {
         **{scope: permission_effect(each) for scope, each in manifest.permissions.items()},
@@ -89,7 +89,7 @@ def _quoted(text: str) -> str:
     return f'The author says: "{one_line(text, _AUTHORS_WORDS)}"'
 
 
-def and_grant(manifest: Manifest) -> str:
+def grant_clause(manifest: Manifest) -> str:
     names = granted_by_yes(manifest)
     return f" and grant {', '.join(names)}" if names else ""
 

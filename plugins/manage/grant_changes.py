@@ -22,7 +22,7 @@ BY_THE_USER = "user:cli"
 
 
 @dataclass(frozen=True)
-class Change:
+class GrantChange:
     """What the user said on the command line."""
 
     grant: Collection[str] = ()
@@ -41,10 +41,12 @@ class Change:
         return bool(self.revoke or self.sandboxed)
 
 
-def changed_grant(grant: Grant, manifest: Manifest, change: Change, caller: ManageContext) -> Grant:
+def changed_grant(
+    grant: Grant, manifest: Manifest, change: GrantChange, caller: ManageContext
+) -> Grant:
     declared = [*manifest.permissions, *manifest.capabilities]
-    names = [each for name in change.grant for each in _meant(name, declared, manifest)]
-    # Paths are fixed now, so that a link put in their way later is noticed.
+    names = [each for name in change.grant for each in _resolve_name(name, declared, manifest)]
+    # Paths are resolved now, so that the sandbox notices a link that is put in them later.
     permissions = [
         permission._replace(reach=_checked(permission.reach, caller, typed=False))
         for scope, permission in manifest.permissions.items()
@@ -57,12 +59,12 @@ def changed_grant(grant: Grant, manifest: Manifest, change: Change, caller: Mana
     revoked: list[str] = []
     for name in change.revoke:
         path = _absolute(name, caller)
-        revoked += [path] if path in own else _meant(name, declared + own, manifest)
+        revoked += [path] if path in own else _resolve_name(name, declared + own, manifest)
     grant = grants.narrowed(grant, revoked)
     return grant if change.sandboxed is None else grant._replace(sandboxed=change.sandboxed)
 
 
-def _meant(name: str, known: list[str], manifest: Manifest) -> list[str]:
+def _resolve_name(name: str, known: list[str], manifest: Manifest) -> list[str]:
     """A capability may be named without its access: `mcp`."""
     if name in known:
         return [name]
@@ -75,7 +77,11 @@ def _meant(name: str, known: list[str], manifest: Manifest) -> list[str]:
 
 
 def _checked(reach: Reach, caller: ManageContext, *, typed: bool) -> Reach:
-    """A relative path is the user's own if `typed`, and otherwise lies in each call's workspace."""
+    """Checks hosts, variables and paths, and makes paths absolute.
+
+    A relative path that the user `typed` starts in the current folder. One from the manifest
+    stays relative, since it means the workspace of each call.
+    """
 
     def fixed(text: str) -> str:
         if not typed and not is_outside(text):

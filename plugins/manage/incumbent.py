@@ -11,20 +11,20 @@ from .. import stored
 from ..lock import lock_path
 
 
-class Theirs(NamedTuple):
+class IncumbentPlugin(NamedTuple):
     name: str
     folder: Path
     digest: str | None
     disabled: bool
 
 
-def read_theirs(home: Home) -> list[Theirs]:
+def read_incumbent_plugins(home: Home) -> list[IncumbentPlugin]:
     path = lock_path(home)
     if not stored.is_foreign(path):
         return []
     try:
         return [
-            Theirs(
+            IncumbentPlugin(
                 each["name"],
                 Path(each["plugin_home"]).expanduser(),
                 each.get("artifact_digest"),
@@ -36,12 +36,12 @@ def read_theirs(home: Home) -> list[Theirs]:
         raise BadInput(f"{path} lists a plugin without its `name` or `plugin_home`.") from None
 
 
-def set_aside(home: Home) -> Path:
-    """Move its lock and grants to a backup. Its plugins' folders are in nobody's way, and stay."""
+def move_to_backup(home: Home) -> Path:
+    """Moves the lock and grants of `ouroboros-ai` to a backup. Its plugins' folders stay."""
     backup = home.path / "backups" / f"ouroboros-ai-{stored.now().replace(':', '')}"
-    theirs = [path for path in home.path.glob("trust/*/trust.json") if stored.is_foreign(path)]
+    found = [path for path in home.path.glob("trust/*/trust.json") if stored.is_foreign(path)]
     # The lock last: until it has moved, the import can be repeated.
-    for path in [*theirs, lock_path(home)]:
+    for path in [*found, lock_path(home)]:
         target = backup / path.relative_to(home.path)
         target.parent.mkdir(parents=True, exist_ok=True)
         shutil.move(path, target)

@@ -1,4 +1,4 @@
-"""Installs a staged plugin: admit it, ask the user, fetch its dependencies, audit, switch."""
+"""Installs a plugin (admit it, ask the user, fetch dependencies, audit, switch) or removes it."""
 
 from collections.abc import Iterator, Sequence
 from contextlib import AbstractAsyncContextManager
@@ -16,7 +16,7 @@ from ..lock import LockEntry, read_lock
 from ..marketplace.added import added_names
 from ..marketplace.listing import versions
 from ..marketplace.near_names import near_name_warning
-from ..marketplace.offers import Wanted
+from ..marketplace.offers import PluginSpec
 from ..packaging import dependencies
 from ..packaging.fetching import ProgressBar
 from ..reserved_names import RESERVED_NAMES
@@ -27,7 +27,7 @@ from .admission import Allowances, check_admissible, has_unknown_signer
 from .context import ManageContext
 from .grant_changes import (
     BY_THE_USER,
-    Change,
+    GrantChange,
     changed_grant,
     check_hosts,
     entry_trail,
@@ -37,7 +37,7 @@ from .grant_changes import (
 from .placement import Staged
 from .publishers import read_publishers
 from .sources import Source, is_url, parse_source
-from .staging import Shelf
+from .staging import OpenedSource
 
 
 @dataclass(frozen=True)
@@ -51,7 +51,7 @@ class Installer:
 
         With no marketplace to offer it, a folder of that name will do.
         """
-        wanted = None if ref or editable or is_url(text) else Wanted.parse(text)
+        wanted = None if ref or editable or is_url(text) else PluginSpec.parse(text)
         if wanted is None or ((self.caller.cwd / text).exists() and not self._offered(wanted)):
             return parse_source(text, self.caller.cwd, ref=ref, editable=editable)
         return await self.offered(text, pinned=bool(wanted.version))
@@ -62,28 +62,28 @@ class Installer:
         offer = await find_offer(text, self.caller, self.bar)
         return Source.offered(self.caller.home, offer, pinned=pinned)
 
-    def opened(self, source: Source) -> AbstractAsyncContextManager[Shelf]:
+    def open(self, source: Source) -> AbstractAsyncContextManager[OpenedSource]:
         trust = self.caller.settings.sigstore_trust
-        return staging.opened(source, self.caller.home, trust, self.bar)
+        return staging.open_source(source, self.caller.home, trust, self.bar)
 
     async def install_from(self, source: Source, names: Sequence[str]) -> list[Plugin]:
-        # To name a version is to ask for it.
-        allowed = replace(self.allowed, downgrade=self.allowed.downgrade or source.pinned)
-        async with self.opened(source) as shelf:
-            for reason in shelf.skipped:
+        # A user who names a version wants it, even if it is older.
+        allowed = self.allowed._replace(downgrade=self.allowed.downgrade or source.pinned)
+        async with self.open(source) as opened:
+            for reason in opened.skipped:
                 self.caller.user.tell(f"Skipped: {reason}")
-            chosen = [shelf.stage(name) for name in await self.choose(shelf, names)]
+            chosen = [opened.stage(name) for name in await self.choose(opened, names)]
             return [await install_staged(each, allowed, self.caller) for each in chosen]
 
-    async def choose(self, shelf: Shelf, names: Sequence[str]) -> Sequence[str]:
-        offered, user = list(shelf.folders), self.caller.user
+    async def choose(self, opened: OpenedSource, names: Sequence[str]) -> Sequence[str]:
+        offered, user = list(opened.folders), self.caller.user
         if names or len(offered) == 1:
             return list(dict.fromkeys(names or offered))
         if user.present and (chosen := await user.choose("Which plugin?", offered)):
             return [chosen]
-        raise BadInput(f"{shelf.source} has {listed(offered, 30)}.", "Choose with --plugin NAME.")
+        raise BadInput(f"{opened.source} has {listed(offered, 30)}.", "Choose with --plugin NAME.")
 
-    def _offered(self, wanted: Wanted) -> bool:
+    def _offered(self, wanted: PluginSpec) -> bool:
         home = self.caller.home
         names = [each for each in added_names(home) if wanted.marketplace in (None, each)]
         return any(versions(home, each, wanted.name) for each in names)
@@ -102,15 +102,17 @@ async def install_staged(
         if earlier:
             _show_changes(earlier, staged, caller)
         names = None
-        if ask and _inherited(staged, earlier, tools, caller) is None:
+        if ask and _inherited_grant(staged, earlier, tools, caller) is None:
             names = await _consent(staged, earlier, tools, caller)
         environment = await _environment(staged, caller)
-        with stored.changing(home):
-            # Anew, since the user may have taken long to answer.
+        with stored.locked_for_writing(home):
+            # Checked again, since much may have changed while the user was being asked.
             earlier = _admit(staged, allowed, caller)
-            grant = _inherited(staged, earlier, tools, caller)
+            grant = _inherited_grant(staged, earlier, tools, caller)
             if names is not None:
-                grant = changed_grant(grant or Grant(tools=tools), manifest, Change(names), caller)
+                grant = changed_grant(
+                    grant or Grant(tools=tools), manifest, GrantChange(names), caller
+                )
             await replace(trail, trust_state="installed").record("installed")
             before = earlier.stored_grant if earlier else None
             await record_grants(trail, manifest, before, grant, BY_THE_USER)
@@ -129,7 +131,7 @@ def _admit(staged: Staged, allowed: Allowances, caller: ManageContext) -> Plugin
     return load_plugin(home, earlier) if earlier else None
 
 
-def _inherited(
+def _inherited_grant(
     staged: Staged, earlier: Plugin | None, tools: Tools, caller: ManageContext
 ) -> Grant | None:
     entry = staged.entry
@@ -168,7 +170,7 @@ async def _consent(
     """What to grant. None when there was nobody to ask."""
     manifest, entry, user = staged.manifest, staged.entry, caller.user
     consent.show_request(manifest, entry, tools, caller)
-    for line in _cautions(staged, earlier, caller):
+    for line in _warnings(staged, earlier, caller):
         user.tell(line)
     is_stranger = has_unknown_signer(entry, earlier and earlier.entry, read_publishers(caller.home))
     if is_stranger:
@@ -178,19 +180,19 @@ async def _consent(
     if not user.present and is_stranger:
         raise Blocked(
             "not_confirmed",
-            "There is no terminal to ask on about the publisher, and nothing was installed.",
+            "The publisher is unknown, and there is no terminal to ask on. Nothing was installed.",
             "Make the publisher known with `ooo plugin publisher add`, or add --yes.",
         )
     if not user.present:
         return None
     if is_stranger and not await user.confirm("Accept this publisher?"):
         raise Blocked("declined", "Declined; nothing was installed.")
-    if not await user.confirm(f"Install {manifest.name}{consent.and_grant(manifest)}?"):
+    if not await user.confirm(f"Install {manifest.name}{consent.grant_clause(manifest)}?"):
         raise Blocked("declined", "Declined; nothing was installed.")
     return grants.granted_by_yes(manifest) + await consent.ask_one_by_one(manifest, Grant(), user)
 
 
-def _cautions(staged: Staged, earlier: Plugin | None, caller: ManageContext) -> Iterator[str]:
+def _warnings(staged: Staged, earlier: Plugin | None, caller: ManageContext) -> Iterator[str]:
     entry = staged.entry
     if staged.left_out:
         yield f"Left out, as secrets: {one_line(listed(staged.left_out))}"
@@ -210,7 +212,7 @@ def _cautions(staged: Staged, earlier: Plugin | None, caller: ManageContext) -> 
 
 
 async def _environment(staged: Staged, caller: ManageContext) -> Path | None:
-    """A new one beside the staged files, unless it needs none or has one."""
+    """Builds its virtual environment. None if it needs none, or has an intact one."""
     manifest = staged.manifest
     if not manifest.dependencies or is_intact(
         environment_folder(caller.home, staged.entry.artifact_digest)
@@ -226,7 +228,7 @@ async def _environment(staged: Staged, caller: ManageContext) -> Path | None:
 
 
 async def remove_plugin(name: str, caller: ManageContext) -> LockEntry:
-    with stored.changing(caller.home):
+    with stored.locked_for_writing(caller.home):
         plugin = load_plugin(caller.home, require_entry(caller.home, name))
         trail = entry_trail(plugin.entry, "remove", "discovered", caller)
         await trail.record("removed", revoked=" ".join(items_of(plugin.grant)))

@@ -26,7 +26,7 @@ from ..marketplace.index import MAX_DAYS, Index, Release, package_path
 from ..marketplace.keyring import Keyring
 from ..marketplace.metadata import fingerprint, role_key
 from ..marketplace.near_names import near_name_warning
-from ..marketplace.offers import Wanted
+from ..marketplace.offers import PluginSpec
 from ..marketplace.site import (
     PUBLIC,
     Site,
@@ -72,7 +72,7 @@ class Operator:
             name = "-".join(re.findall(r"[a-z0-9]+", self.folder.name.lower()))[:64] or "market"
         check_name(name)
         self.folder.mkdir(parents=True, exist_ok=True)
-        with _taking_turns(self.folder):
+        with _locked_folder(self.folder):
             if root_path(self.folder, 1).exists():
                 raise Refused(f"{self.folder} is a marketplace already, and was not changed.")
             if taken := [each for each in _OUR_FILES if (self.folder / each).exists()]:
@@ -114,7 +114,7 @@ class Operator:
                 return Published(name, version, index.plugins[name][version], is_new=True)
 
     async def revoke(self, text: str, reason: str) -> Published:
-        marketplace, name, version = Wanted.parse(text) or (None, "", None)
+        marketplace, name, version = PluginSpec.parse(text) or (None, "", None)
         if marketplace or not version:
             raise BadInput(
                 f"`{one_line(text, 80)}` names no version.", "Write it like hello@1.2.0."
@@ -160,14 +160,14 @@ class Operator:
                 f"{self.folder} is no marketplace's folder.",
                 "`ooo marketplace init FOLDER` makes one.",
             )
-        with _taking_turns(self.folder):
+        with _locked_folder(self.folder):
             yield read_site(self.folder)
 
     def _index_key(self, site: Site) -> keys.PrivateKey:
         return self.keyring.require("index", role_key(site.root, "timestamp"))
 
     def _sign(self, site: Site, index_key: keys.PrivateKey) -> Site:
-        """The root is renewed on the way, from a year before its end."""
+        """Signs the index. Renews the root too, if that expires within a year."""
         left = site.root.expires - datetime.now(UTC)
         if left < timedelta(days=MAX_DAYS):
             public = role_key(site.root, "root")
@@ -183,7 +183,7 @@ class Operator:
         return write_state(site, [index_key])
 
     def _verified(self, archive: Path, known_as: str | None) -> tuple[str, str, Release, bytes]:
-        """From a private copy, so that what is verified is what is published."""
+        """Works on a private copy, so that the file cannot change once it is verified."""
         if archive.is_dir():
             raise BadInput(f"{archive} is a folder.", "`ooo plugin pack` makes a package of it.")
         if archive.stat().st_size > MAX_BYTES:
@@ -219,7 +219,7 @@ def _about(trail: Trail, name: str, version: str) -> Trail:
 
 
 @contextmanager
-def _taking_turns(folder: Path) -> Generator[None]:
+def _locked_folder(folder: Path) -> Generator[None]:
     """The folder itself is locked, so that no lock file is published."""
     descriptor = os.open(folder, os.O_RDONLY | os.O_DIRECTORY)
     try:

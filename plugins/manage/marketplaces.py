@@ -17,7 +17,7 @@ from ..lock import read_lock
 from ..marketplace import added, client, locations
 from ..marketplace.added import Marketplace
 from ..marketplace.listing import Offer
-from ..marketplace.offers import Wanted, resolve
+from ..marketplace.offers import PluginSpec, resolve
 from ..packaging.fetching import ProgressBar, Unreachable, no_bar
 from ..revocations import read_revocations, write_revocations
 from .context import ManageContext
@@ -29,7 +29,7 @@ async def find_offer(text: str, caller: ManageContext, bar: ProgressBar = no_bar
     A marketplace that fails to refresh still counts as it was, so that breaking one does not hand
     its names to another.
     """
-    failures = await refresh(Wanted.require(text).marketplaces(caller.home), caller, bar)
+    failures = await refresh(PluginSpec.require(text).marketplaces(caller.home), caller, bar)
     try:
         offer = resolve(caller.home, text)
     except OuroborosError:
@@ -44,7 +44,7 @@ async def find_offer(text: str, caller: ManageContext, bar: ProgressBar = no_bar
 async def refresh(
     names: Iterable[str], caller: ManageContext, bar: ProgressBar = no_bar
 ) -> dict[str, OuroborosError]:
-    """One that fails does not hold up the others. Returns the failures by name."""
+    """A failure does not stop the others. Returns the failures by name."""
     failures: dict[str, OuroborosError] = {}
     for name in dict.fromkeys(names):
         try:
@@ -77,7 +77,7 @@ async def add_marketplace(
                 )
             fetched = await _fetch_first(name, candidates, Path(scratch), listing, bar)
             await _consent(fetched, expected, caller)
-            with added.changing_marketplaces(home):
+            with added.marketplaces_locked(home):
                 _check_name_is_free(name, caller)
                 await trail.record("marketplace.added", fingerprint=fetched.marketplace.fingerprint)
                 added.delete_marketplace(home, name)
@@ -90,7 +90,7 @@ async def add_marketplace(
 async def remove_marketplace(name: str, caller: ManageContext, *, forget_revocations: bool) -> int:
     """Returns how many of its revocations still hold."""
     home = caller.home
-    with added.changing_marketplaces(home):
+    with added.marketplaces_locked(home):
         known = read_revocations(home)
         own = [each for each in known if each.marketplace == name]
         if not (own and forget_revocations):
@@ -108,14 +108,14 @@ async def remove_marketplace(name: str, caller: ManageContext, *, forget_revocat
 
 
 def marketplace_trail(name: str, action: str, caller: ManageContext, **provenance: str) -> Trail:
-    """The marketplace stands where a plugin would."""
+    """The marketplace is recorded in the events' `plugin` field."""
     command = {"namespace": "marketplace", "name": action}
     subject = plugin_field(name, "", "marketplace")
     return Trail(caller.audit, subject, command, "discovered", provenance=provenance)
 
 
 async def _refresh_one(name: str, caller: ManageContext, bar: ProgressBar) -> None:
-    with added.changing_marketplaces(caller.home), tempfile.TemporaryFile() as listing:
+    with added.marketplaces_locked(caller.home), tempfile.TemporaryFile() as listing:
         known = added.read_marketplace(caller.home, name)
         trail = marketplace_trail(name, "refresh", caller, source=str(client.location_of(known)))
         async with audited(trail, caller.user):
@@ -133,7 +133,7 @@ async def _refresh_one(name: str, caller: ManageContext, bar: ProgressBar) -> No
 
 
 async def _take_revocations(fetched: client.Fetched, trail: Trail, caller: ManageContext) -> None:
-    """They hold even if the rest of the index is refused, for they can only stop something."""
+    """They are kept even if the rest of the index is refused, since they can only block."""
     if fetched.index is None:
         return
     known = read_revocations(caller.home)

@@ -19,14 +19,14 @@ from .. import stored
 from ..digest import stamp_of, still_matches
 from ..environments import ENVIRONMENT_PREFIX, environment_folder, is_intact
 from ..grants import Grant
-from ..installed import TREE_PREFIX, holding, private_folder, tree_folder
+from ..installed import TREE_PREFIX, marked_in_use, private_folder, tree_folder
 from ..lock import LockEntry, lock_path, read_lock, read_previous, write_lock
 from ..manifest import Manifest
 from ..reserved_names import check_not_reserved
 from ..trust import Subject, read_trust, trust_path, write_trust
 
 _SCRATCH_PREFIX = ".staging-"
-# Other files of the home folder are written under other locks, each within moments.
+# A temporary file this old was left by a crash. A newer one may be in use under another lock.
 _ABANDONED_SECONDS = 600
 
 
@@ -36,17 +36,17 @@ class Staged:
     manifest: Manifest
     entry: LockEntry
     left_out: tuple[str, ...] = ()
-    """Private keys and `.env` files that its source holds."""
+    """The private keys and `.env` files that were not copied from its source."""
 
 
 @contextmanager
 def scratch_folder(home: Home) -> Generator[Path]:
     """Beside the installed plugins, so that moving something into place is a rename."""
     with ExitStack() as stack:
-        with stored.changing(home):
+        with stored.locked_for_writing(home):
             (home.path / "plugins").mkdir(exist_ok=True)
             scratch = Path(tempfile.mkdtemp(prefix=_SCRATCH_PREFIX, dir=home.path / "plugins"))
-            stack.enter_context(holding(scratch))
+            stack.enter_context(marked_in_use(scratch))
         stack.callback(remove_tree, scratch)
         yield scratch
 
@@ -65,7 +65,7 @@ def check_installable(home: Home, entry: LockEntry) -> None:
 
 
 def switch_to(home: Home, staged: Staged, grant: Grant | None, environment: Path | None) -> None:
-    """Call within `stored.changing`. What it replaces is kept, with its grant, for a rollback."""
+    """Needs `locked_for_writing`. The replaced version and its grant are kept for a rollback."""
     entry, digest = staged.entry, staged.entry.artifact_digest
     if not still_matches(tree_folder(home, digest), digest):
         _move(staged.folder, tree_folder(home, digest))
@@ -87,7 +87,7 @@ def switch_to(home: Home, staged: Staged, grant: Grant | None, environment: Path
 
 
 def uninstall(home: Home, name: str) -> None:
-    """Call within `stored.changing`. The lock goes last, so that a removal can be repeated."""
+    """Needs `locked_for_writing`. `plugins.lock` changes last, so a removal can be repeated."""
     path = trust_path(home, name)
     with suppress(OSError):
         if _may_delete(path):
@@ -101,7 +101,7 @@ def uninstall(home: Home, name: str) -> None:
 
 
 def _move(folder: Path, place: Path) -> None:
-    """What is in the way no longer matches its digest. It joins the leftovers."""
+    """A folder already in `place` has been modified, so it is moved aside to be deleted later."""
     if os.path.lexists(place):
         place.rename(Path(tempfile.mkdtemp(prefix=_SCRATCH_PREFIX, dir=place.parent), "modified"))
     folder.rename(place)
@@ -120,7 +120,7 @@ def _clear_leftovers(home: Home, entries: Iterable[LockEntry]) -> None:
     plugins, any_digest = home.path / "plugins", "?" * 64
     for folder in [*plugins.glob(TREE_PREFIX + any_digest), *plugins.glob(f"{_SCRATCH_PREFIX}*")]:
         if folder not in kept:
-            with suppress(OSError), holding(folder, alone=True):
+            with suppress(OSError), marked_in_use(folder, alone=True):
                 stamp_of(folder).unlink(missing_ok=True)
                 remove_tree(folder)
     for folder in plugins.glob(ENVIRONMENT_PREFIX + any_digest):

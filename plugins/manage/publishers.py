@@ -33,5 +33,5 @@ def described(signer: Signer | None, publishers: Publishers) -> str:
 
 
 def _path(home: Home) -> Path:
-    # No plugin's name has a dot, so this is no plugin's folder.
+    # It cannot clash with a plugin's folder here, because no plugin's name has a dot.
     return home.path / "trust" / "publishers.json"

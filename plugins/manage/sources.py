@@ -29,7 +29,7 @@ class Source:
     """A URL may still hold a login here."""
     ref: str = ""
     commit: str = ""
-    """It takes the place of `ref` in a fetch, which then finds the same files as before."""
+    """If set, it is fetched instead of `ref`, which gives the same files as before."""
     offer: Offer | None = None
     marketplace_root: str = ""
     pinned: bool = False
@@ -52,7 +52,7 @@ class Source:
 
     @property
     def identity(self) -> str:
-        """For the lock, which people share: a login and a query may be secrets."""
+        """The location without its login and query, which may be secrets. People share the lock."""
         text = os.fsencode(self.location).decode(errors="backslashreplace")
         if fetching.is_web_url(text.removeprefix("git+")):
             return re.sub(r"(?<=://)[^/]*@|\?.*", "", text)
@@ -107,7 +107,7 @@ def _path_source(text: str, path: Path, ref: str) -> Source:
 
 
 async def fetch(source: Source, scratch: Path, home: Home, bar: ProgressBar) -> tuple[Source, Path]:
-    """The source as it turned out to be, and a folder with its files."""
+    """Returns the source with its kind and commit filled in, and a folder with its files."""
     folder, archive = scratch / "fetched", scratch / "archive"
     if source.kind in ("local", "editable", "archive") and not Path(source.location).exists():
         raise Unreachable(f"{source} does not exist.")

@@ -23,7 +23,7 @@ from .sources import Source, fetch
 
 
 @dataclass(frozen=True)
-class Shelf:
+class OpenedSource:
     """The plugins that one source holds."""
 
     source: Source
@@ -52,28 +52,28 @@ class Shelf:
 
 
 @asynccontextmanager
-async def opened(
+async def open_source(
     source: Source, home: Home, sigstore_trust: str | None, bar: ProgressBar
-) -> AsyncGenerator[Shelf]:
-    """Fetch a source and verify its signature. All that was staged from it goes with the block."""
+) -> AsyncGenerator[OpenedSource]:
+    """Fetch a source and verify its signature. Leaving the block deletes what was staged."""
     with scratch_folder(home) as scratch:
         source, folder = await fetch(source, scratch, home, bar)
         if source.offer or (not source.is_folder and (folder / ENVELOPE_FILE).is_file()):
-            yield _package_shelf(source, folder, scratch, sigstore_trust)
+            yield _opened_package(source, folder, scratch, sigstore_trust)
             return
         if source.is_folder:
             _check_apart_from_state(source, home)
         folders, skipped = _plugins_in(folder, str(source))
-        yield Shelf(source, scratch, folders, skipped)
+        yield OpenedSource(source, scratch, folders, skipped)
 
 
-def _package_shelf(source: Source, folder: Path, scratch: Path, trust: str | None) -> Shelf:
+def _opened_package(source: Source, folder: Path, scratch: Path, trust: str | None) -> OpenedSource:
     if not (folder / ENVELOPE_FILE).is_file():
         raise Refused(f"{source} is no signed package.", "Tell the marketplace's operator.")
     tree, package = verified(folder, trust, str(source))
     if source.offer:
         check_package(source.offer, package)
-    return Shelf(source, scratch, {package.manifest.name: tree}, package=package)
+    return OpenedSource(source, scratch, {package.manifest.name: tree}, package=package)
 
 
 def _check_apart_from_state(source: Source, home: Home) -> None:

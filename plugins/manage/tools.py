@@ -79,7 +79,7 @@ def _installation(executable: Path, home: Home) -> Iterator[Path]:
 
 
 def _folders_of(executable: Path) -> list[Path]:
-    """Where nothing marks a folder as an installation, as with `~/.cargo/bin`, the file alone."""
+    """The folders of its installation. With no sign of one, as in `~/.cargo/bin`, only the file."""
     for parent in reversed(executable.parents):
         if parent.name == "Cellar":
             return [parent, parent.with_name("opt"), parent.with_name("lib")]

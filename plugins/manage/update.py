@@ -9,14 +9,14 @@ from ..audit_trail import audited
 from ..digest import tree_digest
 from ..installed import Plugin, load_plugin, require_entry
 from ..lock import LockEntry, read_lock, read_previous
+from ..manifest import version_key
 from ..marketplace.added import added_names, read_marketplace
-from ..marketplace.listing import version_key
 from . import placement
 from .access import disable_plugin
 from .admission import check_known
 from .context import ManageContext
 from .grant_changes import BY_THE_USER, entry_trail, record_grants
-from .incumbent import Theirs
+from .incumbent import IncumbentPlugin
 from .install import Installer, install_staged
 from .marketplaces import add_marketplace
 from .placement import Staged
@@ -25,37 +25,37 @@ from .sources import Source
 
 
 async def newer_version(entry: LockEntry, installer: Installer) -> str | None:
-    """What its source holds now, unless that is what is installed, or older."""
+    """The version that its source holds now. None if that is the installed one, or older."""
     source = await _current_source(entry, installer)
     if source.offer:
         version, digest = source.offer.version, source.offer.digest
     else:
-        async with installer.opened(source) as shelf:
-            found = shelf.stage(entry.name).entry
+        async with installer.open(source) as opened:
+            found = opened.stage(entry.name).entry
         version, digest = found.version, found.artifact_digest
-    return version if _is_news(entry, version, digest) else None
+    return version if _is_update(entry, version, digest) else None
 
 
 async def update_plugin(entry: LockEntry, installer: Installer) -> Plugin | None:
     """None if there is nothing newer."""
     source = await _current_source(entry, installer)
-    if source.offer and not _is_news(entry, source.offer.version, source.offer.digest):
+    if source.offer and not _is_update(entry, source.offer.version, source.offer.digest):
         return None
-    async with installer.opened(source) as shelf:
-        staged = shelf.stage(entry.name)
-        if not _is_news(entry, staged.entry.version, staged.entry.artifact_digest):
+    async with installer.open(source) as opened:
+        staged = opened.stage(entry.name)
+        if not _is_update(entry, staged.entry.version, staged.entry.artifact_digest):
             return None
         # The user has allowed this source to be unsigned before.
-        allowed = replace(
-            installer.allowed, unsigned=installer.allowed.unsigned or not entry.signer
+        allowed = installer.allowed._replace(
+            unsigned=installer.allowed.unsigned or not entry.signer
         )
         return await install_staged(staged, allowed, installer.caller)
 
 
 async def roll_back(name: str, caller: ManageContext) -> Plugin:
-    """To what it last replaced, with the grant that that one had. Needs no network."""
+    """Goes back to the previous version and its grant. Needs no network."""
     home = caller.home
-    with stored.changing(home):
+    with stored.locked_for_writing(home):
         current = load_plugin(home, require_entry(home, name))
         entry = read_previous(home).get(current.entry.name)
         if entry is None:
@@ -70,7 +70,7 @@ async def roll_back(name: str, caller: ManageContext) -> Plugin:
             ):
                 raise refusal
             if earlier.manifest is None or entry.source_kind == "editable":
-                raise Refused(f"The files of `{entry.name}` {entry.version} are no longer at hand.")
+                raise Refused(f"The files of `{entry.name}` {entry.version} are no longer there.")
             placement.check_installable(home, entry)
             if caller.settings.require_known_publishers:
                 check_known(entry, read_publishers(home))
@@ -94,18 +94,18 @@ async def sync_plugin(entry: LockEntry, installer: Installer) -> Plugin | None:
         source = await installer.offered(
             f"{name}/{entry.name}@{entry.version}", pinned=entry.pinned
         )
-    async with installer.opened(source) as shelf:
-        staged = shelf.stage(entry.name)
+    async with installer.open(source) as opened:
+        staged = opened.stage(entry.name)
         if (staged.entry.artifact_digest, staged.entry.signer) != (
             entry.artifact_digest,
             entry.signer,
         ):
             raise Refused(f"{source} no longer holds the `{entry.name}` that the lock names.")
-        allowed = replace(installer.allowed, downgrade=True)
+        allowed = installer.allowed._replace(downgrade=True)
         return await install_staged(staged, allowed, caller, ask=caller.assume_yes)
 
 
-def _is_news(entry: LockEntry, version: str, digest: str) -> bool:
+def _is_update(entry: LockEntry, version: str, digest: str) -> bool:
     return digest != entry.artifact_digest and version_key(version) >= version_key(entry.version)
 
 
@@ -122,7 +122,7 @@ async def _current_source(entry: LockEntry, installer: Installer) -> Source:
 
 
 def _added_as(entry: LockEntry, caller: ManageContext) -> str | None:
-    """By address, since its name may have gone to another."""
+    """The present name of the entry's marketplace. It is found by address: names can be reused."""
     for name in sorted(added_names(caller.home), key=lambda name: name != entry.marketplace):
         address = read_marketplace(caller.home, name).address
         if Source("marketplace", address).identity == entry.source_identity:
@@ -145,11 +145,11 @@ async def _add_marketplace_of(entry: LockEntry, installer: Installer) -> str:
     return entry.marketplace
 
 
-async def take_over(theirs: Theirs, installer: Installer) -> Plugin:
+async def import_plugin(found: IncumbentPlugin, installer: Installer) -> Plugin:
     """Install a plugin of `ouroboros-ai` from where that put it, with no grant."""
-    if theirs.digest and theirs.folder.is_dir() and tree_digest(theirs.folder) != theirs.digest:
-        raise Refused(f"The files in {theirs.folder} have changed since they were installed.")
-    async with installer.opened(Source("local", str(theirs.folder))) as shelf:
-        staged = shelf.stage(theirs.name)
+    if found.digest and found.folder.is_dir() and tree_digest(found.folder) != found.digest:
+        raise Refused(f"The files in {found.folder} have changed since they were installed.")
+    async with installer.open(Source("local", str(found.folder))) as opened:
+        staged = opened.stage(found.name)
         plugin = await install_staged(staged, installer.allowed, installer.caller, ask=False)
-    return await disable_plugin(theirs.name, installer.caller) if theirs.disabled else plugin
+    return await disable_plugin(found.name, installer.caller) if found.disabled else plugin

@@ -70,7 +70,7 @@ def write_marketplace(home: Home, marketplace: Marketplace) -> None:
 
 
 def delete_marketplace(home: Home, name: str) -> None:
-    """Without its record, whatever a crash leaves of the folder counts for nothing."""
+    """The record goes first: without it, whatever a crash leaves behind is ignored."""
     (folder_of(home, name) / _RECORD).unlink(missing_ok=True)
     remove_tree(folder_of(home, name))
 
@@ -80,8 +80,8 @@ def remedy(name: str) -> str:
 
 
 @contextmanager
-def changing_marketplaces(home: Home) -> Generator[None]:
-    """Not the lock of the plugins, which every call takes: a refresh may wait for the network."""
+def marketplaces_locked(home: Home) -> Generator[None]:
+    """A lock of its own, so that a refresh that waits for the network holds up no plugin call."""
     home.create()
     with locked(home.path / "marketplaces" / ".lock"):
         yield

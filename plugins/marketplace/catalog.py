@@ -8,8 +8,8 @@ import jinja2
 
 from ...kernel.text import printable
 from ..grants import asks_for_any_host, is_label, leaves_the_sandbox, needs_naming
-from .index import Asked, Index, Release, searchable, shown_version
-from .listing import version_key
+from ..manifest import version_key
+from .index import Index, ListedPermission, Release, searchable, shown_version
 
 CATALOG_FILE = "index.html"
 _HERE = Path(__file__).parent
@@ -52,7 +52,7 @@ def _card(name: str, releases: dict[str, Release]) -> dict[str, object]:
     }
 
 
-def _permission_row(asked: Asked) -> tuple[str, str, bool]:
+def _permission_row(asked: ListedPermission) -> tuple[str, str, bool]:
     """The scope, what it reaches, and whether `--yes` is too little to grant it."""
     permission = asked.permission
     notes = [

@@ -1,4 +1,4 @@
-"""Fetches a marketplace's index through TUF, and stores what proved true."""
+"""Fetches a marketplace's index through TUF, and stores it once it is verified."""
 
 # tuf and its signing library document the names used here, but do not list them as exports.
 # pyright: reportPrivateImportUsage=false
@@ -29,10 +29,10 @@ from .index import INDEX_FILE, MAX_INDEX_BYTES, package_path
 from .listing import Offer, listing_path, read_listing
 from .locations import Location, Read, reader
 from .metadata import as_text, fingerprint
-from .received import Received, receive_index
+from .received import ReceivedIndex, receive_index
 
 MAX_METADATA_BYTES = 64_000
-_TELL = "Nothing of it was used. If this lasts, tell the marketplace's operator."
+_BAD_INDEX_HINT = "Nothing of it was used. If this lasts, tell the marketplace's operator."
 
 
 class NoMarketplace(Unreachable):
@@ -42,7 +42,7 @@ class NoMarketplace(Unreachable):
 @dataclass(frozen=True)
 class Fetched:
     marketplace: Marketplace
-    index: Received | None
+    index: ReceivedIndex | None
     """None if it is the one that is stored already."""
     fingerprints: list[str]
     """Of each root on the way to the newest."""
@@ -60,7 +60,7 @@ def metadata_folder(home: Home, name: str) -> Path:
 async def fetch_first(
     name: str, location: Location, metadata: Path, listing: BinaryIO, bar: ProgressBar
 ) -> Fetched:
-    """This proves only that the marketplace agrees with itself. The user judges its root."""
+    """Verifies the index against the marketplace's own root. The user must still accept it."""
     async with reader(location, bar) as read:
         try:
             root = await _read_bytes(read, "metadata/1.root.json", MAX_METADATA_BYTES)
@@ -77,10 +77,12 @@ async def fetch_again(
 ) -> Fetched:
     """`listing` is a scratch file, which must stay open until the result is stored."""
     name, location = known.name, location_of(known)
-    at_hand = known.index_sha256 if _is_stored_whole(home, name) else None
+    stored_sha256 = known.index_sha256 if _is_stored_whole(home, name) else None
     async with reader(location, bar) as read:
         metadata = metadata_folder(home, name)
-        return await _fetch(name, location, read, metadata, known.root.encode(), at_hand, listing)
+        return await _fetch(
+            name, location, read, metadata, known.root.encode(), stored_sha256, listing
+        )
 
 
 def store(home: Home, fetched: Fetched) -> None:
@@ -113,13 +115,13 @@ async def _fetch(
     read: Read,
     metadata: Path,
     root: bytes,
-    at_hand: str | None,
+    stored_sha256: str | None,
     listing: BinaryIO,
 ) -> Fetched:
     with _explained(f"The index of `{name}`"):
         target = await _verified_target(read, metadata, root)
         sha256, index = target.hashes["sha256"], None
-        if sha256 != at_hand:
+        if sha256 != stored_sha256:
             index = await _read_index(read, target, name, listing)
         chain = _root_chain(metadata, Metadata[Root].from_bytes(root).signed.version)
         fingerprints = [fingerprint(each.signed) for each in chain]
@@ -136,7 +138,9 @@ async def _fetch(
     return Fetched(marketplace, index, fingerprints)
 
 
-async def _read_index(read: Read, target: TargetFile, name: str, listing: BinaryIO) -> Received:
+async def _read_index(
+    read: Read, target: TargetFile, name: str, listing: BinaryIO
+) -> ReceivedIndex:
     with tempfile.TemporaryFile() as file:
         await read(f"targets/{target.hashes['sha256']}.{INDEX_FILE}", file, target.length)
         target.verify_length_and_hashes(file)
@@ -217,7 +221,7 @@ def _root_chain(metadata: Path, first: int) -> list[Metadata[Root]]:
 
 
 def _is_stored_whole(home: Home, name: str) -> bool:
-    """All marketplaces share the file of revocations, so its being there shows nothing."""
+    """Whether its listing is stored, and so is each revocation that the listing mentions."""
     held = {each.digest for each in read_revocations(home) if each.marketplace == name}
     offers = (offer for line in read_listing(home, name) for offer in line.offers())
     return listing_path(home, name).exists() and all(
@@ -225,8 +229,8 @@ def _is_stored_whole(home: Home, name: str) -> bool:
     )
 
 
-def _check_nothing_changed(home: Home, name: str, index: Received) -> None:
-    """A signature shows who speaks, not that they keep their word."""
+def _check_nothing_changed(home: Home, name: str, index: ReceivedIndex) -> None:
+    """Even a validly signed index must not change or drop a version that it published."""
     for line in read_listing(home, name):
         now = {each.version: (each.digest, each.publisher) for each in index.offers(line.name)}
         for offer in line.offers():
@@ -262,4 +266,4 @@ def _explained(subject: str) -> Generator[None]:
 
 
 def _refusal(subject: str, fault: str, error: Exception) -> OuroborosError:
-    return Refused(f"{subject} {fault} ({one_line(str(error), 300).rstrip('.')}).", _TELL)
+    return Refused(f"{subject} {fault} ({one_line(str(error), 300).rstrip('.')}).", _BAD_INDEX_HINT)

@@ -10,13 +10,13 @@ from pydantic import ConfigDict, Field, ValidationError, field_validator
 from ...kernel.errors import Refused
 from ...kernel.frozen import Frozen
 from ...kernel.text import one_line
-from ..manifest import Manifest, Permission, Reach
+from ..manifest import Manifest, Permission, Reach, version_key
 from ..packaging.contents import MAX_BYTES
 from ..revocations import Revocation
 from ..signer import Signer
 from ..stored import FORMAT
 from .added import NAME
-from .listing import Line, Offer, version_key
+from .listing import ListedPlugin, Offer
 from .offers import VERSION
 
 INDEX_FILE = "index.json"
@@ -36,7 +36,7 @@ class _Part(Frozen):
     model_config = ConfigDict(extra="allow")
 
 
-class Asked(_Part):
+class ListedPermission(_Part):
     scope: str
     required: bool
     destructive: bool
@@ -62,7 +62,7 @@ class Release(_Part):
     namespace: _Name
     commands: dict[_Name, _Text]
     """Summaries by name."""
-    permissions: tuple[Asked, ...]
+    permissions: tuple[ListedPermission, ...]
     capabilities: tuple[str, ...]
     revoked: _Text | None = None
 
@@ -85,7 +85,7 @@ class Release(_Part):
             namespace=manifest.namespace,
             commands={each.name: one_line(each.summary, MAX_TEXT) for each in manifest.commands},
             permissions=tuple(
-                Asked(
+                ListedPermission(
                     scope=scope,
                     required=it.required,
                     destructive=it.destructive,
@@ -129,10 +129,10 @@ class Index(_Part):
             if release.revoked is not None
         ]
 
-    def lines(self, marketplace: str) -> Iterator[Line]:
+    def lines(self, marketplace: str) -> Iterator[ListedPlugin]:
         for name, releases in self.plugins.items():
             offers = [_offer(marketplace, name, *each) for each in releases.items()]
-            yield Line.of(offers, searchable(name, releases[shown_version(releases)]))
+            yield ListedPlugin.of(offers, searchable(name, releases[shown_version(releases)]))
 
 
 def parse_index(content: bytes, shown: str) -> Index:
@@ -172,8 +172,8 @@ def shown_version(releases: Releases) -> str:
     return max(releases, key=lambda each: (releases[each].revoked is None, version_key(each)))
 
 
-def bound_release(releases: Releases) -> Release:
-    """The one published last. The plugin's name belongs to its publisher."""
+def latest_published(releases: Releases) -> Release:
+    """The plugin's name belongs to the publisher of this release."""
     return next(reversed(releases.values()))
 
 

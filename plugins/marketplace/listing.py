@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from ...kernel.home import Home
+from ..manifest import version_key
 from ..signer import Signer
 from ..stored import Unreadable
 from .added import folder_of, remedy
@@ -33,14 +34,14 @@ class Offer(NamedTuple):
     """The reason."""
 
 
-class Line(NamedTuple):
+class ListedPlugin(NamedTuple):
     marketplace: str
     name: str
     words: str
     encoded_offers: str
 
     @classmethod
-    def of(cls, offers: Sequence[Offer], searchable: Iterable[str]) -> "Line":
+    def of(cls, offers: Sequence[Offer], searchable: Iterable[str]) -> "ListedPlugin":
         rows = [
             each._asdict() | {"publisher": each.publisher.to_json()}
             for each in sorted(offers, key=lambda each: version_key(each.version), reverse=True)
@@ -49,7 +50,7 @@ class Line(NamedTuple):
         return cls(offers[0].marketplace, offers[0].name, words, json.dumps(rows))
 
     @classmethod
-    def parse(cls, marketplace: str, text: str) -> "Line":
+    def parse(cls, marketplace: str, text: str) -> "ListedPlugin":
         return cls(marketplace, *text.split("\t", 2))
 
     def encode(self) -> bytes:
@@ -66,19 +67,15 @@ class Line(NamedTuple):
             raise _damaged(self.marketplace) from None
 
 
-def version_key(version: str) -> tuple[int, ...]:
-    return tuple(map(int, version.split(".")))
-
-
 def listing_path(home: Home, marketplace: str) -> Path:
     return folder_of(home, marketplace) / "listing-1.tsv"
 
 
-def read_listing(home: Home, marketplace: str) -> Iterator[Line]:
+def read_listing(home: Home, marketplace: str) -> Iterator[ListedPlugin]:
     try:
         with listing_path(home, marketplace).open(encoding="utf-8") as file:
             for line in file:
-                yield Line.parse(marketplace, line)
+                yield ListedPlugin.parse(marketplace, line)
     except (FileNotFoundError, ValueError, TypeError):
         raise _damaged(marketplace) from None
 
@@ -91,7 +88,7 @@ def versions(home: Home, marketplace: str, name: str) -> list[Offer]:
     return line.offers() if line else []
 
 
-def search(lines: Iterable[Line], query: str) -> list[Line]:
+def search(lines: Iterable[ListedPlugin], query: str) -> list[ListedPlugin]:
     """The plugins that have every word of `query`; first those that have them in their name."""
     words, found = query.casefold().split(), list(lines)
     for word in words:

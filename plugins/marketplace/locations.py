@@ -30,7 +30,7 @@ class Location(NamedTuple):
     ref: str | None = None
 
     def __str__(self) -> str:
-        return fetching.shown(self.address)
+        return fetching.redacted_url(self.address)
 
 
 def candidates(typed: str, ref: str | None, cwd: Path) -> list[Location]:
@@ -45,7 +45,7 @@ def candidates(typed: str, ref: str | None, cwd: Path) -> list[Location]:
     folder = os.path.realpath(cwd / os.path.expanduser(path))  # noqa: PTH111 (never raises)
     if not typed or not Path(folder).is_dir():
         raise BadInput(
-            f"There is no folder `{fetching.shown(typed)}`.",
+            f"There is no folder `{fetching.redacted_url(typed)}`.",
             "A marketplace is a folder, an https:// URL or a git URL.",
         )
     is_repository = ref or Path(folder, "HEAD").is_file()
@@ -79,7 +79,7 @@ async def reader(location: Location, bar: ProgressBar) -> AsyncGenerator[Read]:
         folder = clone_folder(location)
         with locked(folder.with_suffix(".lock")):
             folder.mkdir(mode=0o700, exist_ok=True)
-            # No other git is at work here, so these are from one that was killed.
+            # We hold the lock, so git's own lock files were left by a git that was killed.
             for stale in [*folder.glob("*.lock"), *folder.glob("refs/*.lock")]:
                 stale.unlink()
             clone = fetching.Clone(folder, location.address)
@@ -95,7 +95,7 @@ def clone_folder(location: Location) -> Path:
 async def _read_file(folder: Path, path: str, file: BinaryIO, limit: int) -> None:
     source = folder / path
     if not source.is_file():
-        raise NotFound(f"There is no file {fetching.shown(str(source))}.")
+        raise NotFound(f"There is no file {fetching.redacted_url(str(source))}.")
     with source.open("rb") as content:
         if os.fstat(content.fileno()).st_size > limit:
             raise TooLarge(str(source), limit)

@@ -22,13 +22,14 @@ def nearest(name: str, known: Iterable[str]) -> str:
 
 
 def near_names(name: str, known: Iterable[str]) -> list[str]:
-    """Those that look alike, or are one slip of the finger away."""
+    """Those that look alike, or are one typing mistake apart."""
     shape = _shape(name)
     return sorted(
         {
             each
             for each in known
-            if each != name and (_one_slip(name, each) or _one_slip(shape, _shape(each)))
+            if each != name
+            and (_one_edit_apart(name, each) or _one_edit_apart(shape, _shape(each)))
         }
     )
 
@@ -37,7 +38,7 @@ def _shape(name: str) -> str:
     return name.translate(_LOOKALIKES).replace("rn", "m").replace("vv", "w")
 
 
-def _one_slip(one: str, other: str) -> bool:
+def _one_edit_apart(one: str, other: str) -> bool:
     """At most one letter added, dropped or replaced, or two swapped."""
     if abs(len(one) - len(other)) > 1:
         return False

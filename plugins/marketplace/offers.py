@@ -18,19 +18,19 @@ VERSION = r"[0-9]{1,20}\.[0-9]{1,20}\.[0-9]{1,20}"
 NONE_ADDED = "You have added no marketplace. To add one: ooo marketplace add NAME ADDRESS"
 
 
-class Wanted(NamedTuple):
+class PluginSpec(NamedTuple):
     marketplace: str | None
     name: str
     version: str | None
 
     @classmethod
-    def parse(cls, text: str) -> "Wanted | None":
+    def parse(cls, text: str) -> "PluginSpec | None":
         """None unless it has the form `[MARKETPLACE/]NAME[@VERSION]`."""
         found = re.fullmatch(rf"(?:({NAME})/)?({NAME})(?:@({VERSION}))?", text)
         return cls(*found.groups()) if found else None
 
     @classmethod
-    def require(cls, text: str) -> "Wanted":
+    def require(cls, text: str) -> "PluginSpec":
         if wanted := cls.parse(text):
             return wanted
         raise BadInput(
@@ -48,7 +48,7 @@ class Wanted(NamedTuple):
 
 def resolve(home: Home, text: str) -> Offer:
     """Without a version, the newest that is not revoked. Raises BadInput or Refused."""
-    wanted = Wanted.require(text)
+    wanted = PluginSpec.require(text)
     offers = _offers_of_one_marketplace(home, wanted)
     marketplace = read_marketplace(home, offers[0].marketplace)
     if marketplace.is_expired:
@@ -85,8 +85,8 @@ def check_package(offer: Offer, package: "Package") -> None:
             )
 
 
-def _offers_of_one_marketplace(home: Home, wanted: Wanted) -> list[Offer]:
-    """A version does not settle it: either marketplace could publish that number tomorrow."""
+def _offers_of_one_marketplace(home: Home, wanted: PluginSpec) -> list[Offer]:
+    """Refuses a name that two offer, even with a version: the other could publish it later."""
     names = wanted.marketplaces(home)
     found = {each: offers for each in names if (offers := versions(home, each, wanted.name))}
     if len(found) > 1:

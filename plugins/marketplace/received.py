@@ -7,11 +7,11 @@ from typing import Any, BinaryIO, TextIO
 from ..revocations import Revocation
 from .index import MAX_PLUGIN_BYTES, Index, check_format, malformed_as_refusal
 from .json_reader import JsonReader
-from .listing import Line, Offer
+from .listing import ListedPlugin, Offer
 
 
 @dataclass
-class Received:
+class ReceivedIndex:
     marketplace: str
     listing: BinaryIO
     """A scratch file, in the form in which it is to be stored."""
@@ -31,15 +31,15 @@ class Received:
         if name not in self.offsets:
             return []
         self.listing.seek(self.offsets[name])
-        return Line.parse(self.marketplace, self.listing.readline().decode()).offers()
+        return ListedPlugin.parse(self.marketplace, self.listing.readline().decode()).offers()
 
     def content(self) -> Iterator[bytes]:
         self.listing.seek(0)
         yield from self.listing
 
 
-def receive_index(file: TextIO, marketplace: str, listing: BinaryIO) -> Received:
-    received, shown = Received(marketplace, listing), f"`{marketplace}`"
+def receive_index(file: TextIO, marketplace: str, listing: BinaryIO) -> ReceivedIndex:
+    received, shown = ReceivedIndex(marketplace, listing), f"`{marketplace}`"
     reader, heading = JsonReader(file, MAX_PLUGIN_BYTES), dict[str, Any]()
     with malformed_as_refusal(shown):
         for key in reader.members():

@@ -2,10 +2,10 @@
 
 from ...kernel.errors import BadInput, Refused
 from ...kernel.text import did_you_mean, listed, one_line
+from ..manifest import version_key
 from ..reserved_names import check_not_reserved
-from .index import MAX_PLUGIN_BYTES, MAX_TEXT, Index, Release, Releases, bound_release
-from .listing import version_key
-from .offers import Wanted
+from .index import MAX_PLUGIN_BYTES, MAX_TEXT, Index, Release, Releases, latest_published
+from .offers import PluginSpec
 
 
 def with_published(
@@ -13,13 +13,13 @@ def with_published(
 ) -> Index:
     """Returns `index` itself if it has this release already."""
     check_not_reserved({name, release.namespace})
-    if Wanted.parse(f"{name}@{version}") is None:
+    if PluginSpec.parse(f"{name}@{version}") is None:
         raise BadInput("A part of its version has more than 20 digits.")
     releases = index.plugins.get(name, {})
     if twin := next((each for each in releases if version_key(each) == version_key(version)), None):
         _check_is_the_same(f"`{name}` {twin}", releases[twin], release)
         return index
-    owner = bound_release(releases).signer if releases else release.signer
+    owner = latest_published(releases).signer if releases else release.signer
     if owner != release.signer and not new_publisher:
         raise Refused(
             f"`{name}` belongs to {owner}, and this package is signed by {release.signer}.",
@@ -51,7 +51,7 @@ def checked_text(text: str, flag: str) -> str:
 
 
 def _check_size(name: str, releases: Releases) -> None:
-    """With room to revoke every version, for users refuse an index that is past the limit."""
+    """Leaves room to revoke every version, because users refuse an index that is too large."""
     longest_reason = '"' * MAX_TEXT
     entries = (
         f'"{version}":{each.but(revoked=longest_reason).model_dump_json()},'

@@ -46,7 +46,7 @@ def root_path(folder: Path, version: int) -> Path:
 
 
 def read_site(folder: Path) -> Site:
-    """It may have expired, but must not have been changed: we are about to sign what it holds."""
+    """Verifies the folder, because we are about to sign its content. An expired one is accepted."""
     try:
         root = _newest_root(folder)
         timestamp = Metadata[Timestamp].from_bytes(

@@ -113,7 +113,7 @@ def _quoted(name: str) -> str:
     return f"`{one_line(name, 100)}`"
 
 
-class _Metered:
+class _LimitedStream:
     """A stream of which only `room` more bytes may be read."""
 
     def __init__(self, stream: IO[bytes] | gzip.GzipFile) -> None:
@@ -129,7 +129,7 @@ class _Metered:
 
 def _tar_members(archive: Path, magic: bytes) -> Generator[_Member]:
     with gzip.open(archive) if magic == b"\x1f\x8b" else archive.open("rb") as stream:
-        metered: Any = _Metered(stream)
+        metered: Any = _LimitedStream(stream)
         with tarfile.open(fileobj=metered, mode="r|") as tar:
             for each in tar:
                 metered.room = each.size + _HEADER_BYTES

@@ -41,7 +41,7 @@ def copy_tree(source: Path, target: Path) -> list[str]:
 
 
 def plain_mode(mode: int) -> int:
-    """All that a digest keeps of it."""
+    """The only part of a mode that a digest covers: whether the file is executable."""
     return 0o755 if mode & stat.S_IXUSR else 0o644
 
 

@@ -49,7 +49,7 @@ async def lock(manifest: Manifest, folder: Path) -> None:
 
 
 async def resolve(manifest: Manifest, folder: Path) -> list[str]:
-    """For every system and Python that Ouroboros runs on."""
+    """The pinned requirements, for every system and Python that Ouroboros runs on."""
     with tempfile.TemporaryDirectory() as scratch:
         output = Path(scratch, "requirements.txt")
         if (folder / LOCK_FILE).is_file():
@@ -76,7 +76,7 @@ async def build_environment(name: str, requirements: Sequence[str], environment:
     )
     venv.create(environment, symlinks=True)
     # The plugin cannot write here, and would otherwise compile its imports anew on every call.
-    # A file that does not compile is for the plugin to trip over, if it ever imports it.
+    # Compile errors are ignored: they matter only if the plugin imports that file.
     await process.run(
         [sys.executable, "-I", "-S", "-m", "compileall", "-qq", str(packages)],
         cwd=environment,

@@ -35,7 +35,7 @@ _GIT_ATTRIBUTES = "* -text -eol -filter -ident -working-tree-encoding\n"
 
 
 class Unreachable(OuroborosError):
-    """The transfer failed. That says nothing about what is at the other end."""
+    """The transfer failed, so nothing is known about the content."""
 
 
 class NotFound(Unreachable):
@@ -44,7 +44,7 @@ class NotFound(Unreachable):
 
 class TooLarge(Refused):
     def __init__(self, what: str, limit: int) -> None:
-        super().__init__(f"{shown(what)} is larger than the limit of {limit:,} bytes.")
+        super().__init__(f"{redacted_url(what)} is larger than the limit of {limit:,} bytes.")
 
 
 def no_bar(_what: str, _size: int | None) -> AbstractContextManager[Callable[[int], object]]:
@@ -60,7 +60,7 @@ def is_git_url(text: str) -> bool:
     return bool(_GIT_URL.match(text))
 
 
-def shown(url: str) -> str:
+def redacted_url(url: str) -> str:
     """Without the login and the query, either of which may be a secret."""
     return one_line(re.sub(r"(?<=://)[^/]*@|\?.*", "", url)) if "://" in url else one_line(url)
 
@@ -85,7 +85,7 @@ def web_client() -> "httpx2.AsyncClient":
     async def stay_encrypted(response: httpx2.Response) -> None:
         goes_to = response.headers.get("location", "") if response.is_redirect else ""
         if response.url.scheme == "https" and goes_to.lower().startswith("http:"):
-            raise Refused(f"{shown(str(response.url))} redirects to an unencrypted address.")
+            raise Refused(f"{redacted_url(str(response.url))} redirects to an unencrypted address.")
 
     return httpx2.AsyncClient(
         headers={"User-Agent": f"ouroboros-os/{__version__}", "Accept-Encoding": "identity"},
@@ -101,7 +101,7 @@ async def download_into(
 ) -> None:
     import httpx2
 
-    failure = f"Cannot download {shown(url)}"
+    failure = f"Cannot download {redacted_url(url)}"
     try:
         async with _in_time(url), client.stream("GET", url) as response:
             if not response.is_success:
@@ -112,15 +112,15 @@ async def download_into(
             size = int(announced) if announced.isdecimal() else None
             if (size or 0) > limit:
                 raise TooLarge(url, limit)
-            with bar(shown(url).rpartition("/")[2], size) as report:
-                # As sent: a few compressed bytes could unfold far past the limit.
+            with bar(redacted_url(url).rpartition("/")[2], size) as report:
+                # Not decompressed: a few compressed bytes could expand far past the limit.
                 async for chunk in response.aiter_raw():
                     if response.num_bytes_downloaded > limit:
                         raise TooLarge(url, limit)
                     file.write(chunk)
                     report(response.num_bytes_downloaded)
     except httpx2.InvalidURL as error:
-        raise BadInput(f"{shown(url)} is not a valid URL: {error}") from None
+        raise BadInput(f"{redacted_url(url)} is not a valid URL: {error}") from None
     except httpx2.TimeoutException:
         raise Unreachable(f"{failure}: no answer for {MAX_SILENT_SECONDS} s.") from None
     except httpx2.HTTPError as error:
@@ -157,7 +157,7 @@ class Clone:
         return (await self._git("rev-parse", "--verify", f"{wanted}^{{commit}}")).decode().strip()
 
     async def copy(self, commit: str, path: str, file: BinaryIO, limit: int) -> None:
-        place = f"{path} in {shown(self.url)}"
+        place = f"{path} in {redacted_url(self.url)}"
         fields = (await self._git("ls-tree", "--long", commit, "--", path)).split()
         if fields[1:2] != [b"blob"]:
             raise NotFound(f"There is no {place}.")
@@ -184,7 +184,7 @@ class Clone:
         before = _size_of(self.folder)
 
         async def watch() -> None:
-            with bar(shown(self.url), None) as report:
+            with bar(redacted_url(self.url), None) as report:
                 while (grown := _size_of(self.folder) - before) <= MAX_BYTES:
                     report(grown)
                     await asyncio.sleep(0.1)
@@ -227,7 +227,7 @@ class Clone:
         if not finished.succeeded:
             cause = one_line(finished.stderr.decode(errors="replace"), 300) or finished.ending
             raise Unreachable(
-                f"Cannot fetch {shown(self.url)}: {cause}",
+                f"Cannot fetch {redacted_url(self.url)}: {cause}",
                 "Check the address, the ref, and that git can log in without asking.",
             )
         return finished.stdout
@@ -239,11 +239,11 @@ async def _in_time(url: str) -> AsyncGenerator[None]:
         async with asyncio.timeout(MAX_SECONDS):
             yield
     except TimeoutError:
-        raise Unreachable(f"Fetching {shown(url)} took more than {MAX_SECONDS} s.") from None
+        raise Unreachable(f"Fetching {redacted_url(url)} took more than {MAX_SECONDS} s.") from None
 
 
 def _too_many_files(url: str) -> Refused:
-    return Refused(f"{shown(url)} holds more than the limit of {MAX_FILES:,} files.")
+    return Refused(f"{redacted_url(url)} holds more than the limit of {MAX_FILES:,} files.")
 
 
 def _size_of(folder: Path) -> int:

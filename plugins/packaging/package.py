@@ -94,7 +94,7 @@ def unpack(
 
 
 def verified(extracted: Path, sigstore_trust: str | None, shown: str) -> tuple[Path, Package]:
-    """An extracted package's folder of files, and what it proved to be."""
+    """Verifies an extracted package. Returns the folder of the plugin's files, and the package."""
     tree = extracted / _TREE
     try:
         name, version, digest, signer, signature = _envelope(extracted / ENVELOPE_FILE)
@@ -131,7 +131,7 @@ def _envelope(path: Path) -> tuple[str, str, str, Signer | None, Any]:
                 f"and this release reads `{FORMAT}`.",
                 "Upgrade Ouroboros.",
             )
-        # A signature that has lost its signer is a bad one, not an absent one.
+        # A signature without a signer makes the package invalid, not unsigned.
         is_signed = data["signer"] is not None or data["signature"] is not None
         signer = Signer.from_json(data["signer"]) if is_signed else None
         name, version, digest = (ascii(data[key])[1:-1] for key in ("name", "version", "digest"))

@@ -51,22 +51,22 @@ def audit(
         return
     from ..session import with_caller
 
-    first = _moment(since, "--since") if since else ""
-    last = _moment(until, "--until") if until else "~"
-    wanted = _Wanted(name, first, last, outcome)
+    first = _parse_time(since, "--since") if since else ""
+    last = _parse_time(until, "--until") if until else "~"
+    wanted = _Filter(name, first, last, outcome)
     try:
         with_caller(lambda caller: _show(caller.store, wanted, limit, as_json))
     except (KeyError, TypeError):
         raise Refused("The audit log is damaged.", "`ooo audit verify` says where.") from None
 
 
-class _Wanted(NamedTuple):
+class _Filter(NamedTuple):
     name: str | None
     first: str
     last: str
     outcome: str | None
 
-    def holds_for(self, event: Mapping[str, Any]) -> bool:
+    def matches(self, event: Mapping[str, Any]) -> bool:
         return (
             self.name in (None, event["plugin"]["name"], event["command"]["namespace"])
             and self.first <= event["occurred_at"] <= self.last
@@ -74,7 +74,7 @@ class _Wanted(NamedTuple):
         )
 
 
-async def _show(store: "EventStore", wanted: _Wanted, limit: int | None, as_json: bool) -> None:
+async def _show(store: "EventStore", wanted: _Filter, limit: int | None, as_json: bool) -> None:
     """The log is read again for each step, so that none of it has to be kept."""
     from ...firewall.audit import read_events
 
@@ -84,7 +84,7 @@ async def _show(store: "EventStore", wanted: _Wanted, limit: int | None, as_json
     async def events() -> AsyncGenerator[Mapping[str, Any]]:
         count = 0
         async for _, event in read_events(store, after=left_out):
-            if count != most and wanted.holds_for(event):
+            if count != most and wanted.matches(event):
                 count += 1
                 yield event
 
@@ -96,13 +96,13 @@ async def _show(store: "EventStore", wanted: _Wanted, limit: int | None, as_json
         print_note(f"These are the last {most}; --limit shows more.")
 
 
-async def _newest_left_out(store: "EventStore", wanted: _Wanted, most: int) -> int:
+async def _newest_left_out(store: "EventStore", wanted: _Filter, most: int) -> int:
     """The number of the wanted event before the last `most`, or 0."""
     from ...firewall.audit import read_events
 
     count = 0
     async for sequence, event in read_events(store, newest_first=True):
-        count += wanted.holds_for(event)
+        count += wanted.matches(event)
         if count > most:
             return sequence
     return 0
@@ -134,19 +134,19 @@ def verify(head: str | None, as_json: bool) -> None:
 
     if head is not None and not re.fullmatch(r"[0-9a-f]{64}", head := head.strip().lower()):
         raise BadInput("--head takes the 64 hexadecimal digits that `ooo audit verify` printed.")
-    verdict = with_caller(lambda caller: log.verify(caller.store.scan(log.STREAM), head))
+    verification = with_caller(lambda caller: log.verify(caller.store.scan(log.STREAM), head))
     if as_json:
-        print_json({"intact": verdict.problem is None, **verdict._asdict()})
-    elif verdict.problem:
-        print_result(f"✗ The audit log is not intact. {verdict.problem}")
+        print_json({"intact": verification.problem is None, **verification._asdict()})
+    elif verification.problem:
+        print_result(f"✗ The audit log is not intact. {verification.problem}")
     else:
-        print_result(f"✓ The audit log is intact: {counted(verdict.events, 'event')}.")
-        print_result(f"Head: {verdict.head}" if verdict.head else "")
-    if verdict.problem:
+        print_result(f"✓ The audit log is intact: {counted(verification.events, 'event')}.")
+        print_result(f"Head: {verification.head}" if verification.head else "")
+    if verification.problem:
         click.get_current_context().exit(EXIT_NOT_PASSED)
 
 
-def _moment(text: str, flag: str) -> str:
+def _parse_time(text: str, flag: str) -> str:
     """In the form of `occurred_at`, which sorts as text."""
     try:
         if ago := re.fullmatch(r"(\d+) ?([smhdw])", text):

@@ -3,7 +3,7 @@
 import os
 from collections.abc import Callable
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import click
 
@@ -136,14 +136,16 @@ def pack(
 @click.argument("file", type=click.Path(exists=True, dir_okay=False, path_type=Path))
 @signer_options
 @json_option
-def verify(file: Path, as_json: bool, **given: Any) -> None:
+def verify(
+    file: Path, key: Path | None, identity: str | None, issuer: str | None, as_json: bool
+) -> None:
     """Check a package's signature and files, and say who signed it. Needs no network."""
     import tempfile
 
     from ...plugins.packaging.package import unpack
     from ...plugins.revocations import revocation
 
-    expected = given_signer(**given)
+    expected = given_signer(key, identity, issuer)
     with tempfile.TemporaryDirectory() as scratch:
         found = unpack(file, Path(scratch, "files"), _sigstore_trust())
     if found.signer is None:

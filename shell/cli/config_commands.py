@@ -1,7 +1,5 @@
 """`ooo config`."""
 
-from typing import Any
-
 import click
 
 from ...kernel.config import find_setting, load_configuration, store_setting
@@ -22,7 +20,7 @@ def config() -> None:
 def show(section: str | None, as_json: bool) -> None:
     """Show each setting's value, and where it comes from."""
     configuration = load_configuration(Home.locate())
-    sections: dict[str, dict[str, Any]] = {}
+    sections: dict[str, dict[str, object]] = {}
     rows = [("SETTING", "VALUE", "FROM")]
     for name, setting in SETTINGS.items():
         own_section, key = setting.key.split(".")

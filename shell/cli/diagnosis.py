@@ -33,7 +33,7 @@ OLDEST_GIT = (2, 32)
 
 
 @dataclass(frozen=True)
-class Finding:
+class Diagnosis:
     area: str
     name: str
     status: Literal["ok", "absent", "warning", "problem"]
@@ -44,25 +44,25 @@ class Finding:
     models: tuple[str, ...] = ()
 
 
-async def examine(home: Home) -> list[Finding]:
+async def examine(home: Home) -> list[Diagnosis]:
     checks = [
-        *(_guarded("runtime", name, _runtime(name)) for name in AGENT_CLIS),
-        _guarded("settings", "settings", _settings(home)),
-        _guarded("git", "git", _git()),
-        _guarded("sandbox", "sandbox", _sandbox(home)),
-        _guarded("sandbox", "confinement", _confinement(home)),
-        _guarded("store", "store", _store(home)),
-        *(_guarded("host", name, _host(name, home)) for name in hosts_in_use(home)),
+        *(_diagnosed("runtime", name, _runtime(name)) for name in AGENT_CLIS),
+        _diagnosed("settings", "settings", _settings(home)),
+        _diagnosed("git", "git", _git()),
+        _diagnosed("sandbox", "sandbox", _sandbox(home)),
+        _diagnosed("sandbox", "confinement", _confinement(home)),
+        _diagnosed("store", "store", _store(home)),
+        *(_diagnosed("host", name, _host(name, home)) for name in hosts_in_use(home)),
     ]
     return [*await asyncio.gather(*checks), *await _exposing_branches(home, Path.cwd())]
 
 
-async def _guarded(area: str, name: str, check: Awaitable[Finding]) -> Finding:
+async def _diagnosed(area: str, name: str, check: Awaitable[Diagnosis]) -> Diagnosis:
     try:
         return await check
     except (OuroborosError, OSError) as error:
         known = explained(error)
-        return Finding(area, name, "problem", known.message, known.hint)
+        return Diagnosis(area, name, "problem", known.message, known.hint)
 
 
 async def _version_of(executable: str) -> str | None:
@@ -70,27 +70,27 @@ async def _version_of(executable: str) -> str | None:
     return found[0] if found else None
 
 
-async def _runtime(name: str) -> Finding:
+async def _runtime(name: str) -> Diagnosis:
     cli = AGENT_CLIS[name]
     if not find_executable(cli.executable):
-        return Finding("runtime", name, "absent", "not on PATH", cli.install)
+        return Diagnosis("runtime", name, "absent", "not on PATH", cli.install)
     if (version := await _version_of(cli.executable)) is None:
         detail = f"`{cli.executable} --version` fails"
-        return Finding("runtime", name, "warning", detail, f"Install it anew: {cli.install}")
+        return Diagnosis("runtime", name, "warning", detail, f"Install it anew: {cli.install}")
     models: tuple[str, ...] = ()
     if name == "copilot":
         from ...kernel.runtimes.copilot import discover_models
 
         models = tuple(await discover_models())
     if version == cli.tested:
-        return Finding("runtime", name, "ok", f"{version}, as tested", "", version, True, models)
+        return Diagnosis("runtime", name, "ok", f"{version}, as tested", "", version, True, models)
     fix = f"If it misbehaves, install {cli.tested}." if cli.tested else "Check its first runs."
-    return Finding(
+    return Diagnosis(
         "runtime", name, "warning", f"{version}, not tested", fix, version, False, models
     )
 
 
-async def _settings(home: Home) -> Finding:
+async def _settings(home: Home) -> Diagnosis:
     configuration = load_configuration(home)
     runtime = create_agent_runtime(configuration.settings)
     model = find_model(configuration.settings, "judge")
@@ -101,47 +101,47 @@ async def _settings(home: Home) -> Finding:
     is_on_its_own = not configuration.settings.confine and sys.platform == "linux"
     if runtime.name == "claude" and is_on_its_own and (problem := await bubblewrap_problem()):
         fixes.append(f"With `confine` off, Claude Code's shell has no sandbox at all: {problem}.")
-    return Finding("settings", "settings", "warning" if fixes else "ok", detail, "\n".join(fixes))
+    return Diagnosis("settings", "settings", "warning" if fixes else "ok", detail, "\n".join(fixes))
 
 
-async def _git() -> Finding:
+async def _git() -> Diagnosis:
     version = await _version_of("git")
     if version is None or tuple(map(int, version.split("."))) < OLDEST_GIT:
         raise Refused(f"{version or 'none'} was found.", "Install git 2.32 or later.")
-    return Finding("git", "git", "ok", version, version=version)
+    return Diagnosis("git", "git", "ok", version, version=version)
 
 
-async def _sandbox(home: Home) -> Finding:
+async def _sandbox(home: Home) -> Diagnosis:
     await try_sandbox(home)
-    return Finding("sandbox", "sandbox", "ok", "plugins are confined")
+    return Diagnosis("sandbox", "sandbox", "ok", "plugins are confined")
 
 
-async def _confinement(home: Home) -> Finding:
+async def _confinement(home: Home) -> Diagnosis:
     if not load_configuration(home).settings.confine:
         detail = "agents, setup and checks run with all of your rights"
-        return Finding("sandbox", "confinement", "warning", detail, "ooo config set confine true")
+        return Diagnosis("sandbox", "confinement", "warning", detail, "ooo config set confine true")
     sandbox = await proven_sandbox(home)
     held = "agents, setup and checks" if sandbox.confines_agents else "setup and checks"
-    return Finding("sandbox", "confinement", "ok", f"{held} are confined, by {sandbox.name}")
+    return Diagnosis("sandbox", "confinement", "ok", f"{held} are confined, by {sandbox.name}")
 
 
-async def _store(home: Home) -> Finding:
+async def _store(home: Home) -> Diagnosis:
     read_lock(home)
     if not home.events.exists():
-        return Finding("store", "store", "ok", f"nothing is stored yet in {home.path}")
+        return Diagnosis("store", "store", "ok", f"nothing is stored yet in {home.path}")
     async with open_store(home.events) as store:
         await store.verify()
-    return Finding("store", "store", "ok", f"{home.events} is sound")
+    return Diagnosis("store", "store", "ok", f"{home.events} is sound")
 
 
-async def _exposing_branches(home: Home, here: Path) -> list[Finding]:
-    """In this repository, and in each that the store knows a run of."""
+async def _exposing_branches(home: Home, here: Path) -> list[Diagnosis]:
+    """Finds branches that hold uncommitted files, here and in every repository that had a run."""
     folders = {here}
     with suppress(OuroborosError, OSError):
         if home.events.exists():
             async with open_store(home.events) as store:
                 folders |= await project_roots(store, "run")
-    found: dict[object, list[Finding]] = {}
+    found: dict[object, list[Diagnosis]] = {}
     for folder in sorted(folders):
         with suppress(OuroborosError, OSError):
             project = await find_project(folder, home)
@@ -151,7 +151,7 @@ async def _exposing_branches(home: Home, here: Path) -> list[Finding]:
     return [finding for findings in found.values() for finding in findings]
 
 
-def _exposure(root: Path, ref: str, paths: list[str]) -> Finding:
+def _exposure(root: Path, ref: str, paths: list[str]) -> Diagnosis:
     name = ref.split("/", 2)[2]
     secrets_first = sorted(paths, key=lambda path: not has_secret_name(path))
     detail = f"in {root}, it holds files that you never committed: {listed(secrets_first, 10)}"
@@ -162,15 +162,15 @@ def _exposure(root: Path, ref: str, paths: list[str]) -> Finding:
         remote, _, branch = name.partition("/")
         deletion = shlex.join([*git, "push", remote, "--delete", branch])
         fix = f"It has been pushed. Replace any secret in those files, and delete it: {deletion}"
-    return Finding("branch", one_line(name), "warning", one_line(detail), printable(fix))
+    return Diagnosis("branch", one_line(name), "warning", one_line(detail), printable(fix))
 
 
-async def _host(name: str, home: Home) -> Finding:
+async def _host(name: str, home: Home) -> Diagnosis:
     layout = layout_of(name, home)
     changes = plan(layout, "force")
     if not changes:
-        return Finding("host", name, "ok", "set up")
+        return Diagnosis("host", name, "ok", "set up")
     force = " --force" if any(each.needs_backup for each in changes) else ""
     state = "out of date" if is_registered(layout) else "not set up"
     detail = "it has another Ouroboros" if force else state
-    return Finding("host", name, "warning", detail, f"ooo setup --runtime {name}{force}")
+    return Diagnosis("host", name, "warning", detail, f"ooo setup --runtime {name}{force}")

@@ -2,7 +2,7 @@
 
 from collections.abc import Awaitable, Callable, Iterable, Mapping
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import TYPE_CHECKING, TypeVar
 
 import click
 
@@ -10,6 +10,7 @@ from ...kernel.errors import EXIT_NOT_PASSED, BadInput, OuroborosError, explaine
 from ...kernel.home import Home
 from ...plugins.installed import Plugin, find_entry, load_plugin, require_entry
 from ...plugins.lock import LockEntry, lock_path, read_entries, read_lock
+from ...plugins.manage.admission import Allowances
 from ..output import json_option, print_error, print_note, report, table
 from . import plugin_views as views
 
@@ -18,6 +19,7 @@ if TYPE_CHECKING:
 
 T = TypeVar("T")
 R = TypeVar("R")
+_NO_EXCEPTIONS = Allowances()
 
 yes_option = click.option(
     "-y",
@@ -54,8 +56,11 @@ def install(
     names: tuple[str, ...],
     catalog: str | None,
     editable: bool,
+    unsigned: bool,
+    downgrade: bool,
+    signer: str | None,
+    yes: bool,
     as_json: bool,
-    **flags: Any,
 ) -> None:
     """Fetch a plugin, show what it asks for, and ask.
 
@@ -69,9 +74,9 @@ def install(
         found = await installer.find(source, ref=ref, editable=editable)
         return await installer.install_from(found, names)
 
-    plugins = _with_installer(work, **flags)
+    plugins = _with_installer(work, Allowances(unsigned, downgrade, signer), yes)
     data = [views.plugin_details(each) for each in plugins]
-    text = "\n".join(views.announced("Installed", each) for each in plugins)
+    text = "\n".join(views.describe_change("Installed", each) for each in plugins)
     report(data[0] if len(data) == 1 else data, text, as_json)
 
 
@@ -88,13 +93,13 @@ def info(source: str, ref: str, names: tuple[str, ...], as_json: bool) -> None:
     from ...plugins.marketplace.listing import versions
 
     async def look(installer: "Installer") -> Staged:
-        async with installer.opened(await installer.find(source, ref=ref)) as shelf:
-            return shelf.stage((await installer.choose(shelf, names))[0])
+        async with installer.open(await installer.find(source, ref=ref)) as opened:
+            return opened.stage((await installer.choose(opened, names))[0])
 
     home = Home.locate()
     if entry := find_entry(home, source):
         plugin = load_plugin(home, entry)
-        data, text = views.plugin_details(plugin), views.inspection(plugin, home)
+        data, text = views.plugin_details(plugin), views.describe_plugin(plugin, home)
     else:
         staged = _with_installer(look)
         entry = staged.entry
@@ -118,18 +123,13 @@ def outdated(as_json: bool) -> None:
 
     entries = _updatable(read_lock(Home.locate()).values())
     found, failed = _for_each(entries, newer_version)
-    rows: list[dict[str, Any]] = [
-        {
-            "name": name,
-            "version": entries[name].version,
-            "latest": latest,
-            "pinned": entries[name].pinned,
-        }
-        for name, latest in found.items()
+    newer = [(entries[name], latest) for name, latest in found.items()]
+    rows = [
+        {"name": entry.name, "version": entry.version, "latest": latest, "pinned": entry.pinned}
+        for entry, latest in newer
     ]
     cells = [
-        (row["name"], f"{row['version']}{' (pinned)' if row['pinned'] else ''}", row["latest"])
-        for row in rows
+        (entry.name, entry.version + " (pinned)" * entry.pinned, latest) for entry, latest in newer
     ]
     text = table([("NAME", "INSTALLED", "LATEST"), *cells]) if rows else "Nothing newer was found."
     _finish(rows, text, as_json, failed)
@@ -141,14 +141,17 @@ def outdated(as_json: bool) -> None:
 @_signer_option
 @yes_option
 @json_option
-def update(names: tuple[str, ...], as_json: bool, **flags: Any) -> None:
+def update(
+    names: tuple[str, ...], unsigned: bool, signer: str | None, yes: bool, as_json: bool
+) -> None:
     """Take newer versions, showing what changed. Without a NAME, of all that are not pinned."""
     from ...plugins.manage.update import update_plugin
 
     home = Home.locate()
     unpinned = (entry for entry in read_lock(home).values() if not entry.pinned)
     entries = _updatable([require_entry(home, name) for name in names] or unpinned)
-    _report_each("Updated to", *_for_each(entries, update_plugin, **flags), as_json)
+    allowed = Allowances(unsigned=unsigned, signer=signer)
+    _report_each("Updated to", *_for_each(entries, update_plugin, allowed, yes), as_json)
 
 
 @click.command()
@@ -160,7 +163,7 @@ def rollback(name: str, as_json: bool) -> None:
     from ..session import with_caller
 
     plugin = with_caller(lambda caller: roll_back(name, caller))
-    report(views.plugin_details(plugin), views.announced("Went back to", plugin), as_json)
+    report(views.plugin_details(plugin), views.describe_change("Went back to", plugin), as_json)
 
 
 @click.command()
@@ -171,7 +174,7 @@ def rollback(name: str, as_json: bool) -> None:
 @_signer_option
 @yes_option
 @json_option
-def sync(lock: Path | None, as_json: bool, **flags: Any) -> None:
+def sync(lock: Path | None, unsigned: bool, signer: str | None, yes: bool, as_json: bool) -> None:
     """Install exactly what a plugins.lock names. By default, your own. No grant is copied."""
     from ...plugins.manage.update import sync_plugin
     from ...plugins.stored import is_foreign
@@ -179,7 +182,8 @@ def sync(lock: Path | None, as_json: bool, **flags: Any) -> None:
     path = lock or lock_path(Home.locate())
     if is_foreign(path):
         raise BadInput(f"{path} is not a lock of ours.", "For `ouroboros-ai`'s: ooo plugin import")
-    _report_each("Installed", *_for_each(read_entries(path), sync_plugin, **flags), as_json)
+    allowed = Allowances(unsigned=unsigned, signer=signer)
+    _report_each("Installed", *_for_each(read_entries(path), sync_plugin, allowed, yes), as_json)
 
 
 @click.command("import")
@@ -188,14 +192,16 @@ def import_plugins(as_json: bool) -> None:
     """Take over the plugins that ouroboros-ai installed, without their grants."""
     from ...plugins import stored
     from ...plugins.manage import incumbent
-    from ...plugins.manage.update import take_over
+    from ...plugins.manage.update import import_plugin
 
     home = Home.locate()
-    with stored.changing(home):
-        theirs = {each.name: each for each in incumbent.read_theirs(home)}
+    with stored.locked_for_writing(home):
+        found = {each.name: each for each in incumbent.read_incumbent_plugins(home)}
         if stored.is_foreign(lock_path(home)):
-            print_note(f"The lock and grants of `ouroboros-ai` are in {incumbent.set_aside(home)}.")
-    _report_each("Imported", *_for_each(theirs, take_over), as_json)
+            print_note(
+                f"The lock and grants of `ouroboros-ai` are in {incumbent.move_to_backup(home)}."
+            )
+    _report_each("Imported", *_for_each(found, import_plugin), as_json)
 
 
 def _updatable(entries: Iterable[LockEntry]) -> dict[str, LockEntry]:
@@ -203,20 +209,24 @@ def _updatable(entries: Iterable[LockEntry]) -> dict[str, LockEntry]:
 
 
 def _with_installer(
-    work: Callable[["Installer"], Awaitable[T]], yes: bool = False, **allowed: Any
+    work: Callable[["Installer"], Awaitable[T]],
+    allowed: Allowances = _NO_EXCEPTIONS,
+    yes: bool = False,
 ) -> T:
-    from ...plugins.manage.admission import Allowances
     from ...plugins.manage.install import Installer
     from ..session import with_caller
     from .download_bar import download_bar
 
-    return with_caller(lambda it: work(Installer(it, Allowances(**allowed), download_bar)), yes=yes)
+    return with_caller(lambda it: work(Installer(it, allowed, download_bar)), yes=yes)
 
 
 def _for_each(
-    items: Mapping[str, T], act: Callable[[T, "Installer"], Awaitable[R | None]], **flags: Any
+    items: Mapping[str, T],
+    act: Callable[[T, "Installer"], Awaitable[R | None]],
+    allowed: Allowances = _NO_EXCEPTIONS,
+    yes: bool = False,
 ) -> tuple[dict[str, R], bool]:
-    """What came of them, by name, and whether any failed. One that does holds up no other."""
+    """The results by name, and whether any failed. A failure does not stop the others."""
     results: dict[str, R] = {}
     failed: list[str] = []
 
@@ -230,12 +240,12 @@ def _for_each(
                 known = explained(error)
                 print_error(OuroborosError(f"{name}: {known.message}", known.hint))
 
-    _with_installer(work, **flags)
+    _with_installer(work, allowed, yes)
     return results, bool(failed)
 
 
 def _report_each(verb: str, plugins: Mapping[str, Plugin], failed: bool, as_json: bool) -> None:
-    text = "\n".join(views.announced(verb, each) for each in plugins.values())
+    text = "\n".join(views.describe_change(verb, each) for each in plugins.values())
     data = [views.plugin_details(each) for each in plugins.values()]
     _finish(data, text or "Nothing was changed.", as_json, failed)
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Awaitable, Callable
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import TYPE_CHECKING, TypeVar
 
 import click
 
@@ -31,7 +31,7 @@ _folder_option = click.option(
 
 
 def _folder_either_way(command: Callable[..., None]) -> Callable[..., None]:
-    """`init` takes the folder as an argument and `publish` as an option, so both come to mind."""
+    """`init` takes the folder as an argument and `publish` as an option, so both are accepted."""
     option = click.option("--marketplace", "named", type=_FOLDER, help="The same as FOLDER.")
     return click.argument("folder", type=_FOLDER, required=False)(option(command))
 
@@ -57,8 +57,12 @@ def add(
     from . import marketplace_views as views
     from .download_bar import download_bar
 
-    options: dict[str, Any] = {"ref": ref, "fingerprint": fingerprint, "bar": download_bar}
-    added = with_caller(lambda caller: add_marketplace(name, address, caller, **options), yes=yes)
+    added = with_caller(
+        lambda caller: add_marketplace(
+            name, address, caller, ref=ref, fingerprint=fingerprint, bar=download_bar
+        ),
+        yes=yes,
+    )
     report(
         views.marketplace_row(Home.locate(), name),
         f"✓ Added {name}, with the root fingerprint {added.fingerprint}\nTry: ooo plugin search",
@@ -113,7 +117,7 @@ def refresh(names: tuple[str, ...], as_json: bool) -> None:
     chosen = list(dict.fromkeys(names)) or added_names(home)
     failures = with_caller(lambda caller: marketplaces.refresh(chosen, caller, download_bar))
     rows = [views.marketplace_row(home, name, failures.get(name)) for name in chosen]
-    report(rows, views.refreshed(rows), as_json)
+    report(rows, views.describe_refresh(rows), as_json)
     for error in failures.values():
         print_error(error)
     if failures:
@@ -139,11 +143,11 @@ def search(words: tuple[str, ...], only: str | None, limit: int, as_json: bool) 
     It reads what `ooo marketplace refresh` last fetched, and needs no network.
     """
     from ...plugins.marketplace import listing
-    from ...plugins.marketplace.offers import Wanted
+    from ...plugins.marketplace.offers import PluginSpec
     from . import marketplace_views as views
 
     home, query = Home.locate(), " ".join(words)
-    names = Wanted(only, "", None).marketplaces(home)
+    names = PluginSpec(only, "", None).marketplaces(home)
     lines, warnings = views.readable_lines(home, names)
     found = listing.search(lines, query)
     rows = views.search_rows(home, found[:limit])
@@ -168,7 +172,7 @@ def init(folder: Path, name: str | None, days: int, keys: Path | None, as_json: 
 
     operator, site = _operate(folder, keys, lambda operator: operator.init(name, days))
     facts = views.site_facts(site, operator.keyring)
-    report(facts, views.created(facts), as_json)
+    report(facts, views.describe_new_site(facts), as_json)
 
 
 @click.command()
@@ -225,7 +229,7 @@ def renew(
     from . import marketplace_views as views
 
     operator, site = _operate(_one_of(folder, named), keys, lambda it: it.renew(days))
-    text = f"✓ Renewed {site.index.name} until {views.moment(site.expires_at)}."
+    text = f"✓ Renewed {site.index.name} until {views.format_time(site.expires_at)}."
     report(views.site_facts(site, operator.keyring), text, as_json)
 
 

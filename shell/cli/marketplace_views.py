@@ -2,14 +2,14 @@
 
 import shlex
 from collections.abc import Mapping, Sequence
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Literal, TypedDict
 
 from ...kernel.errors import OuroborosError
 from ...kernel.home import Home
 from ...kernel.text import counted, one_line
 from ...plugins.lock import read_lock
 from ...plugins.marketplace.added import read_marketplace
-from ...plugins.marketplace.listing import Line, read_listing
+from ...plugins.marketplace.listing import ListedPlugin, read_listing
 from ...plugins.marketplace.near_names import nearest
 from ...plugins.marketplace.offers import NONE_ADDED
 from ...plugins.revocations import read_revocations
@@ -21,15 +21,51 @@ if TYPE_CHECKING:
     from ...plugins.marketplace.keyring import Keyring
     from ...plugins.marketplace.site import Site
 
-Row = Mapping[str, Any]
+
+class MarketplaceRow(TypedDict):
+    name: str
+    state: Literal["current", "expired"]
+    error: str | None
+    kind: str
+    address: str
+    ref: str | None
+    fingerprint: str
+    plugins: int
+    refreshed_at: str
+    expires_at: str
 
 
-def moment(text: str) -> str:
+class DamagedRow(TypedDict):
+    name: str
+    state: Literal["damaged"]
+    error: str
+
+
+Row = MarketplaceRow | DamagedRow
+
+
+class SearchRow(TypedDict):
+    name: str
+    version: str
+    marketplace: str
+    description: str
+    publisher: dict[str, str]
+    publisher_name: str
+    digest: str
+    versions: list[str]
+    revoked: str | None
+    installed: str | None
+
+
+SiteFacts = Mapping[str, str]
+
+
+def format_time(text: str) -> str:
     return f"{text[:16].replace('T', ' ')} UTC"
 
 
 def marketplace_row(home: Home, name: str, failure: OuroborosError | None = None) -> Row:
-    from ...plugins.packaging.fetching import shown
+    from ...plugins.packaging.fetching import redacted_url
 
     try:
         found = read_marketplace(home, name)
@@ -41,7 +77,7 @@ def marketplace_row(home: Home, name: str, failure: OuroborosError | None = None
         "state": "expired" if found.is_expired else "current",
         "error": failure and failure.message,
         "kind": found.kind,
-        "address": shown(found.address),
+        "address": redacted_url(found.address),
         "ref": found.ref,
         "fingerprint": found.fingerprint,
         "plugins": plugins,
@@ -54,19 +90,19 @@ def marketplace_table(rows: Sequence[Row]) -> str:
     return "\n\n".join(map(_marketplace_lines, rows)) or NONE_ADDED
 
 
-def refreshed(rows: Sequence[Row]) -> str:
+def describe_refresh(rows: Sequence[Row]) -> str:
     lines = [
         f"✗ {row['name']} was not refreshed."
-        if row["error"]
+        if row["state"] == "damaged" or row["error"]
         else f"✓ {row['name']} offers {counted(row['plugins'], 'plugin')}."
         for row in rows
     ]
     return "\n".join(lines) or NONE_ADDED
 
 
-def readable_lines(home: Home, names: Sequence[str]) -> tuple[list[Line], list[str]]:
-    """And warnings. One marketplace's damage does not hide the others."""
-    lines: list[Line] = []
+def readable_lines(home: Home, names: Sequence[str]) -> tuple[list[ListedPlugin], list[str]]:
+    """The listed plugins, and warnings. A damaged marketplace does not hide the others."""
+    lines: list[ListedPlugin] = []
     warnings: list[str] = []
     for name in names:
         try:
@@ -78,10 +114,10 @@ def readable_lines(home: Home, names: Sequence[str]) -> tuple[list[Line], list[s
     return lines, warnings
 
 
-def search_rows(home: Home, found: Sequence[Line]) -> list[Row]:
+def search_rows(home: Home, found: Sequence[ListedPlugin]) -> list[SearchRow]:
     installed = read_lock(home)
     revoked = {each.digest: each.reason for each in read_revocations(home)}
-    rows: list[Row] = []
+    rows: list[SearchRow] = []
     for line in found:
         offers = line.offers()
         usable = [each for each in offers if each.digest not in revoked]
@@ -104,11 +140,11 @@ def search_rows(home: Home, found: Sequence[Line]) -> list[Row]:
     return rows
 
 
-def search_table(rows: Sequence[Row]) -> str:
+def search_table(rows: Sequence[SearchRow]) -> str:
     cells = [
         (
             f"{row['marketplace']}/{row['name']}",
-            row["version"] + _standing(row),
+            row["version"] + _install_note(row),
             one_line(row["publisher_name"], 24),
             one_line(row["description"] if row["revoked"] is None else row["revoked"], 60),
         )
@@ -117,7 +153,7 @@ def search_table(rows: Sequence[Row]) -> str:
     return table([("PLUGIN", "VERSION", "PUBLISHER", "DESCRIPTION"), *cells])
 
 
-def no_match(query: str, marketplaces: Sequence[str], lines: Sequence[Line]) -> str:
+def no_match(query: str, marketplaces: Sequence[str], lines: Sequence[ListedPlugin]) -> str:
     if not marketplaces:
         return NONE_ADDED
     finding = f"No plugin matches `{one_line(query, 80)}`." if query else "No plugin is on offer."
@@ -125,7 +161,7 @@ def no_match(query: str, marketplaces: Sequence[str], lines: Sequence[Line]) -> 
     return f"{finding} {near or '`ooo marketplace refresh` fetches what is new.'}"
 
 
-def site_facts(site: "Site", keyring: "Keyring") -> Row:
+def site_facts(site: "Site", keyring: "Keyring") -> SiteFacts:
     from ...plugins.marketplace.metadata import fingerprint, role_key
 
     return {
@@ -138,17 +174,17 @@ def site_facts(site: "Site", keyring: "Keyring") -> Row:
     }
 
 
-def created(facts: Row) -> str:
+def describe_new_site(facts: SiteFacts) -> str:
     folder = shlex.quote(facts["folder"])
     return (
         f"✓ Made the marketplace {facts['name']} in {facts['folder']}\n{key_lines(facts)}\n"
         "Tell your users the fingerprint. Back the keys up, and never publish them.\n"
-        f"Run `ooo marketplace renew` before {moment(facts['expires_at'])}, when it expires.\n"
+        f"Run `ooo marketplace renew` before {format_time(facts['expires_at'])}, when it expires.\n"
         f"Next: ooo plugin publish FILE --marketplace {folder}"
     )
 
 
-def key_lines(facts: Row) -> str:
+def key_lines(facts: SiteFacts) -> str:
     return _labelled(
         ("Root fingerprint", facts["fingerprint"]),
         ("Root key", facts["root_key"]),
@@ -156,7 +192,7 @@ def key_lines(facts: Row) -> str:
     )
 
 
-def release_facts(done: "Published") -> Row:
+def release_facts(done: "Published") -> Mapping[str, object]:
     release = done.release
     return {
         "name": done.name,
@@ -174,8 +210,8 @@ def _marketplace_lines(row: Row) -> str:
     return f"{row['name']}: {counted(row['plugins'], 'plugin')}\n" + _labelled(
         ("Address", row["address"] + (f" ({row['ref']})" if row["ref"] else "")),
         ("Fingerprint", row["fingerprint"]),
-        ("Refreshed", moment(row["refreshed_at"])),
-        (expiry, moment(row["expires_at"])),
+        ("Refreshed", format_time(row["refreshed_at"])),
+        (expiry, format_time(row["expires_at"])),
     )
 
 
@@ -183,7 +219,7 @@ def _labelled(*rows: tuple[str, str]) -> str:
     return "\n".join(f"  {line}" for line in table(rows).split("\n"))
 
 
-def _standing(row: Row) -> str:
+def _install_note(row: SearchRow) -> str:
     if row["revoked"] is not None:
         return " (revoked)"
     if row["installed"] == row["version"]:

@@ -1,6 +1,6 @@
 """`ooo plugin`. What changes anything is imported late, to keep `--help` and `list` quick."""
 
-from typing import Any
+from pathlib import Path
 
 import click
 
@@ -59,7 +59,7 @@ def inspect(name: str, as_json: bool) -> None:
     found = load_plugin(home, require_entry(home, name))
     if as_json:
         return print_json(views.plugin_details(found))
-    return print_result(views.inspection(found, home))
+    return print_result(views.describe_plugin(found, home))
 
 
 @plugin.command()
@@ -96,17 +96,17 @@ def trust(
     Each flag that takes a value can be repeated. With no flag, it asks.
     """
     from ...plugins.manage.access import switch_program, trust_plugin
-    from ...plugins.manage.grant_changes import Change
+    from ...plugins.manage.grant_changes import GrantChange
     from ..session import with_caller
 
     allow = Reach(
         lists["allow_host"], lists["allow_env"], lists["allow_read"], lists["allow_write"]
     )
     sandboxed = None if no_sandbox is None else not no_sandbox
-    change = Change(lists["scope"], allow, lists["revoke"], sandboxed, granted_by)
+    change = GrantChange(lists["scope"], allow, lists["revoke"], sandboxed, granted_by)
     if program := first_party_program(name):
         if change.adds or change.removes:
-            raise _is_first_party(name, "has no grants")
+            raise _first_party_error(name, "has no grants")
         with_caller(lambda caller: switch_program(program, caller, on=True))
         return _report_program(program, as_json)
     trusted = with_caller(lambda caller: trust_plugin(name, change, caller), yes=yes)
@@ -140,7 +140,7 @@ def remove(name: str, as_json: bool) -> None:
     from ..session import with_caller
 
     if first_party_program(name):
-        raise _is_first_party(name, "cannot be removed")
+        raise _first_party_error(name, "cannot be removed")
     entry = with_caller(lambda caller: remove_plugin(name, caller))
     if as_json:
         print_json({"name": entry.name, "version": entry.version, "removed": True})
@@ -157,12 +157,14 @@ def publisher() -> None:
 @click.argument("name")
 @author_commands.signer_options
 @json_option
-def add_publisher(name: str, as_json: bool, **given: Any) -> None:
+def add_publisher(
+    name: str, key: Path | None, identity: str | None, issuer: str | None, as_json: bool
+) -> None:
     """Know a publisher, by public key or by Sigstore identity."""
     from ...plugins.manage.access import change_publisher
     from ..session import with_caller
 
-    if (signer := author_commands.given_signer(**given)) is None:
+    if (signer := author_commands.given_signer(key, identity, issuer)) is None:
         raise BadInput("Give --key FILE, or --identity with --issuer.")
     with_caller(lambda caller: change_publisher(name, signer, caller))
     report({"name": name, **signer.to_json()}, f"✓ {name} is {signer}", as_json)
@@ -190,7 +192,7 @@ def remove_publisher(name: str, as_json: bool) -> None:
 
 
 def _report(changed: Plugin, headline: str, as_json: bool) -> None:
-    report(views.plugin_details(changed), f"{headline}\n{views.standing(changed)}", as_json)
+    report(views.plugin_details(changed), f"{headline}\n{views.describe_grant(changed)}", as_json)
 
 
 def _report_program(program: Manifest, as_json: bool) -> None:
@@ -204,7 +206,7 @@ def _report_program(program: Manifest, as_json: bool) -> None:
         print_result(f"{name} is enabled. It ships with Ouroboros, and runs with your rights.")
 
 
-def _is_first_party(name: str, consequence: str) -> BadInput:
+def _first_party_error(name: str, consequence: str) -> BadInput:
     return BadInput(
         f"`{name}` ships with Ouroboros, and {consequence}.",
         f"To turn it off: ooo plugin disable {name}",

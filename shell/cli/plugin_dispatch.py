@@ -52,7 +52,7 @@ class PluginCommand(click.Command):
         if not words:
             print_note(_plugin_help(manifest))
             ctx.exit(EXIT_BAD_INPUT)
-        # An older manifest declares no options, so only the plugin itself can tell of them.
+        # An older manifest declares no options, so `--help` goes to the plugin itself.
         command = manifest.command(words[0])
         if command and words[1:] in _HELP and manifest.runs_in_workspace:
             print_result(_command_help(command))

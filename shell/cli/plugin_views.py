@@ -1,7 +1,6 @@
 """An installed plugin as JSON and as text."""
 
 from collections.abc import Sequence
-from typing import Any
 
 from ...kernel.home import Home
 from ...kernel.text import one_line
@@ -14,7 +13,7 @@ from ...plugins.trust import grant_data
 from ..output import table
 
 
-def plugin_row(plugin: Plugin) -> dict[str, Any]:
+def plugin_row(plugin: Plugin) -> dict[str, object]:
     return {
         **plugin.entry.to_json(),
         "trust_state": plugin.state,
@@ -28,7 +27,7 @@ def plugin_row(plugin: Plugin) -> dict[str, Any]:
     }
 
 
-def plugin_details(plugin: Plugin) -> dict[str, Any]:
+def plugin_details(plugin: Plugin) -> dict[str, object]:
     manifest = plugin.manifest
     return plugin_row(plugin) | {
         "plugin_home": str(plugin.folder),
@@ -39,7 +38,7 @@ def plugin_details(plugin: Plugin) -> dict[str, Any]:
     }
 
 
-def manifest_facts(manifest: Manifest) -> dict[str, Any]:
+def manifest_facts(manifest: Manifest) -> dict[str, object]:
     return {
         "name": manifest.name,
         "version": manifest.version,
@@ -50,15 +49,15 @@ def manifest_facts(manifest: Manifest) -> dict[str, Any]:
     }
 
 
-def announced(verb: str, plugin: Plugin) -> str:
+def describe_change(verb: str, plugin: Plugin) -> str:
     entry = plugin.entry
-    lines = [f"✓ {verb} {entry.name} {entry.version}.", standing(plugin)]
+    lines = [f"✓ {verb} {entry.name} {entry.version}.", describe_grant(plugin)]
     if plugin.manifest and not (plugin.disabled or plugin.missing):
         lines.append(f"Try: ooo {entry.namespace} --help")
     return "\n".join(lines)
 
 
-def program_details(manifest: Manifest, *, disabled: bool) -> dict[str, Any]:
+def program_details(manifest: Manifest, *, disabled: bool) -> dict[str, object]:
     return {
         "name": manifest.name,
         "version": manifest.version,
@@ -80,7 +79,7 @@ def plugin_table(plugins: Sequence[Plugin]) -> str:
     return table(rows)
 
 
-def inspection(plugin: Plugin, home: Home) -> str:
+def describe_plugin(plugin: Plugin, home: Home) -> str:
     entry, manifest = plugin.entry, plugin.manifest
     facts = [
         ("State", _state(plugin)),
@@ -95,10 +94,10 @@ def inspection(plugin: Plugin, home: Home) -> str:
             (f"ooo {each.namespace} {each.name}", each.summary) for each in manifest.commands
         ]
         lines += ["Commands:", *effects.aligned(commands)]
-    return "\n".join([*lines, standing(plugin)])
+    return "\n".join([*lines, describe_grant(plugin)])
 
 
-def standing(plugin: Plugin) -> str:
+def describe_grant(plugin: Plugin) -> str:
     """What it may do, what it lacks, and what to type next."""
     manifest, grant, name = plugin.manifest, plugin.grant, plugin.entry.name
     if plugin.trust_error:

@@ -60,7 +60,7 @@ class _Root(click.Group):
         try:
             return super().invoke(ctx)
         except click.UsageError as error:
-            # Click prints these itself, and they repeat what was typed.
+            # Click prints these itself, and they quote what was typed, which may be a secret.
             if (shown := showable(error.format_message())) != error.format_message():
                 raise click.UsageError(shown, error.ctx) from None
             raise

@@ -43,7 +43,7 @@ def test_plugin_code_is_started_from_one_place():
 
     everywhere = ("shell", "firewall", "plugins", "kernel", "programs")
     assert outside_the_sandbox("run_confined", *everywhere) == {"firewall/plugin/launch.py"}
-    assert outside_the_sandbox("Launcher") == {
+    assert outside_the_sandbox("PluginLauncher") == {
         *("firewall/plugin/launch.py", "firewall/plugin/target.py"),
         *("firewall/plugin/hooks.py", "firewall/plugin/rewind.py"),
         "firewall/plugin/execution.py",

@@ -8,7 +8,9 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
 
-from ouroboros.firewall.sandbox import Policy, landlock, run_confined
+from ouroboros.firewall.sandbox import landlock
+from ouroboros.firewall.sandbox.confined import run_confined
+from ouroboros.firewall.sandbox.policy import Policy
 from ouroboros.kernel.home import Home
 from support.command import BIN
 

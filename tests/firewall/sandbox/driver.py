@@ -9,7 +9,9 @@ from pathlib import Path
 
 from attempts import ALWAYS, ATTEMPTS
 
-from ouroboros.firewall.sandbox import Policy, landlock, run_confined
+from ouroboros.firewall.sandbox import landlock
+from ouroboros.firewall.sandbox.confined import run_confined
+from ouroboros.firewall.sandbox.policy import Policy
 from ouroboros.kernel.home import Home
 
 SCRIPT = Path(__file__).with_name("attempts.py")
@@ -71,9 +73,11 @@ def main(root, abi, listed, unlisted):
             "unix": unix.getsockname(),
             "datagrams": datagrams.getsockname()[1],
         }
-        changing = ("write", "all", "unconfined")
+        locked_for_writing = ("write", "all", "unconfined")
         return {
-            grant: outcomes_under(grant, root / (grant if grant in changing else "kept"), facts)
+            grant: outcomes_under(
+                grant, root / (grant if grant in locked_for_writing else "kept"), facts
+            )
             for grant in ([*ALWAYS] if abi else ["unconfined"])
         }
 

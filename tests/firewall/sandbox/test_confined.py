@@ -9,8 +9,9 @@ import tracemalloc
 import psutil
 import pytest
 
-from ouroboros.firewall.sandbox import CannotEnforce, Policy, landlock, linux, paths, seccomp
+from ouroboros.firewall.sandbox import landlock, linux, paths, seccomp
 from ouroboros.firewall.sandbox.bpf import ALLOW, Case
+from ouroboros.firewall.sandbox.policy import CannotEnforce, Policy
 from ouroboros.kernel.process import CannotStart
 from support.command import wait_until
 from support.processes import is_alive, pids_in, stubborn_family

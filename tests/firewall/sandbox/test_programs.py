@@ -6,7 +6,7 @@ import sys
 
 import pytest
 
-from ouroboros.firewall.sandbox import Policy
+from ouroboros.firewall.sandbox.policy import Policy
 
 pytestmark = pytest.mark.usefixtures("oldest_and_newest_abi")
 

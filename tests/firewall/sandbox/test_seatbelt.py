@@ -4,8 +4,8 @@ from pathlib import Path
 
 import pytest
 
-from ouroboros.firewall.sandbox import Policy
 from ouroboros.firewall.sandbox.paths import Access
+from ouroboros.firewall.sandbox.policy import Policy
 from ouroboros.firewall.sandbox.seatbelt import profile
 
 
