@@ -130,7 +130,7 @@ def git(tmp_path):
         for name, text in files.items():
             (folder / name).write_text(text)
         call("add", "-A")
-        call("commit", "-qm", "GrantChange")
+        call("commit", "-qm", "Change")
         return call("rev-parse", "HEAD")
 
     call("init", "-qb", "main")

@@ -37,7 +37,9 @@ def served(market, user):
 
 def changed(version, **fields):
     def edit(index):
-        return index.with_release("hello", version, index.plugins["hello"][version].but(**fields))
+        return index.with_release(
+            "hello", version, index.plugins["hello"][version].model_copy(update=fields)
+        )
 
     return edit
 
@@ -155,7 +157,10 @@ def dropped_version(market, _):
 
 
 def a_path_for_a_name(market, _):
-    sign(market, lambda it: it.but(plugins=it.plugins | {"../x": it.plugins["hello"]}))
+    sign(
+        market,
+        lambda it: it.model_copy(update={"plugins": it.plugins | {"../x": it.plugins["hello"]}}),
+    )
 
 
 def an_identity_without_an_issuer(market, monkeypatch):
