@@ -8,12 +8,12 @@ demo: .venv/.test
 	@PATH="$(CURDIR)/$(BIN):$$PATH" sh examples/demo.sh
 
 test: .venv/.test
-	$(BIN)/pytest -q -n auto -m "not agents and not browser and not tools and not stress"
+	$(BIN)/pytest -q -n auto --dist worksteal -m "not agents and not browser and not tools and not stress"
 
 agents: tests/agents/node_modules/.installed tests/agents/.venv/.installed
 
 test-agents: .venv/.test agents
-	$(BIN)/pytest -q -n auto -m agents
+	$(BIN)/pytest -q -n auto --dist worksteal -m agents
 
 test-browser: .venv/.test .venv/.browser
 	$(BIN)/pytest -q -m browser
@@ -21,12 +21,12 @@ test-browser: .venv/.test .venv/.browser
 toolchains: tests/toolchains/node_modules/.installed tests/toolchains/.venv/.installed
 
 test-tools: .venv/.test toolchains
-	$(BIN)/pytest -q -n auto -m tools
+	$(BIN)/pytest -q -n auto --dist worksteal -m tools
 
 # In a mount namespace of its own, where a test can mount a small disk and fill it.
 KILLS ?= 200
 stress: .venv/.test
-	KILLS=$(KILLS) unshare --map-root-user --mount $(BIN)/pytest -q -n auto -m stress
+	KILLS=$(KILLS) unshare --map-root-user --mount $(BIN)/pytest -q -n auto --dist worksteal -m stress
 
 # With loopback for its whole network, so what a part needs of a registry is fetched first.
 PARTS ?= side_by_side store scale copies

@@ -1,9 +1,12 @@
+import gc
 import os
+from functools import partial
 from pathlib import Path
 
 import pytest
 from hypothesis import settings
 
+from support import forks, workspaces
 from support.browser import open_page
 from support.command import Ooo
 from support.model_server import ModelServer
@@ -13,6 +16,17 @@ settings.register_profile("seeded", derandomize=True, deadline=None, database=No
 settings.load_profile("seeded")
 
 SHARED_DATA = Path(__file__).resolve().parents[2] / "shared" / "data"
+
+
+def pytest_collection_finish():
+    gc.freeze()  # Or each full collection would look through all that the tests have imported.
+
+
+@pytest.fixture(autouse=True, scope="session")
+def _one_true_start_of_each_command(tmp_path_factory):
+    base = tmp_path_factory.getbasetemp()
+    shared = base.parent if "PYTEST_XDIST_WORKER" in os.environ else base
+    forks.note_true_starts_in(shared / "true-starts")
 
 
 @pytest.fixture(autouse=True)
@@ -49,6 +63,11 @@ def model_server():
 @pytest.fixture
 def bench(ooo):
     return Bench(ooo)
+
+
+@pytest.fixture
+def try_work(bench, monkeypatch):
+    return partial(workspaces.try_work, bench, monkeypatch)
 
 
 @pytest.fixture

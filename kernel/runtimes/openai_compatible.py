@@ -1,7 +1,9 @@
 """Backend `openai`: any Chat Completions endpoint. It answers questions, and does no work."""
 
 import asyncio
+import functools
 import os
+import ssl
 from collections.abc import Mapping
 from typing import Any
 
@@ -28,10 +30,12 @@ class OpenAICompatible:
 
         # Local servers want no key, but the SDK insists on one.
         key = os.environ.get("OPENAI_API_KEY") or "none"
+        trusted = trusted_certificates(*map(os.environ.get, ("SSL_CERT_FILE", "SSL_CERT_DIR")))
+        http = openai.DefaultAsyncHttpxClient(verify=trusted)
         try:
             async with (
                 asyncio.timeout(self._timeout),
-                openai.AsyncOpenAI(api_key=key, timeout=None) as client,
+                openai.AsyncOpenAI(api_key=key, timeout=None, http_client=http) as client,
             ):
                 completion = await client.chat.completions.create(
                     model=self._model,
@@ -50,6 +54,14 @@ class OpenAICompatible:
             return Turn(fault=Fault("crashed", error.message))
         except (ValueError, LookupError, TypeError, AttributeError):
             return Turn(fault=Fault("crashed", "its reply is not a chat completion"))
+
+
+@functools.cache
+def trusted_certificates(_file: str | None, _folder: str | None) -> ssl.SSLContext:
+    """Reading them takes 50 ms. The arguments are the variables that say where they lie."""
+    import httpx2
+
+    return httpx2.create_ssl_context()
 
 
 def _turn(completion: Any) -> Turn:

@@ -102,26 +102,32 @@ class Ooo:
         self.true_start = False
         self._started = []
 
-    def can_fork(self, env):
-        is_usual = self.executable == str(BIN / "ooo") and forks.suits(env)
-        return is_usual and not self.true_start
+    def can_fork(self, args, env):
+        is_usual = self.executable == str(BIN / "ooo") and not self.true_start
+        return is_usual and forks.suits(args, env)
 
     def __call__(self, *args, code=0, cwd=None, env=None, input=""):
         """Run to the end and insist on the exit code; None accepts any."""
         argv, env = [self.executable, *map(str, args)], self.env | (env or {})
-        run = forks.run if self.can_fork(env) else _run
+        run = forks.run if self.can_fork(args, env) else _run
         done = run(argv, cwd=cwd or self.project, env=env, input=input, timeout=180)
+        if done.returncode == 0:
+            forks.note_true_start(args)
         report = f"exit {done.returncode}\nstdout:\n{done.stdout}\nstderr:\n{done.stderr}"
         assert code in (None, done.returncode), report
         assert "Internal error" not in done.stderr, report
         return Outcome(done.returncode, done.stdout, done.stderr)
 
-    def start(self, *args, env=None):
-        """Run in the background, in a process group of its own, as a shell would."""
+    def start(self, *args, env=None, may_fork=False):
+        """Run in the background, in a process group of its own, as a shell would.
+
+        `may_fork` is for a test that neither signals the process nor looks at it.
+        """
+        argv, env = [self.executable, *map(str, args)], self.env | (env or {})
         process = subprocess.Popen(
-            [self.executable, *map(str, args)],
+            forks.stand_in(argv) if may_fork and self.can_fork(args, env) else argv,
             cwd=self.project,
-            env=self.env | (env or {}),
+            env=env,
             stdin=subprocess.DEVNULL,
             stdout=subprocess.PIPE,
             stderr=subprocess.PIPE,

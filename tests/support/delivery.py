@@ -21,7 +21,7 @@ def meanwhile(bench, action, *flags, code=0):
     begun, go = bench.notes / "begun", bench.notes / "go"
     wait = f"touch '{begun}'; until [ -e '{go}' ]; do sleep 0.02; done; exec \"$@\""
     waiting = {"OUROBOROS_AGENT_COMMAND": f"sh -c {shlex.quote(wait)} sh {agent}"}
-    process = bench.ooo.start("run", bench.seed_file, *flags, env=waiting)
+    process = bench.ooo.start("run", bench.seed_file, *flags, env=waiting, may_fork=True)
     wait_until(lambda: begun.exists() or process.poll() is not None, 90)
     action()
     go.touch()

@@ -1,6 +1,11 @@
-"""Runs `ooo` as a fork of `preloaded.py`. TRUE_STARTS=1 turns that off for the whole suite."""
+"""Runs `ooo` as a fork of `preloaded.py`. TRUE_STARTS=1 turns that off for the whole suite.
+
+A fork has every module already, and would not show that a command fails to import one. So each
+command is started for real until it has succeeded once.
+"""
 
 import atexit
+import itertools
 import os
 import re
 import socket
@@ -18,12 +23,34 @@ from support import preloaded_call
 LANG = "C.UTF-8"
 _IS_ON = sys.platform == "linux" and not os.environ.get("TRUE_STARTS")
 _READ_AT_START = re.compile(r"PYTHON.*|LC_.*|LD_.*|TZ|OPENAI_LOG")
+_GROUPS = "audit brownfield config interview job lineage marketplace mcp pm plugin receipt seed"
 _starting = threading.Lock()
+_true_starts = None
 
 
-def suits(env):
-    """Whether a fork would behave as a true start does in this environment."""
-    return _IS_ON and env.get("LANG") == LANG and not any(map(_READ_AT_START.fullmatch, env))
+def note_true_starts_in(folder):
+    """All of pytest's workers share it."""
+    global _true_starts
+    folder.mkdir(exist_ok=True)
+    _true_starts = folder
+
+
+def suits(args, env):
+    """Whether a fork may take the place of a true start."""
+    is_usual = env.get("LANG") == LANG and not any(map(_READ_AT_START.fullmatch, env))
+    return bool(_IS_ON and is_usual and _true_starts and _mark_of(args).exists())
+
+
+def note_true_start(args):
+    if _true_starts:
+        _mark_of(args).touch()
+
+
+def _mark_of(args):
+    """By the command, and the subcommand if it has those. A call with neither counts as `-`."""
+    words = list(itertools.takewhile(re.compile("[a-z][a-z-]{1,30}").fullmatch, map(str, args)))
+    is_group = words and words[0] in _GROUPS.split()
+    return _true_starts / (" ".join(words[: 2 if is_group else 1]) or "-")
 
 
 def stand_in(argv):

@@ -9,8 +9,10 @@ from support import forks
 
 def connect(ooo, *flags, env=None, **options):
     argv, env = [ooo.executable, "mcp", "serve", *map(str, flags)], ooo.env | (env or {})
-    if ooo.can_fork(env):
+    if ooo.can_fork(argv[1:], env):
         argv = forks.stand_in(argv)
+    else:
+        forks.note_true_start(argv[1:])
     server = StdioServerParameters(command=argv[0], args=argv[1:], env=env, cwd=ooo.user_home)
     return Client(server, **options)
 

@@ -27,8 +27,8 @@ REPOSITORY = Path(__file__).resolve().parents[2]
 # What the product, or a library, imports only on first use.
 LIBRARIES = """
     anyio._backends._asyncio click.shell_completion concurrent.futures.thread encodings.idna
-    encodings.utf_8_sig httpcore2 jsonschema openai.resources.chat psutil rich.console rich.live
-    rich.table tomlkit yaml
+    encodings.utf_8_sig httpcore2 jsonschema openai.resources.chat.chat psutil rich.console
+    rich.live rich.table tomlkit yaml
 """
 
 
@@ -44,11 +44,13 @@ def preload():
 
 
 def build_what_is_deferred():
-    """Only what follows from the package's own files."""
+    """Only what is the same for every call."""
     from pydantic import BaseModel
 
     from ouroboros.kernel import prompts
+    from ouroboros.kernel.runtimes.openai_compatible import trusted_certificates
 
+    trusted_certificates(None, None)
     models = [BaseModel]
     for model in models:
         models += model.__subclasses__()
@@ -105,7 +107,7 @@ def become(request, streams):
 
 
 def run_main():
-    """Exits as Python does, but without freeing each module, which would copy every page."""
+    """Exits as Python does, but never frees each module, which would copy every page."""
     from ouroboros.shell.cli import main
 
     try:

@@ -50,7 +50,7 @@ def copy_for_nobody(root):
         pytest.skip("needs Python 3.11 or later in /usr/bin")
     source, code = Path(ouroboros.__file__).parent, root / "code"
     shutil.copytree(HERE, code)
-    for part in ("kernel", "firewall"):
+    for part in ("kernel", "firewall", "plugins"):
         shutil.copytree(source / part, code / "ouroboros" / part)
     for path in (root, *root.rglob("*")):
         os.chown(path, NOBODY, NOBODY)

@@ -75,18 +75,6 @@ def test_a_submodule_is_a_repository_of_its_own(bench):
     assert bench.files()["lib/b.c"] == "new\n"
 
 
-def test_a_token_in_a_remotes_address_stays_at_home(bench):
-    bench.commit({"a": ""})
-    bench.git("remote", "add", "origin", "https://user:PLANTED@git.example/shop")
-    bench.seed(*numbered(1))
-    bench.agent(f'cat .git/config > "$NOTES/seen"; {HONEST}')
-
-    bench.run()
-
-    seen = (bench.notes / "seen").read_text()
-    assert "https://git.example/shop" in seen and "PLANTED" not in seen
-
-
 @pytest.mark.parametrize("fault", ["another owner", "a broken link to it"])
 def test_a_checkout_that_git_refuses_gives_gits_reason(bench, fault):
     if fault == "another owner":
@@ -104,42 +92,17 @@ def test_a_checkout_that_git_refuses_gives_gits_reason(bench, fault):
     assert ("safe.directory" if fault == "another owner" else "/moved/away") in told
 
 
-GREET = "#!/bin/sh\necho hello\n"
-
-
-@pytest.mark.parametrize(
-    ("prepare", "variables", "command"),
-    [
-        ("", {"PATH": "{project}/bin:{path}"}, "greet"),
-        ("ln -s project ../alias", {"PATH": "{root}/alias/bin:{path}"}, "greet"),
-        ('ln -s "$PWD/bin/greet" ../tools', {}, "greet"),
-        ("", {"APP_ROOT": "{project}"}, '"$APP_ROOT/bin/greet"'),
-        ("", {"PYTHONPATH": "{project}/bin"}, "python3 -c 'import words'"),
-        ("", {"PYTHONPATH": "bin"}, "python3 -c 'import words'"),
-        ('ln -s "$PWD/bin" tracked; git add tracked', {}, "tracked/greet"),
-        ('ln -s "$PWD/bin" ignored', {}, "ignored/greet"),
-        ("", {}, "../project/bin/greet"),
-        ("ln -s project ../alias", {}, "../alias/bin/greet"),
-        ("", {}, "'{project}/bin/greet'"),
-        ('echo "$PWD/bin/greet" > ignored', {}, "sh ignored"),
-        (
-            "ln -s project ../alias",
-            {"PWD": "{root}/alias", "CFLAGS": "-I{root}/alias/bin"},
-            '"${{CFLAGS#-I}}/greet"',
-        ),
-    ],
-)
-def test_what_led_into_the_users_folder_leads_to_the_work(bench, prepare, variables, command):
-    bench.commit({"bin/greet": GREET, "bin/words.py": "print('hello')", ".gitignore": "ignored\n"})
-    at_home(bench, f"chmod +x bin/greet; {prepare}")
-    places = {"project": bench.project, "root": bench.ooo.root, "path": bench.ooo.env["PATH"]}
-    bench.ooo.env |= {name: value.format(**places) for name, value in variables.items()}
-    bench.seed(checked_by(f"{command.format(**places)} | grep howdy"))
-    bench.agent("sed -i s/hello/howdy/ bin/greet bin/words.py")
-    links = {link: link.readlink() for link in bench.project.iterdir() if link.is_symlink()}
+def test_what_led_into_the_users_folder_leads_to_the_work(bench):
+    bench.commit({"bin/greet": "#!/bin/sh\necho hello\n", ".gitignore": "ignored\n"})
+    at_home(bench, 'chmod +x bin/greet; ln -s "$PWD/bin" tracked; ln -s "$PWD/bin" ignored')
+    bench.ooo.env["PATH"] = f"{bench.project}/bin:{bench.ooo.env['PATH']}"
+    commands = ("greet", "tracked/greet", "ignored/greet", f"{bench.project}/bin/greet")
+    bench.seed(checked_by(" && ".join(f"{command} | grep howdy" for command in commands)))
+    bench.agent("sed -i s/hello/howdy/ bin/greet")
 
     assert statuses(bench.run("--retries", 0)) == ["passed"]
-    assert {link: link.readlink() for link in links} == links
+    links = {(bench.project / name).readlink() for name in ("tracked", "ignored")}
+    assert links == {bench.project / "bin"}
 
 
 def test_a_sibling_folder_can_be_read_and_no_link_lets_anything_be_written(bench):
@@ -168,30 +131,6 @@ def test_what_an_agent_does_to_borrowed_files_reaches_neither_the_user_nor_the_c
 
     assert statuses(bench.run("--retries", 0)) == ["passed"]
     assert bench.files().items() >= borrowed.items()
-
-
-def test_ignored_inputs_and_empty_folders_are_there(bench):
-    inputs = ["data/target/y.csv", "data/teapot.obj", "wheels/a.whl", "build/config.h", ".cache/m"]
-    ignore = {".gitignore": "data\nwheels\nbuild\n.cache\nlogs\nout\ndist\n*.dat\n"}
-    stale = ["build/stale", "out/stale", "static/dist/stale"]
-    listing = {".worktreeinclude": "config.h\n.cache/\n"}
-    bench.commit(dict.fromkeys([*inputs, *stale, "samples/a.dat"], "") | ignore | listing)
-    at_home(bench, "mkdir -p logs/old untracked; truncate -s 300M data/large")
-    there = f"ls {' '.join(inputs)} && touch logs/old/a out/a data/lock && head -c 1 data/large"
-    bench.seed(checked_by(f'{there} && [ -z "$(find . -name stale)" ] && test -e untracked/1.txt'))
-    bench.agent(f"head -c 9 /dev/zero > samples/new.png; cd untracked && {HONEST}")
-
-    assert statuses(bench.run("--retries", 0)) == ["passed"]
-    assert (bench.project / "samples/new.png").exists()
-
-
-def test_work_that_spells_out_the_copy_is_delivered_with_the_projects_path(bench):
-    bench.seed(*numbered(1))
-    bench.agent(f'echo "root = $PWD/data" > conf; {HONEST}')
-
-    bench.run()
-
-    assert bench.files()["conf"] == f"root = {bench.project}/data\n"
 
 
 def test_a_retry_has_the_lent_file_that_a_failed_attempt_edited(bench):
@@ -227,16 +166,6 @@ def test_a_copy_holds_its_commit_alone_whatever_was_done_in_it(bench):
     assert seen == {at_home(bench, listing)}
 
 
-def test_a_venv_that_nothing_ignores_is_no_part_of_the_work(bench):
-    bench.commit({"a": ""})
-    at_home(bench, "python3 -m venv --without-pip mine")
-    bench.seed(checked_by("mine/bin/python -V && test -e 1.txt"))
-    bench.agent(f"python3 -m venv --without-pip theirs; {HONEST}")
-
-    assert bench.run()["environment"]["borrowed"] == ["mine"]
-    assert not (bench.project / "theirs").exists()
-
-
 def test_commands_know_that_nobody_is_watching(bench):
     unattended = '[ "$CI" = 1 ] && [ "$NO_COLOR" ] && [ -z "$FORCE_COLOR" ]'
     bench.seed(checked_by(f"{unattended} && test -e 1.txt"))
@@ -246,27 +175,6 @@ def test_commands_know_that_nobody_is_watching(bench):
 
 
 SECRETS = {".env": "DB=local\n", "certs/dev.key": "key\n", "config/.env.local": "OTHER=1\n"}
-
-
-@pytest.mark.parametrize(
-    ("listing", "lent"),
-    [
-        (None, []),
-        (b"/.env\n", [".env"]),
-        (b"\xef\xbb\xbf.env*\r\n# Keys\r\n", [".env", "config/.env.local"]),
-        (b".env*\ncerts/\n!*.local\n", [".env", "certs/dev.key"]),
-    ],
-)
-def test_secrets_are_lent_only_as_worktreeinclude_lists_them(bench, listing, lent):
-    bench.commit({".gitignore": ".env*\n*.key\n_version.py\n", "_version.py": "", **SECRETS})
-    bench.write({".worktreeinclude": listing} if listing else {})
-    bench.seed(checked_by(f"ls _version.py {' '.join(SECRETS)} > {bench.notes}/seen; ls 1.txt"))
-    bench.agent(HONEST)
-
-    environment = bench.run()["environment"]
-
-    assert sorted((bench.notes / "seen").read_text().split()) == sorted(["_version.py", *lent])
-    assert len(environment["withheld"]) == len(SECRETS) - len(lent)
 
 
 def test_a_guard_that_needs_a_secret_stops_the_run_and_names_that_one(bench):

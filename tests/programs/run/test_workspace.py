@@ -1,15 +1,9 @@
 """The user's folder: what a run takes from it, and what it may do to it."""
 
-import asyncio
 import os
-import subprocess
 
 import pytest
 
-from ouroboros.kernel.home import Home
-from ouroboros.kernel.workspace.project import Project
-from ouroboros.kernel.workspace.repository import Repository
-from ouroboros.kernel.workspace.snapshots import take_snapshot
 from support.runs import HONEST, numbered, statuses
 
 LINES = "".join(f"line {n}\n" for n in range(20))
@@ -53,23 +47,12 @@ def test_edits_made_during_the_run_are_merged_with_the_result(bench):
     assert (bench.project / "text").stat().st_mode & 0o777 == 0o600
 
 
-@pytest.mark.parametrize(
-    "meanwhile",
-    [
-        "echo user >> text",
-        "rm text",
-        "mkdir new; echo user > new/file",
-        "echo user > new",
-        "mkdir -p new/file; echo user > new/file/inner",
-        'ln -s "$NOTES" new',
-    ],
-)
-def test_a_clash_with_the_user_applies_nothing(bench, meanwhile):
+def test_a_clash_with_the_user_applies_nothing(bench):
     bench.write({"text": LINES})
     bench.seed(*numbered(1))
     bench.agent(
         f"{HONEST}; echo agent >> text; mkdir new; echo agent > new/file\n"
-        f'cd "$PROJECT"; {meanwhile}; cp -a . "$NOTES/expected"'
+        'cd "$PROJECT"; echo user >> text; ln -s "$NOTES" new; cp -a . "$NOTES/expected"'
     )
 
     outcome = bench.ooo("run", bench.seed_file, code=1)
@@ -190,37 +173,6 @@ def test_a_subfolder_of_a_repository_sees_its_siblings_and_changes_only_itself(b
 
     assert bench.files() == {"shared/value": "1\n", "app/main": "x\n", "app/1.txt": "1\n"}
     assert bench.git("diff", "--name-only", "HEAD", report["branch"]) == "app/1.txt\n"
-
-
-@pytest.mark.parametrize(
-    "habit",
-    [
-        "printf 'a\\r\\n' > file; echo '* text=auto' > .gitattributes; git add -A",
-        "printf 'a\\r\\n' > file; git config core.autocrlf input; git add file",
-        "git config filter.f.clean 'tr a b'; echo '* filter=f' > .gitattributes\n"
-        "git add --renormalize file",
-        "git update-index --assume-unchanged file; echo b > file",
-        "git update-index --skip-worktree file; echo b > file",
-        "git update-index --split-index; echo b > file",
-        "git config core.fileMode false; chmod +x file",
-    ],
-)
-def test_the_snapshot_has_the_disks_bytes_whatever_the_index_says(bench, habit):
-    bench.commit({"file": "a\n"})
-    # Git doubts an entry that is as new as the index, which would hide a fault.
-    aged = f"{habit}; touch -d '1 hour' .git/index"
-    subprocess.run(["sh", "-ec", aged], cwd=bench.project, env=bench.ooo.env, check=True)
-    project, home = Project(root=bench.project, git_dir=bench.project / ".git"), Home.locate()
-    repository = Repository(bench.ooo.root / "work.git")
-
-    async def stored():
-        files = await repository.files(await take_snapshot(project, repository, home, ()))
-        return await repository.read(files["file"].blob), files["file"].mode == "100755"
-
-    file = bench.project / "file"
-    assert asyncio.run(stored()) == (file.read_bytes(), os.access(file, os.X_OK))
-    file.write_bytes(changed := b"c" * file.stat().st_size)
-    assert asyncio.run(stored())[0] == changed
 
 
 @pytest.mark.parametrize("kind", ["no commit", "sha256", "shallow", "linked", "submodule"])

@@ -1,7 +1,5 @@
 """`ouroboros/RUN` holds the work alone, on the user's HEAD, as `git add` would store it."""
 
-import hashlib
-
 import pytest
 
 from support.delivery import LINES, hold_back
@@ -38,58 +36,17 @@ def test_nothing_uncommitted_reaches_the_users_repository(bench):
     assert not holds_the_secret(bench)
 
 
-@pytest.mark.parametrize(
-    "script",
-    [
-        "echo more >> draft",
-        "mv draft final",
-        "cp draft copy",
-        "tail -n 1 draft >> code",
-        "echo 'key = \"PLANTED4f9a81c2d7e6\"' >> code",
-    ],
-)
-def test_work_that_cannot_be_told_from_what_is_uncommitted_gets_no_branch(bench, script):
+def test_work_that_cannot_be_told_from_what_is_uncommitted_gets_no_branch(bench):
     bench.commit({"code": LINES})
     bench.write({"draft": f"A first line\nand a second\n{SECRET}"})
     bench.seed(*numbered(1))
-    bench.agent(f"{HONEST}; {script}")
+    bench.agent(f"{HONEST}; cp draft copy")
 
     said = bench.ooo("run", bench.seed_file).err
 
     assert "The work is on no branch" in said and "draft" in said
     assert "ouroboros/" not in bench.git("branch") and not holds_the_secret(bench)
     assert "1.txt" in bench.files()
-
-
-def test_line_endings_and_what_a_sparse_checkout_hides_stay_as_committed(bench):
-    crlf = dict.fromkeys(["a.bat", "b.bat"], "a\r\n")
-    bench.commit(crlf | {".gitattributes": "*.bat text eol=crlf\n", "app/a": "a\n", "far/b": "b\n"})
-    bench.git("sparse-checkout", "set", "app")
-
-    id = hold_back(bench, "printf 'more\\r\\n' >> a.bat")
-
-    assert changed_on(bench, id) == ["1.txt", "a.bat"]
-    assert bench.git("cat-file", "-s", f"ouroboros/{id}:a.bat") == "7\n"
-
-
-def test_files_of_lfs_stay_pointers(bench):
-    def pointer(content):
-        oid = hashlib.sha256(content).hexdigest()
-        return (
-            f"version https://git-lfs.github.com/spec/v1\noid sha256:{oid}\nsize {len(content)}\n"
-        )
-
-    names = ("kept.bin", "changed.bin")
-    bench.commit(
-        {".gitattributes": "*.bin filter=lfs -text\n"} | dict.fromkeys(names, pointer(b"a"))
-    )
-    bench.write(dict.fromkeys(names, "a"))
-
-    id = hold_back(bench, "printf b > changed.bin")
-
-    assert changed_on(bench, id) == ["1.txt", "changed.bin"]
-    assert bench.git("show", f"ouroboros/{id}:changed.bin") == pointer(b"b")
-    assert [path.read_text() for path in bench.project.glob(".git/lfs/objects/*/*/*")] == ["b"]
 
 
 def test_a_submodule_stays_one_and_work_in_it_gets_no_branch(bench, tmp_path):

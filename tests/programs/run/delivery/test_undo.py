@@ -34,20 +34,25 @@ def test_undo_keeps_what_the_user_has_done_since(bench, applied):
     assert "agent" in bench.files()["renamed"]
 
 
-@pytest.mark.parametrize(
-    ("edit", "named"),
-    [
-        ({"text": "top\n" + LINES.replace("line 2\n", "mine\n")}, "text (line 4)"),
-        ({"1.txt": "1\nmine\ntoo\n"}, "1.txt (lines 2-3)"),
-        ({"gone/file": "mine\n"}, "gone/file (line 1)"),
-        ({"gone": "mine\n"}, "gone ("),
-    ],
-)
-def test_on_a_clash_undo_changes_nothing_and_names_the_lines(bench, applied, edit, named):
-    bench.write(edit)
-    before = bench.files()
-    assert named in bench.ooo("undo", applied, code=1).err
-    assert bench.files() == before
+CLASHES = [
+    ({"text": "top\n" + LINES.replace("line 2\n", "mine\n")}, "text (line 4)"),
+    ({"1.txt": "1\nmine\ntoo\n"}, "1.txt (lines 2-3)"),
+    ({"gone": "mine\n"}, "gone ("),
+    ({"gone/file": "mine\n"}, "gone/file (line 1)"),
+]
+
+
+def test_on_a_clash_undo_changes_nothing_and_names_the_lines(bench, applied):
+    as_applied = bench.files()
+    for edit, named in CLASHES:
+        bench.write(edit)
+
+        assert named in bench.ooo("undo", applied, code=1).err
+        assert bench.files() == as_applied | edit
+
+        for name in edit:
+            (bench.project / name).unlink()
+        bench.write(as_applied)
 
 
 def test_undo_goes_back_one_apply_after_another(bench):
