@@ -128,7 +128,7 @@ def test_nothing_runs_or_is_granted_unless_it_can_be_recorded(ooo):
 @pytest.mark.parametrize(
     ("tampering", "message"),
     [
-        ("UPDATE events SET payload = replace(payload, 'pass', 'else')", "Event 3 was edited"),
+        ("UPDATE events SET payload = replace(payload, '\"2\"', '\"9\"')", "Event 3 was edited"),
         ("UPDATE events SET event_type = 'x' WHERE sequence = 4", "Event 4 was edited"),
         ("UPDATE events SET payload = '[]' WHERE sequence = 4", "Event 4 was edited"),
         ("UPDATE events SET payload = '{' WHERE sequence = 4", "damaged"),
@@ -137,8 +137,7 @@ def test_nothing_runs_or_is_granted_unless_it_can_be_recorded(ooo):
     ],
 )
 def test_verify_finds(ooo, tampering, message):
-    install(ooo)
-    ooo("probe", "go", "pass")
+    write_log(ooo.home, 4)
     run_sql(ooo, tampering)
     done = ooo("audit", "verify", code=1)
     assert message in done.out + done.err

@@ -3,8 +3,6 @@ import functools
 import hashlib
 import json
 import signal
-import subprocess
-import sys
 from pathlib import Path
 
 import pexpect
@@ -258,13 +256,3 @@ def test_a_granted_path_that_does_not_exist_is_pointed_out(ooo):
     install(ooo, permissions=[permission("filesystem:read", read=[str(missing)])])
     said = ooo("plugin", "trust", "probe", "--scope", "filesystem:read").err
     assert "Create it, for its grant to apply." in said
-
-
-def test_a_call_loads_only_what_it_needs(ooo):
-    install(ooo)
-    argv = [sys.executable, "-X", "importtime", ooo.executable, "probe", "go"]
-    done = subprocess.run(argv, cwd=ooo.project, env=ooo.env, capture_output=True, text=True)
-    assert (done.returncode, done.stdout) == (0, "ran\n")
-    loaded = {line.rpartition("|")[2].strip() for line in done.stderr.splitlines()}
-    assert "ouroboros.firewall.invoke" in loaded
-    assert not loaded & {"pydantic", "jsonschema", "rich", "h11", "psutil", "tempfile", "shutil"}

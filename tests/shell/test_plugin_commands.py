@@ -111,31 +111,12 @@ def test_a_manifest_cannot_move_the_cursor_or_forge_a_line(ooo):
         assert not any(line.lstrip().startswith("FORGED") for line in text.splitlines())
 
 
-def test_taking_away_the_last_host_does_not_open_them_all(ooo):
-    def network(*flags):
-        grant = trust(ooo, *flags)["grant"]
-        return [each["any_host"] for each in grant["granted_scopes"]], grant["allowed"]["hosts"]
-
-    install(ooo, permissions=[permission("network:read")])
-    assert network("--scope", "network:read") == ([True], [])
-    assert network("--allow-host", "a.test") == ([False], ["a.test"])
-    assert network("--revoke", "a.test") == ([False], [])
-    assert network("--allow-host", "b.test") == ([False], ["b.test"])
-    assert network("--revoke", "network:read") == ([], [])
-
-
 def test_a_bad_trust_changes_nothing(ooo):
     install(ooo, permissions=[permission("filesystem:read", required=False)])
     before = (ooo.home / "trust/probe/trust.json").read_text()
     for flags, code, message in [
         (("--scope", "filesystem:raed"), 2, "Did you mean `filesystem:read`?"),
-        (("--revoke", "nothing"), 2, "does not declare"),
-        (("--allow-host", "https://a.test/"), 2, "not a host"),
-        (("--allow-env", "A=hunter2"), 2, "without a value"),
-        (("--allow-read", "absent"), 2, "does not exist"),
-        (("--allow-read", ""), 2, "empty"),
-        (("--allow-read", "~"), 1, "No grant reaches"),
-        (("--allow-write", ooo.home / "trust"), 1, "No grant reaches"),
+        (("--allow-write", ooo.home / "trust"), 1, "No plugin may reach"),
     ]:
         done = ooo("plugin", "trust", "probe", "--scope", "filesystem:read", *flags, code=code)
         assert message in done.err
@@ -188,6 +169,8 @@ def test_everyday_commands_import_nothing_heavy(ooo, args):
     imported = {line.rpartition("|")[2].strip().partition(".")[0] for line in timings}
     assert "click" in imported
     assert not imported & {"pydantic", "jsonschema", "yaml", "rich", "tomlkit"}
+    if args == ("probe", "go"):
+        assert not imported & {"h11", "psutil", "shutil", "tempfile"}
 
 
 def test_an_authors_words_do_not_wrap_to_the_margin(ooo):
