@@ -2,11 +2,14 @@
 
 import asyncio
 import itertools
+import json
 import os
 import random
 import shutil
 import stat
-import traceback
+import subprocess
+import sys
+from pathlib import Path
 
 import pytest
 
@@ -14,9 +17,8 @@ from ouroboros.kernel.workspace.applying import Edit
 from ouroboros.kernel.workspace.edit_plan import plan_edit
 from ouroboros.kernel.workspace.repository import Repository
 from ouroboros.kernel.workspace.staging import stage
-from ouroboros.kernel.workspace.transaction import writer
 from ouroboros.kernel.workspace.transaction.plan import StoredTransaction
-from support.killing.sitecustomize import at_step
+from support import killing
 
 PATHS = ("a", "b", "c", "a/x", "b/y", "d/e/f", "d/g")
 SEEDS = range(int(os.environ.get("TREES", "4")))
@@ -26,6 +28,19 @@ SEEDS = range(int(os.environ.get("TREES", "4")))
 def _no_waiting_for_the_disk(monkeypatch):
     """A kill loses nothing that is not yet on the disk."""
     monkeypatch.setattr(os, "fsync", lambda _: None)
+
+
+@pytest.fixture(scope="module")
+def writers():
+    script = Path(killing.__file__).with_name("writer_forks.py")
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
+    with subprocess.Popen([sys.executable, script], text=True, **pipes) as process:
+        yield process
+
+
+@pytest.fixture(params=SEEDS)
+def trial(request, tmp_path, writers):
+    return Trial(tmp_path, request.param, writers)
 
 
 def random_tree(chance):
@@ -60,8 +75,8 @@ def seen_in(root):
 
 
 class Trial:
-    def __init__(self, folder, seed):
-        self.chance = random.Random(seed)
+    def __init__(self, folder, seed, writers):
+        self.chance, self.writers = random.Random(seed), writers
         self.root, self.stored = folder / "project", StoredTransaction(folder / "stored")
         self.tree, wanted = random_tree(self.chance), random_tree(self.chance)
         self.plan = asyncio.run(self._plan(Repository(folder / "git"), wanted))
@@ -86,17 +101,11 @@ class Trial:
         shutil.rmtree(self.stored.path, ignore_errors=True)
         self.stored.save(self.root, self.plan, None)
 
-    def run(self, task, step=-1, action=lambda: os._exit(9)):
+    def run(self, task, step=-1, saving=None):
         """Whether the writer came to its end."""
-        if not (pid := os.fork()):
-            try:
-                at_step(step, action)
-                writer.main(str(self.root), str(self.stored.path), task)
-            except BaseException:
-                traceback.print_exc()
-                os._exit(1)
-            os._exit(0)
-        code = os.waitstatus_to_exitcode(os.waitpid(pid, 0)[1])
+        request = [self.root, self.stored.path, task], step, saving
+        print(json.dumps(request, default=str), file=self.writers.stdin, flush=True)
+        code = int(self.writers.stdout.readline())
         assert code in (0, 9)
         return code == 0
 
@@ -109,9 +118,7 @@ def contents(seen):
     return {path: content for path, (_, content) in seen.items()}
 
 
-@pytest.mark.parametrize("seed", SEEDS)
-def test_a_kill_at_any_step_leaves_the_folder_before_or_after(tmp_path, seed):
-    trial = Trial(tmp_path, seed)
+def test_a_kill_at_any_step_leaves_the_folder_before_or_after(trial):
     for step in itertools.count():
         trial.begin()
         if trial.run("write", step):
@@ -123,9 +130,7 @@ def test_a_kill_at_any_step_leaves_the_folder_before_or_after(tmp_path, seed):
     assert step > len(trial.plan.steps) > 0
 
 
-@pytest.mark.parametrize("seed", SEEDS)
-def test_a_line_saved_after_a_kill_at_any_step_is_kept(tmp_path, seed):
-    trial = Trial(tmp_path, seed)
+def test_a_line_saved_after_a_kill_at_any_step_is_kept(trial):
     for step in itertools.count():
         trial.begin()
         if trial.run("write", step):
@@ -140,25 +145,13 @@ def test_a_line_saved_after_a_kill_at_any_step_is_kept(tmp_path, seed):
         assert all(f"mine {number}." in text for number in range(len(files))), step
 
 
-@pytest.mark.parametrize("seed", SEEDS)
-def test_a_file_saved_at_any_step_is_kept(tmp_path, seed):
-    """Saved as editors do, by a rename over the file."""
-    trial = Trial(tmp_path, seed)
+def test_a_file_saved_at_any_step_is_kept(tmp_path, trial):
     saved = tmp_path / "saved"
-
-    def save(name):
-        path = trial.root / name
-        saved.write_text("reached")
-        if path.parent.is_dir() and not path.is_dir():
-            (tmp_path / "draft").write_text(f"{trial.tree[name][1]}mine\n")
-            (tmp_path / "draft").replace(path)
-            saved.write_text("done")
-
     for step in itertools.count():
         trial.begin()
         saved.write_text("")
         name = trial.chance.choice(list(trial.tree))
-        trial.run("write", step, lambda name=name: save(name))
+        trial.run("write", step, (trial.root / name, f"{trial.tree[name][1]}mine\n", saved))
         if not saved.read_text():
             break
 
