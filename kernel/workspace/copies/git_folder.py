@@ -195,8 +195,10 @@ async def make_git_folder(
 
 def _write_repository(folder: Path, refs: Refs, objects: Path, object_format: str) -> None:
     remove_tree(folder)
-    for name in ("refs/heads", "info"):
-        (folder / name).mkdir(parents=True)
+    for name in ("", "refs", "refs/heads", "info", "objects", "objects/info"):
+        (folder / name).mkdir()
+    for name, _ in refs.symbolic:
+        (folder / name).parent.mkdir(parents=True, exist_ok=True)
     files = {
         "config": _config(refs, object_format),
         "HEAD": f"{refs.head}\n",
@@ -205,7 +207,6 @@ def _write_repository(folder: Path, refs: Refs, objects: Path, object_format: st
         **{name: f"ref: {target}\n" for name, target in refs.symbolic},
     }
     for name, text in files.items():
-        (folder / name).parent.mkdir(parents=True, exist_ok=True)
         (folder / name).write_bytes(os.fsencode(text))
 
 
