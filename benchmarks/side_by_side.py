@@ -41,7 +41,7 @@ def rows(scratch: Path, peer: Path) -> Iterator[Row]:
     yield from _plugin_calls(scratch, python, peer)
     yield _server_start(python, User(scratch), User(scratch, peer))
     ours, theirs = medians(*(lambda e=e: _run(scratch, e) for e in (OURS, peer)), rounds=3)
-    yield Row("Seed of 5 checked criteria", *_compared(ours, theirs), "4x", theirs >= 4 * ours)
+    yield Row("Seed of 5 checked criteria", *_compared(ours, theirs), "10x", theirs >= 10 * ours)
 
 
 def seed_of(count: int) -> str:
@@ -93,8 +93,8 @@ def _plugin_calls(scratch: Path, python: User, peer: Path) -> Iterator[Row]:
     calls = (timing(user, "probe", "go") for user in users)
     base, ours, ours_big, theirs, theirs_big = medians(timing(python, *BASELINE), *calls)
     mine, other = _compared(ours, theirs)
-    is_met = theirs >= 10 * ours and ours <= 2.5 * base
-    yield Row("A plugin call", f"{mine} = {ours / base:.2f} B", other, "10x, 2.5 B", is_met)
+    is_met = theirs >= 10 * ours and ours <= 1.7 * base
+    yield Row("A plugin call", f"{mine} = {ours / base:.2f} B", other, "10x, 1.7 B", is_met)
 
     changed = next(users[1].home.rglob("4999.txt"))
     changed.chmod(0o600)

@@ -63,6 +63,8 @@ async def with_entries(
 
 async def renames(repository: Repository, old: str, new: str) -> dict[str, str]:
     """The new path, by the old."""
+    if all(change.new.mode != ABSENT for change in await repository.changes(old, new)):
+        return {}
     options = ("-r", "-z", "-M", "--name-status", "--diff-filter=R")
     records = await repository.git.records("diff-tree", *options, old, new)
     return dict(zip(records[1::3], records[2::3], strict=True))
