@@ -79,8 +79,8 @@ def test_a_run_pauses_when_its_plugin_exits_and_no_other_can_follow_it(ooo, tmp_
     with invocation("runtime:execute", cwd=project, assume_yes=True) as plugin:
         session_id = plugin.kernel.runtime.start(CHECKED_SEED)
         (agent,) = wait_until(lambda: pids_in(pids))
-        describe_grant = plugin.kernel.runtime.follow(session_id)
-    assert (describe_grant["finished"], describe_grant["status"]) == (False, "running")
+        followed = plugin.kernel.runtime.follow(session_id)
+    assert (followed["finished"], followed["status"]) == (False, "running")
     assert not is_alive(agent)
     assert f"ooo run --resume {session_id}" in plugin.told[-1]
     assert ooo("status", session_id, "--json", code=None).json["status"] == "paused"

@@ -134,10 +134,12 @@ def link(name, target):
     ],
 )
 def test_unsafe_tar_files(tmp_path, members, message):
-    for each in members:
+    headers = {}
+    for each in set(members):
         each.name = each.name.format(outside=tmp_path)
         each.linkname = each.linkname.format(outside=tmp_path)
-    (tmp_path / "a.tar").write_bytes(b"".join(each.tobuf() for each in members) + bytes(1024))
+        headers[each] = each.tobuf()
+    (tmp_path / "a.tar").write_bytes(b"".join(map(headers.get, members)) + bytes(1024))
     with pytest.raises(Refused, match=message):
         extract(tmp_path / "a.tar", tmp_path / "out", "a.tar")
     assert {path.name for path in tmp_path.iterdir()} == {"a.tar", "out"}

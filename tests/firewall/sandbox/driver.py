@@ -73,11 +73,9 @@ def main(root, abi, listed, unlisted):
             "unix": unix.getsockname(),
             "datagrams": datagrams.getsockname()[1],
         }
-        locked_for_writing = ("write", "all", "unconfined")
+        changing = ("write", "all", "unconfined")
         return {
-            grant: outcomes_under(
-                grant, root / (grant if grant in locked_for_writing else "kept"), facts
-            )
+            grant: outcomes_under(grant, root / (grant if grant in changing else "kept"), facts)
             for grant in ([*ALWAYS] if abi else ["unconfined"])
         }
 

@@ -9,6 +9,7 @@ import sys
 import tempfile
 from pathlib import Path
 
+import h11
 import pytest
 
 import ouroboros
@@ -42,7 +43,7 @@ def drive(request):
 
 
 def copy_for_nobody(root):
-    """The checkout and our Python may lie in root's home. The sandbox needs no other library."""
+    """The checkout and our Python may lie in root's home. The sandbox needs no library but h11."""
     if os.getuid() != 0:
         pytest.skip("the tests already run as a user who is not root")
     recent = [SYSTEM_PYTHON, "-c", "import tomllib"]
@@ -52,6 +53,7 @@ def copy_for_nobody(root):
     shutil.copytree(HERE, code)
     for part in ("kernel", "firewall", "plugins"):
         shutil.copytree(source / part, code / "ouroboros" / part)
+    shutil.copytree(Path(h11.__file__).parent, code / "h11")
     for path in (root, *root.rglob("*")):
         os.chown(path, NOBODY, NOBODY)
     return code
