@@ -7,6 +7,7 @@ from contextlib import ExitStack, asynccontextmanager, contextmanager
 from dataclasses import replace
 
 from ...kernel.context import Context
+from ...kernel.process.keepers import start_server_early
 from ...plugins import effects, stored
 from ...plugins.audit_trail import Blocked, Trail, disabled, modified, plugin_field
 from ...plugins.grants import for_command, missing_scopes
@@ -73,6 +74,7 @@ class PluginTarget:
     async def prepared(
         self, command: Command, call: Call, record: CallRecord, context: Context
     ) -> AsyncGenerator[Execution]:
+        start_server_early()
         plugin, caller, manifest = self._plugin, self._caller, self.check()
         grant = for_command(plugin.grant, command)
         provenance = {**record.trail.provenance, "sandbox": "on" if grant.sandboxed else "off"}

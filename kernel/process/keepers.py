@@ -57,6 +57,13 @@ _servers: dict[str, _Server] = {}
 _one_at_a_time = threading.Lock()
 
 
+def start_server_early(label: str = "") -> None:
+    """It then boots while we prepare the child. A failure is reported when that is started."""
+    with _one_at_a_time, suppress(OSError):
+        if label not in _servers:
+            _servers[label] = _Server(label)
+
+
 def _fork_keeper(label: str, descriptors: Sequence[int]) -> None:
     with _one_at_a_time:
         if label in _servers:
