@@ -13,6 +13,7 @@ import gc
 import importlib
 import marshal
 import os
+import runpy
 import select
 import signal
 import socket
@@ -81,7 +82,7 @@ def serve(listener):
                 caller.sendall(str(code).encode())
         if listener in ready:
             caller, _ = listener.accept()
-            _, streams, _, _ = socket.recv_fds(caller, 1, 3)
+            _, streams, _, _ = socket.recv_fds(caller, 1, 16)
             with caller.makefile("rb") as file:
                 request = marshal.load(file)
             if (pid := os.fork()) == 0:
@@ -96,9 +97,11 @@ def serve(listener):
 
 
 def become(request, streams):
-    for number, stream in enumerate(streams):
+    for number, stream in enumerate(streams[:3]):
         os.dup2(stream, number)
         os.close(stream)
+    for lease in streams[3:]:
+        os.set_inheritable(lease, False)
     sys.argv[:], cwd, environment = request
     os.chdir(cwd)
     os.environ.clear()
@@ -106,12 +109,28 @@ def become(request, streams):
     tempfile.tempdir = None
 
 
+def fork_jobs_too(address):
+    """For the MCP server, whose tools start most jobs. Those of the command line start for real."""
+    from ouroboros.firewall.jobs import detach
+
+    start = detach.start_detached
+    stand_in = [sys.executable, "-I", "-S", str(Path(__file__).with_name("preloaded_call.py"))]
+    detach.start_detached = lambda argv, **more: start([*stand_in, address, *argv[-2:]], **more)
+
+
+def main():
+    if sys.argv[0] == "-m":
+        sys.modules.pop(sys.argv[1])
+        runpy.run_module(sys.argv[1], run_name="__main__")
+    else:
+        importlib.import_module("ouroboros.shell.cli").main()
+
+
 def run_main():
     """Exits as Python does, but never frees each module, which would copy every page."""
-    from ouroboros.shell.cli import main
-
+    code = None
     try:
-        code = main()
+        main()
     except SystemExit as ending:
         code = ending.code
     if not isinstance(code, int | None):
@@ -129,5 +148,9 @@ if __name__ == "__main__":
     gc.freeze()
     gc.enable()
     print("ready", flush=True)
-    become(*serve(socket.socket(fileno=int(sys.argv[1]))))
+    listener = socket.socket(fileno=int(sys.argv[1]))
+    address = listener.getsockname()
+    become(*serve(listener))
+    if sys.argv[1:3] == ["mcp", "serve"]:
+        fork_jobs_too(address)
     run_main()
