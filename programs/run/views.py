@@ -5,7 +5,9 @@ is a checkpoint of a stream of its own: it is a cache, and one that is stale or 
 """
 
 import functools
+import hashlib
 import json
+import os
 from contextlib import suppress
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -13,6 +15,18 @@ from typing import Any, NamedTuple
 from ...kernel.context import Context
 from ...kernel.redaction import redact_data
 from ...kernel.store import StoreFailure, Stream
+
+# They hold the fold, the report, and the types and words that those use.
+_CODE_FOLDERS = (
+    "kernel",
+    "kernel/evaluation",
+    "kernel/runtimes",
+    "kernel/seed",
+    "kernel/tree",
+    "kernel/workspace",
+    "programs/run",
+    "programs/run/delivery",
+)
 
 
 class RunView(NamedTuple):
@@ -52,14 +66,17 @@ def _stream(run_id: str) -> Stream:
     return Stream("run_view", run_id)
 
 
-def _made_by(context: Context) -> list[object]:
+def _made_by(context: Context) -> list[str]:
     """The text names paths in the home, which may have been moved."""
-    return [str(context.home.path), *_code_version()]
+    return [str(context.home.path), code_version(Path(__file__).parents[2])]
 
 
 @functools.cache
-def _code_version() -> list[str]:
-    """Changes with any upgrade, including one that keeps the version number."""
-    here = Path(__file__).parent
-    files = [here / "summary.py", *sorted((here.parents[1] / "kernel" / "tree").glob("*.py"))]
-    return [f"{status.st_mtime_ns}/{status.st_size}" for status in map(Path.stat, files)]
+def code_version(package: Path) -> str:
+    """Changes with any file that a view may depend on, even if the version number does not."""
+    stamps: list[str] = []
+    for name in _CODE_FOLDERS:
+        with os.scandir(package / name) as entries:
+            statuses = [each.stat() for each in entries if each.name.endswith(".py")]
+        stamps += sorted(f"{each.st_mtime_ns}/{each.st_size}" for each in statuses)
+    return hashlib.sha256(" ".join(stamps).encode()).hexdigest()

@@ -1,8 +1,14 @@
 """`ooo status` shows a stopped run from its saved view."""
 
+import shutil
 import sqlite3
 from contextlib import closing
+from pathlib import Path
 
+import pytest
+
+import ouroboros
+from ouroboros.programs.run.views import code_version
 from support.runs import HONEST, numbered
 
 
@@ -52,3 +58,27 @@ def test_a_run_with_a_secret_gets_no_view(bench):
 
     assert secret not in bench.ooo("status", "latest", "--json").out
     assert sql(bench.ooo, "SELECT * FROM checkpoints WHERE aggregate_type = 'run_view'") == []
+
+
+@pytest.mark.parametrize(
+    "file",
+    [
+        "kernel/tree/report.py",
+        "kernel/evaluation/verdicts.py",
+        "kernel/runtimes/usage.py",
+        "kernel/workspace/environment.py",
+        "programs/run/views.py",
+    ],
+)
+def test_a_change_to_any_code_behind_a_view_outdates_it(tmp_path, file):
+    for folder in ("kernel", "programs/run"):
+        source = Path(ouroboros.__file__).parent / folder
+        shutil.copytree(source, tmp_path / folder, ignore=shutil.ignore_patterns("__pycache__"))
+    before = code_version(tmp_path)
+
+    code_version.cache_clear()
+    assert code_version(tmp_path) == before
+    with (tmp_path / file).open("a") as code:
+        code.write("\n")
+    code_version.cache_clear()
+    assert code_version(tmp_path) != before
