@@ -92,21 +92,20 @@ def _address():
 
 @cache
 def _start_preloaded():
-    folder = tempfile.TemporaryDirectory(prefix="preloaded-")
-    address = f"{folder.name}/socket"
+    folder = tempfile.mkdtemp(prefix="preloaded-")
+    address = f"{folder}/socket"
     script = Path(__file__).with_name("preloaded.py")
     with socket.create_server(address, family=socket.AF_UNIX) as listener:
         # Python sets up its standard streams for the kind of file that they are at its start.
         process = subprocess.Popen(
             [sys.executable, "-P", script, str(listener.fileno())],
-            cwd=folder.name,
-            env={"HOME": folder.name, "LANG": LANG, "PATH": os.defpath},
+            cwd=folder,
+            env={"HOME": folder, "LANG": LANG, "PATH": os.defpath},
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             stderr=subprocess.PIPE,
             pass_fds=[listener.fileno()],
         )
-    atexit.register(folder.cleanup)
     atexit.register(process.communicate)
     if process.stdout.readline() != b"ready\n":
         raise RuntimeError(f"Ouroboros cannot be imported:\n{process.stderr.read().decode()}")

@@ -15,6 +15,7 @@ import marshal
 import os
 import runpy
 import select
+import shutil
 import signal
 import socket
 import sys
@@ -71,6 +72,8 @@ def serve(listener):
         if 0 in ready:
             for pid in callers.values():
                 os.kill(pid, signal.SIGKILL)
+            # Here, so that it also happens when pytest is killed.
+            shutil.rmtree(Path(listener.getsockname()).parent)
             os._exit(0)
         for gone in callers.keys() & ready:
             os.kill(callers[gone], signal.SIGKILL)
