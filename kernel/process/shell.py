@@ -28,14 +28,16 @@ async def run_shell(
     confinement: Confinement,
     timeout: float,
     on_output: Sink,
+    hooks: Mapping[str, str] | None = None,
 ) -> Finished:
+    """`hooks` are variables of our own, which may steer a test runner as the user's may not."""
     shell_functions = [name for name in os.environ if name.startswith("BASH_FUNC_")]
     dropped = {*_STEERING_VARIABLES, *_FORCING_COLOUR, *shell_functions}
     given = {name: value for name, value in variables.items() if name not in dropped}
     return await confinement.run(
         ["bash", "-c", "--", command],
         cwd=folder,
-        env={**inherited_environment(dropped), **UNATTENDED, **given},
+        env={**inherited_environment(dropped), **UNATTENDED, **given, **(hooks or {})},
         timeout=timeout,
         on_stdout=on_output,
         merge_stderr=True,
