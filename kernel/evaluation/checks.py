@@ -15,11 +15,15 @@ from ..redaction import redact_text
 from ..seed.model import Check, CheckFile
 from ..text import listed, one_line
 from ..workspace.checkouts import Checkout
+from .lint_findings import read_findings
+from .runners.recording import Recording, recording_tests
+from .runners.reports import without_colours
 from .verdicts import CheckResult
 
 KEPT_OUTPUT_BYTES = 6000
 # A secret that the cut would pass through has to be seen whole.
 _REDACTED_BYTES = KEPT_OUTPUT_BYTES + 32_000
+_BYTES_READ_FOR_FINDINGS = 8_000_000
 
 # The total, as coverage.py, Istanbul's table, and then any tool that prints a percentage give it.
 _TOTAL_COVERAGE = re.compile(r"(?im)^(?:total\b.*?(?=[\d.]+%)|All files\s*\|\s*)(\d+(?:\.\d+)?)")
@@ -28,8 +32,13 @@ _ANY_COVERAGE = re.compile(r"(?<![\d.+-])(\d+(?:\.\d+)?) ?%(?!\])")
 
 
 async def run_check(
-    check: Check, checkout: Checkout, confinement: Confinement, timeout: int
+    check: Check,
+    checkout: Checkout,
+    confinement: Confinement,
+    timeout: int,
+    only: Collection[str] = (),
 ) -> CheckResult:
+    """With `only`, the runners that can leave out all other tests do so."""
     folder = checkout.folder
     # Looked at first: what the command itself writes is no artifact of the work.
     missing = [path for path in check.artifacts if not _exists_inside(folder, path)]
@@ -43,8 +52,10 @@ async def run_check(
         return CheckResult(outcome=outcome, problem=absent, only_empty_files=empty)
     if checkout.setup_problem:
         return CheckResult(outcome="undecided", problem=checkout.setup_problem, setup_failed=True)
-    with _laid_over(folder, check.files):
-        result = await _run_command(check, checkout, confinement, check.timeout or timeout)
+    with _laid_over(folder, check.files), recording_tests(check, checkout, only) as recording:
+        limit = check.timeout or timeout
+        result = await _run_command(check, checkout, confinement, limit, recording)
+        result = result.but(tests=recording.results())
     if not missing:
         return result.but(only_empty_files=empty)
     problem = ", and ".join(filter(None, [absent, result.problem]))
@@ -72,20 +83,34 @@ def coverage_shortfall(output: str, least: float) -> str:
 
 
 async def _run_command(
-    check: Check, checkout: Checkout, confinement: Confinement, timeout: int
+    check: Check, checkout: Checkout, confinement: Confinement, timeout: int, recording: Recording
 ) -> CheckResult:
     assert check.command
     command, output = checkout.redirect.text(check.command), _Output(check.assertion or "")
+
+    def take(data: bytes) -> None:
+        output.take(data)
+        recording.take_output(data)
+
     try:
         finished = await run_shell(
-            command, checkout.folder, checkout.variables, confinement, timeout, output.take
+            command,
+            checkout.folder,
+            checkout.variables,
+            recording.allowed_in(confinement),
+            timeout,
+            take,
+            recording.variables,
         )
     except process.CannotStart as error:
         return CheckResult(outcome="undecided", problem=error.message.rstrip("."))
     if finished.ending != "exited":
         limit = f"{timeout} s" if finished.ending == "timed_out" else "the limit of output"
         problem = f"it {finished.ending.replace('_', ' ')} after {limit}"
-        return CheckResult(outcome="undecided", problem=problem, output=output.tail)
+        timed_out = finished.ending == "timed_out"
+        return CheckResult(
+            outcome="undecided", problem=problem, output=output.tail, timed_out=timed_out
+        )
     problems = [f"it exited with {finished.exit_code}"] if finished.exit_code else []
     problems += [] if output.found else [f"its output lacks the text `{check.assertion}`"]
     if check.least_coverage is not None and not problems:
@@ -93,8 +118,15 @@ async def _run_command(
     if not problems:
         return CheckResult(outcome="held", output=output.tail)
     denial = one_line(redact_text(output.denial)) if confinement.sandbox else ""
-    problem = ", and ".join(problems)
-    return CheckResult(outcome="failed", problem=problem, output=output.tail, denial=denial)
+    findings = read_findings(output.start, str(checkout.folder))
+    return CheckResult(
+        outcome="failed",
+        problem=", and ".join(problems),
+        output=output.tail,
+        denial=denial,
+        exit_code=finished.exit_code,
+        findings=findings,
+    )
 
 
 @contextmanager
@@ -119,23 +151,29 @@ def _laid_over(folder: Path, files: Iterable[CheckFile]) -> Generator[None]:
 
 
 class _Output:
-    """Searches all of the output for the assertion, while keeping only its end."""
+    """Searches all of the output for the assertion, while keeping only its start and its end."""
 
     def __init__(self, assertion: str) -> None:
         self._wanted = assertion.encode()
         self._kept = b""
+        self._start = bytearray()
         self.found = not assertion
         self.denial = ""
 
     def take(self, data: bytes) -> None:
+        self._start += data[: _BYTES_READ_FOR_FINDINGS - len(self._start)]
         window = self._kept + data
         self.found = self.found or self._wanted in window
         self.denial = self.denial or denial_in(window[-len(data) - 200 :])
         self._kept = window[-max(_REDACTED_BYTES, len(self._wanted)) :]
 
     @property
+    def start(self) -> str:
+        return without_colours(self._start.decode(errors="replace"))
+
+    @property
     def tail(self) -> str:
-        redacted = redact_text(self._kept.decode(errors="replace"))
+        redacted = redact_text(without_colours(self._kept.decode(errors="replace")))
         return redacted.encode()[-KEPT_OUTPUT_BYTES:].decode(errors="ignore")
 
     @property

@@ -4,19 +4,24 @@ import re
 import tomllib
 from pathlib import Path
 
-from pydantic import ConfigDict, Field, ValidationError
+from pydantic import ConfigDict, Field, ValidationError, field_validator
 
 from ..documents import read_text
 from ..errors import BadInput
 from ..frozen import Frozen
-from ..seed.model import Check, Criterion
+from ..seed.model import Check, Criterion, Seed
 from ..settings import Settings
 from ..text import did_you_mean, syntax_hint
 from ..workspace.environment import is_setup_command
+from ..workspace.toolchains import detect_guards
 from .verdicts import Subject
 
 MECHANICAL_FILE = Path(".ouroboros", "mechanical.toml")
 COMMANDS = ("lint", "build", "test", "static", "coverage")
+_INCIDENTAL = re.compile(
+    r"^(uv run |poetry run )?(python3? -m )?| run | -[qv]+\b| discover$| --continue-on-\S+"
+)
+_NOT_KEYS = ("off", "detected")
 
 
 class Mechanical(Frozen):
@@ -31,9 +36,30 @@ class Mechanical(Frozen):
     coverage: str = ""
     timeout: int = Field(default=300, ge=1)
     coverage_threshold: float = Field(default=0.7, ge=0, le=1)
+    off: tuple[str, ...] = ()
+    """Those that the file sets to false, so that none is detected in their place."""
+    detected: dict[str, str] = {}  # noqa: RUF012 (pydantic copies it)
+    """For the names that the file leaves out. A second language's has a name like `test:node`."""
+    junit: tuple[str, ...] = Field(default=(), exclude_if=lambda patterns: not patterns)
+    """Globs of the JUnit XML files that the test command writes."""
+
+    @field_validator("junit", mode="before")
+    @classmethod
+    def _one_or_several(cls, value: object) -> object:
+        return [value] if isinstance(value, str) else value
+
+    @field_validator("junit")
+    @classmethod
+    def _inside_the_project(cls, patterns: tuple[str, ...]) -> tuple[str, ...]:
+        for path in map(Path, patterns):
+            if path.is_absolute() or not path.parts or ".." in path.parts:
+                raise ValueError("each pattern must be a path inside the project")
+            if any("**" in part and part != "**" for part in path.parts):
+                raise ValueError("`**` must stand alone between slashes, as in reports/**/*.xml")
+        return patterns
 
     def commands(self) -> dict[str, str]:
-        """All that are declared, the setup first."""
+        """All that may run, the setup first."""
         setup = {"setup": self.setup} if self.setup and is_setup_command(self.setup) else {}
         return setup | self._checks()
 
@@ -42,33 +68,63 @@ class Mechanical(Frozen):
         return [self._subject(name, command) for name, command in self._checks().items()]
 
     def _checks(self) -> dict[str, str]:
-        return {name: getattr(self, name) for name in COMMANDS if getattr(self, name)}
+        declared = {name: getattr(self, name) for name in COMMANDS if getattr(self, name)}
+        return declared | self.detected
 
     def _subject(self, name: str, command: str) -> Subject:
         least = self.coverage_threshold if name == "coverage" else None
         wanted = "succeeds" if least is None else f"reports at least {least:.0%}"
-        description = f"The project's {name} command, `{command}`, {wanted}"
+        kind = name.partition(":")[0]
+        description = f"The project's {kind} command, `{command}`, {wanted}"
+        junit = self.junit if name == "test" else ()
         return Subject(
             criterion=Criterion(id=f"@{name}", description=description, invariant=True),
-            check=Check(command=command, least_coverage=least, timeout=self.timeout),
+            check=Check(command=command, least_coverage=least, timeout=self.timeout, junit=junit),
             source="project",
+            is_detected=name in self.detected,
         )
 
 
-def project_commands(folder: Path, settings: Settings) -> Mechanical:
-    """The project's file, under the user's settings."""
+def project_commands(folder: Path, settings: Settings, seed: Seed) -> Mechanical:
+    """The project's file, and what is detected beside it, under the user's settings."""
     mechanical = read_mechanical(folder)
     setup = settings.setup or mechanical.setup
-    return (mechanical if settings.stage1_enabled else Mechanical()).but(setup=setup)
+    if not settings.stage1_enabled:
+        return Mechanical(setup=setup)
+    settled = {*mechanical.off, *mechanical.commands()}
+    # These hold the final tree to the same command, and any part of the work that is offered.
+    criteria = seed.acceptance_criteria
+    run_anyway = {
+        _essence(each.verify_command)
+        for each in criteria
+        if each.verify_command and (each.invariant or len(criteria) == 1)
+    }
+    detected = {
+        name: command
+        for name, command in detect_guards(folder).items()
+        if name.partition(":")[0] not in settled and _essence(command) not in run_anyway
+    }
+    return mechanical.but(setup=setup, detected=detected)
+
+
+def _essence(command: str) -> str:
+    return " ".join(_INCIDENTAL.sub(" ", command).split())
 
 
 def read_mechanical(folder: Path) -> Mechanical:
     path = folder / MECHANICAL_FILE
-    if not path.is_file():
-        return Mechanical()
-    text = re.sub(r"\r\n?", "\n", read_text(path))
+    return parse_mechanical(read_text(path), path) if path.is_file() else Mechanical()
+
+
+def parse_mechanical(text: str, path: Path) -> Mechanical:
+    text = re.sub(r"\r\n?", "\n", text)
     try:
-        return Mechanical.model_validate(tomllib.loads(text))
+        values = tomllib.loads(text)
+        off = [name for name in COMMANDS if values.get(name) in (False, "")]
+        given = {key: value for key, value in values.items() if key not in off}
+        for key in given.keys() & _NOT_KEYS:
+            raise _no_such_key(path, key)
+        return Mechanical.model_validate(given).but(off=off)
     except tomllib.TOMLDecodeError as error:
         hint = syntax_hint(text, "Mend that line, or run `ooo detect --force`.")
         raise BadInput(f"{path}: {error}", hint) from None
@@ -76,7 +132,12 @@ def read_mechanical(folder: Path) -> Mechanical:
         error = invalid.errors()[0]
         key = str(error["loc"][0])
         if error["type"] != "extra_forbidden":
-            raise BadInput(f"{path}: `{key}`: {error['msg'].lower()}.") from None
-        known = list(Mechanical.model_fields)
-        hint = did_you_mean(key, known) or f"The keys are {', '.join(known)}."
-        raise BadInput(f"{path}: there is no key `{key}`.", hint) from None
+            problem = error["msg"].removeprefix("Value error, ").lower()
+            raise BadInput(f"{path}: `{key}`: {problem}.") from None
+        raise _no_such_key(path, key) from None
+
+
+def _no_such_key(path: Path, key: str) -> BadInput:
+    known = [name for name in Mechanical.model_fields if name not in _NOT_KEYS]
+    hint = did_you_mean(key, known) or f"The keys are {', '.join(known)}."
+    return BadInput(f"{path}: there is no key `{key}`.", hint)

@@ -10,11 +10,11 @@ from typing import Any
 
 from pydantic_core import to_jsonable_python
 
-from ..seed.model import Criterion, Seed
+from ..seed.model import Check, Criterion, Seed
+from ..seed.patterns import is_covered
 from ..store import SEALED, EventStore, NewEvent, Stream
-from ..workspace.checkouts import is_covered
 from .trees import Trees
-from .verdicts import Judgement, Proof, Subject, Verdict, WrittenCheck
+from .verdicts import CheckResult, Judgement, Proof, Subject, Verdict, WrittenCheck
 
 
 @dataclass
@@ -30,16 +30,22 @@ class Memory:
         return None
 
     async def approval(self, subject: Subject, commit: str) -> Judgement | None:
-        """A judge's approval, if every file that it rested on is as it was."""
+        """A judge's approval, if every file that it read is as it was. That spares the agent.
+
+        It is of `commit` only if no other file has changed either. That spares the judge too.
+        """
         found = await self._last(self._approval_stream(subject))
         files = await self.trees.files(commit)
         if not found or any(files.get(path) != blob for path, blob in found["files"]):
             return None
-        return Judgement.model_validate(found["judgement"]).but(commit=commit)
+        is_same_tree = found.get("tree") == await self.trees.repository.tree_id(commit)
+        return Judgement.model_validate(found["judgement"]).but(
+            commit=commit if is_same_tree else ""
+        )
 
     async def remember_pass(self, subject: Subject, verdict: Verdict, run_id: str) -> None:
         assert verdict.commit and subject.baseline
-        if subject.baseline.outcome == "failed" and verdict.check == "held":
+        if subject.baseline.outcome == "failed" and verdict.check == "held" and not verdict.doubt:
             proof = Proof(run_id=run_id, weakness=verdict.weakness, judged=bool(verdict.judgement))
             by_artifacts = subject.baseline.command_held
             stream = await self._proof_stream(subject, verdict.commit, by_artifacts)
@@ -47,7 +53,8 @@ class Memory:
         elif verdict.judgement:
             files = await self.trees.files(verdict.commit)
             rests_on = [(path, files.get(path)) for path in verdict.judgement.files]
-            record = {"judgement": verdict.judgement, "files": rests_on}
+            tree = await self.trees.repository.tree_id(verdict.commit)
+            record = {"judgement": verdict.judgement, "files": rests_on, "tree": tree}
             await self._add(self._approval_stream(subject), record)
 
     async def written_check(self, criterion: Criterion) -> WrittenCheck | None:
@@ -90,3 +97,27 @@ class Memory:
     async def _add(self, stream: Stream, record: object) -> None:
         event = NewEvent(f"{stream.aggregate_type}.recorded", to_jsonable_python(record))
         await self.store.append_after_last(stream, lambda _: [event])
+
+
+@dataclass
+class PassingRuns:
+    """Guards that held with no failure, so that the next run's baseline need not run the suite."""
+
+    store: EventStore
+    trees: Trees
+    environment: str
+    """Whatever is known to tell one environment from another."""
+
+    async def recall(self, check: Check, commit: str) -> CheckResult | None:
+        event = await self.store.last(await self._stream(check, commit))
+        is_whole = event and SEALED not in event.payload
+        return CheckResult.model_validate(event.payload) if event and is_whole else None
+
+    async def remember(self, check: Check, commit: str, result: CheckResult) -> None:
+        event = NewEvent("passing_run.recorded", result.but(output="").to_json())
+        await self.store.append_after_last(await self._stream(check, commit), lambda _: [event])
+
+    async def _stream(self, check: Check, commit: str) -> Stream:
+        tree = await self.trees.repository.tree_id(commit)
+        about = [str(self.trees.project.folder), tree, self.environment, check.to_json()]
+        return Stream("passing_run", hashlib.sha256(json.dumps(about).encode()).hexdigest())

@@ -16,24 +16,31 @@ _TRIES_BESIDE_OTHERS = 2
 
 
 async def check_commit(
-    checkouts: Checkouts, check: Check, commit: str, timeout: int
+    checkouts: Checkouts, check: Check, commit: str, timeout: int, only: Collection[str] = ()
 ) -> CheckResult:
-    """One that meets another command's port is stopped, and begun anew once it is free."""
+    """One that meets another command's port is stopped, and begun anew once it is free.
+
+    With `only`, pytest and unittest run just the tests of those ids. Other runners run all.
+    """
     wanted: set[int] = set()
     for _ in range(_TRIES_BESIDE_OTHERS):
         async with checkouts.borrow(commit) as checkout:
-            result, met = await _run_holding(wanted, check, checkout, timeout)
+            result, met = await _run_holding(wanted, check, checkout, timeout, only)
         if result:
             return result
         wanted |= met
     async with checkouts.borrow(commit) as checkout:
-        result, _ = await _run_holding(None, check, checkout, timeout)
+        result, _ = await _run_holding(None, check, checkout, timeout, only)
     assert result
     return result
 
 
 async def _run_holding(
-    wanted: Collection[int] | None, check: Check, checkout: Checkout, timeout: int
+    wanted: Collection[int] | None,
+    check: Check,
+    checkout: Checkout,
+    timeout: int,
+    only: Collection[str],
 ) -> tuple[CheckResult | None, set[int]]:
     """With no `wanted`, it holds every port. There is no result if it met another command."""
     confinement = checkout.confinement
@@ -47,7 +54,7 @@ async def _run_holding(
                 else ports.wait_for_all()
             )
         running = asyncio.create_task(
-            run_check(check, checkout, replace(confinement, ports=ports), timeout)
+            run_check(check, checkout, replace(confinement, ports=ports), timeout, only)
         )
         clash = asyncio.create_task(ports.clashed.wait())
         watching = asyncio.create_task(ports.watch_for_agents())

@@ -7,6 +7,7 @@ from ..process.denials import DENIAL_ADVICE
 from ..redaction import redact_text
 from ..seed.model import Check, Criterion
 from ..text import listed, one_line
+from .tests import Tally, TestRun
 
 CheckOutcome = Literal["held", "failed", "undecided"]
 # Whether a judge is asked: never, only where the check cannot decide alone, or in any case.
@@ -26,15 +27,40 @@ class CheckResult(Frozen):
     setup_failed: bool = False
     denial: str = ""
     """Of a confined check that failed: the line of its output that tells of a denied access."""
+    exit_code: int | None = None
+    timed_out: bool = False
+    tests: TestRun | None = None
+    """None if no known test runner was seen."""
+    findings: tuple[str, ...] = ()
+    """Of a linter or a type checker, if it failed."""
+    is_flaky: bool = False
+    """It both failed and held on the same files."""
+    flaky_tests: tuple[str, ...] = ()
+
+    @property
+    def is_clean(self) -> bool:
+        has_failures = self.tests and (self.tests.failed or self.tests.unloadable)
+        return self.outcome == "held" and not has_failures
 
 
-class Checked(Frozen):
-    """How a check went on a commit that holds work."""
+class Rules(Frozen):
+    """What the Seed says of the files that judge the work."""
 
-    commit: str
-    result: CheckResult
-    altered_tests: tuple[str, ...] = ()
-    """Tests and runner settings, of those that the check relies on, changed by the work."""
+    may_change: tuple[str, ...] = ()
+    protected: tuple[str, ...] = ()
+    """For work in which changes to these were not put back."""
+    told: str = ""
+    """What the agent was asked for. A script that this names is the program, and no check."""
+
+
+class RuleChanges(Frozen):
+    """What the work did to tests, runners' settings, scripts and expected outputs."""
+
+    added: tuple[str, ...] = ()
+    modified: dict[str, str] = {}  # noqa: RUF012 (pydantic copies it)
+    """Or deleted. Each with its kind."""
+    allowed: tuple[str, ...] = ()
+    """By `may_change`."""
 
 
 class Vote(Frozen):
@@ -94,7 +120,28 @@ class Baseline(Frozen):
     approval: Judgement | None = None
     """An earlier run's, on files that are still as they were."""
     in_empty_folder: bool = False
-    """No state from before the work was at hand in which the check fails."""
+    """There was no state from before the work to run the check on."""
+    hung: bool = False
+    is_flaky: bool = False
+    unusable: str = ""
+    """Of a command that was detected: why it guards nothing."""
+
+
+class Checked(Frozen):
+    """What a check shows of a commit that holds work."""
+
+    commit: str
+    result: CheckResult
+    """It has failed if the work falls short in any way, whatever the command's exit code."""
+    before: Baseline | None = None
+    """As it was found in the same environment as `result`."""
+    tests: Tally | None = None
+    is_excused: bool = False
+    """A guard has failures, but only those that it had before the work."""
+    altered_tests: tuple[str, ...] = ()
+    """Files that may steer the check, and that the work wrote or changed."""
+    doubt: str = ""
+    """Why it proves nothing, though it failed before the work and holds now."""
 
 
 class WrittenCheck(Frozen):
@@ -118,15 +165,31 @@ class Subject(Frozen):
     baseline: Baseline | None = None
     judgement: Judgement | None = None
     """The latest."""
+    is_detected: bool = False
+    """A command of the project's that no file declares."""
+    is_flaky: bool = False
+    """In this run its check has both held and failed on the same files, and did not settle."""
+    revealed: bool = False
+    """An agent was shown the check's assertion, which the criterion does not state."""
+    within_reach: tuple[str, ...] = ()
+    """Other values in the check that the criterion does not state, and that an agent could see."""
 
     @property
     def id(self) -> str:
         return self.criterion.id
 
+    @property
+    def is_guard(self) -> bool:
+        return self.criterion.invariant
+
+    @property
+    def is_unusable(self) -> bool:
+        return bool(self.baseline and self.baseline.unusable)
+
 
 class Verdict(Frozen):
     status: Literal["passed", "failed", "unverified", "preexisting"]
-    """`preexisting`: one of the project's own commands fails, as it did before the work."""
+    """`preexisting`: one of the project's own commands has failures, but no new one."""
     evidence: str
     commit: str | None
     """The tree that it was reached on. None once it is to be reached anew."""
@@ -136,6 +199,8 @@ class Verdict(Frozen):
     output: str = ""
     weakness: str = ""
     judgement: Judgement | None = None
+    tests: Tally | None = None
+    doubt: str = ""
     awaits_judge: bool = False
     """The check is enough to land the work. A judge is still to see the final tree."""
 
@@ -146,13 +211,21 @@ class Findings(Frozen):
     subject: Subject
     commit: str
     result: CheckResult | None = None
+    tests: Tally | None = None
+    is_excused: bool = False
     altered_tests: tuple[str, ...] = ()
+    doubt: str = ""
+    guards: tuple[str, ...] = ()
+    """For a judge: how the project's own commands stand on the same commit."""
 
     @classmethod
     def of(cls, subject: Subject, commit: str, checked: Checked | None) -> "Findings":
         if checked is None:
             return cls(subject=subject, commit=commit)
-        return cls(subject=subject, **dict(checked))
+        if checked.before and subject.baseline:
+            earlier = {"proof": subject.baseline.proof, "approval": subject.baseline.approval}
+            subject = subject.but(baseline=checked.before.but(**earlier))
+        return cls(subject=subject, **{k: v for k, v in checked if k != "before"})
 
     @property
     def baseline(self) -> Baseline:
@@ -169,7 +242,7 @@ class Findings(Frozen):
             return False
         if self.subject.criterion.invariant or self.baseline.proof:
             return True
-        return self.baseline.outcome == "failed" and not self.rests_on_empty_files
+        return self.baseline.outcome == "failed" and not (self.rests_on_empty_files or self.doubt)
 
     @property
     def rests_on_artifacts(self) -> bool:
@@ -188,7 +261,7 @@ class Findings(Frozen):
         if self.rests_on_artifacts:
             why = ", for its command held before the work" if self.baseline.command_held else ""
             return f"it rests on artifacts alone{why}"
-        return "it was not seen to fail on this project" if self.baseline.in_empty_folder else ""
+        return ""
 
     @property
     def needs_judge(self) -> bool:
@@ -211,14 +284,14 @@ def decide(findings: Findings, judgement: Judgement | None, judge_failure: str =
         check=result.outcome if result else None,
         weakness=findings.weakness,
         judgement=judgement,
+        tests=findings.tests,
+        doubt=findings.doubt,
     )
     if result and findings.check_failed:
-        verdict = verdict.but(feedback=f"The check failed: {result.problem}.", output=result.output)
-        if findings.subject.source == "project" and findings.baseline.outcome != "held":
-            return verdict.but(
-                status="preexisting", evidence=f"{facts} It did before the work too."
-            )
-        return verdict.but(status="failed")
+        feedback = f"The check failed: {result.problem}."
+        return verdict.but(status="failed", feedback=feedback, output=result.output)
+    if findings.is_excused and not judgement:
+        return verdict.but(status="preexisting")
     if judgement and not judgement.approved:
         return verdict.but(
             status="failed",
@@ -248,15 +321,30 @@ def _facts(findings: Findings) -> str:
         if check.command
         else f" for {listed(check.artifacts)}"
     )
+    tests = f" {_capitalized(findings.tests.describe())}." if findings.tests else ""
     if findings.check_failed:
         advice = f" {DENIAL_ADVICE}." if result.denial else ""
-        return f"{name} failed: {result.problem}.{advice}"
+        luck = " It held in another run, so it is flaky." if result.is_flaky else ""
+        return f"{name} failed: {result.problem}.{luck}{advice}"
+    if check.command and not tests and not findings.is_excused:
+        tests = " No test runner was seen, so its exit code decides."
+    if result.is_flaky:
+        tests += " It is flaky: it failed once, and then held each time."
+    return f"{name} {_history(findings)}.{_caution(findings)}{tests}"
+
+
+def _capitalized(text: str) -> str:
+    return text[:1].upper() + text[1:]
+
+
+def _caution(findings: Findings) -> str:
     proof = findings.baseline.proof
+    if findings.doubt and findings.baseline.outcome == "failed" and not findings.check_proves:
+        return f" That proves nothing by itself: {findings.doubt}."
     weakness = findings.weakness or (proof.weakness if proof else "")
     if findings.rests_on_empty_files and not findings.check_proves:
         weakness = "the artifacts are empty"
-    caution = f" This is weak evidence: {weakness}." if weakness else ""
-    return f"{name} {_history(findings)}.{caution}"
+    return f" This is weak evidence: {weakness}." if weakness else ""
 
 
 def _history(findings: Findings) -> str:
@@ -264,12 +352,16 @@ def _history(findings: Findings) -> str:
     if baseline.proof:
         judged = ", where a judge approved it" if baseline.proof.judged else ""
         return f"holds, and was seen to fail and then pass in {baseline.proof.run_id}{judged}"
-    if baseline.in_empty_folder:
-        return "fails in an empty folder, and holds here"
+    if findings.is_excused:
+        return "fails as it did before the work, and shows no new failure"
     if baseline.outcome == "failed":
-        return "failed before the work, and holds now"
+        return f"{'hung' if baseline.hung else 'failed'} before the work, and holds now"
     if findings.subject.criterion.invariant:
         return "holds" if findings.subject.source == "project" else "is an invariant, and holds"
+    if baseline.in_empty_folder:
+        return "holds, but there is no earlier commit on which it could be seen to fail"
+    if baseline.is_flaky:
+        return "holds, but both failed and held before the work, so it proves nothing"
     if baseline.outcome == "held":
         return "holds, but already held before the work, so it proves nothing new"
-    return "holds, but timed out or could not start before the work, so it proves nothing"
+    return "holds, but could not start before the work, so it proves nothing"

@@ -64,16 +64,16 @@ def warn_of_unused_keys(fields: Fields, warn: Warn) -> None:
             warn(key, f"`{name}` looks like a check, but is not run. {use}")
         elif holds_a_check(value):
             warn(key, f"`{name}` {_NESTED}")
-        elif misspelt and misspelt[0] in ("depends_on", "invariant", "protected"):
+        elif misspelt and misspelt[0] in ("depends_on", "invariant", "protected", "may_change"):
             warn(key, f"`{name}` has no effect here. {_where_it_belongs(misspelt[0])}")
 
 
 def _where_it_belongs(key: str) -> str:
-    owner = "The Seed's or a criterion's" if key == "protected" else "A criterion's"
+    owner = "The Seed's or a criterion's" if key in ("protected", "may_change") else "A criterion's"
     return f"{owner} key is `{key}`."
 
 
-def protected_paths(node: Node) -> tuple[str, ...]:
+def path_patterns(node: Node) -> tuple[str, ...]:
     return _paths(node, forbidden="")
 
 
@@ -241,7 +241,8 @@ _READERS: dict[str, Reader] = {
     "verify_exemption_reason": _optional,
     "depends_on": lambda node: tuple(dict.fromkeys(map(_id, items(node)))),
     "invariant": plain,
-    "protected": protected_paths,
+    "protected": path_patterns,
+    "may_change": path_patterns,
     "semantic_ac_key": text,
 }
 _KEYS = {*_READERS, *_ALIASES}

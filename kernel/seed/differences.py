@@ -8,7 +8,7 @@ from ..text import one_line
 from .model import Seed
 from .outline import details
 
-Part = Literal["goal", "constraint", "criterion", "protected", "term", "guidance"]
+Part = Literal["goal", "constraint", "criterion", "protected", "may_change", "term", "guidance"]
 
 
 class Difference(Frozen):
@@ -51,6 +51,7 @@ def weakenings(users: Seed, later: Seed) -> list[Difference]:
         each
         for each in differences(users, later)
         if each.part in ("goal", "constraint")
+        or (each.part == "may_change" and each.after)
         or (each.part in ("criterion", "protected") and each.before)
     ]
 
@@ -77,6 +78,8 @@ def _parts(seed: Seed) -> dict[tuple[Part, str], tuple[str, ...]]:
             yield "criterion", criterion.id, [criterion.description, *details(criterion)]
         for path in seed.protected:
             yield "protected", path, [path]
+        for path in seed.may_change:
+            yield "may_change", path, [path]
         for term in seed.ontology_schema.fields:
             yield "term", term.name, [f"({term.type}) {term.description}".strip()]
         for text in seed.brownfield_context.existing_patterns:

@@ -25,6 +25,9 @@ class Check(Frozen):
     least_coverage: float | None = None
     """The share that the coverage figure in the command's output must reach."""
     timeout: int | None = None
+    # Left out when empty, since a check's JSON is hashed into stored keys and receipts.
+    junit: tuple[str, ...] = Field(default=(), exclude_if=lambda patterns: not patterns)
+    """Globs of the JUnit XML files that the command writes."""
 
     def describe(self) -> list[str]:
         parts = [f"runs: {self.command}"] if self.command else []
@@ -42,6 +45,7 @@ class Criterion(Section):
     depends_on: tuple[str, ...] = ()
     invariant: bool = False
     protected: tuple[str, ...] = ()
+    may_change: tuple[str, ...] = ()
     semantic_ac_key: str | None = None
     """Carried for `ouroboros-ai`. Stored keys go stale, so nothing here relies on one."""
 
@@ -111,6 +115,7 @@ class Seed(Section):
     constraints: tuple[str, ...] = ()
     acceptance_criteria: tuple[Criterion, ...]
     protected: tuple[str, ...] = ()
+    may_change: tuple[str, ...] = ()
     ontology_schema: Ontology = Field(default_factory=Ontology)
     evaluation_principles: tuple[Principle, ...] = ()
     exit_conditions: tuple[ExitCondition, ...] = ()
@@ -121,6 +126,12 @@ class Seed(Section):
     def artifacts(self) -> set[str]:
         """Every criterion's expected files. They count as work even if git ignores them."""
         return {path for each in self.acceptance_criteria for path in each.expected_artifacts}
+
+    @property
+    def changeable(self) -> tuple[str, ...]:
+        """The tests and rules that the work may change. All criteria end on the same tree."""
+        of_criteria = (path for each in self.acceptance_criteria for path in each.may_change)
+        return tuple(dict.fromkeys([*self.may_change, *of_criteria]))
 
     def with_metadata(self, **values: str | float) -> "Seed":
         return self.but(metadata=self.metadata.but(**values))

@@ -9,6 +9,8 @@ def outline(seed: Seed) -> str:
     lines += [f"  - {one_line(constraint)}" for constraint in seed.constraints]
     if seed.protected:
         lines.append(f"Protected: {', '.join(seed.protected)}")
+    if seed.may_change:
+        lines.append(f"May change: {', '.join(seed.may_change)}")
     for criterion in seed.acceptance_criteria:
         lines += ["", f"{criterion.id}. {one_line(criterion.description)}"]
         # A command is shown whole, and indented so that none of its lines looks like one of ours.
@@ -22,6 +24,8 @@ def details(criterion: Criterion) -> list[str]:
         details.append(f"after: {', '.join(criterion.depends_on)}")
     if criterion.protected:
         details.append(f"protected: {', '.join(criterion.protected)}")
+    if criterion.may_change:
+        details.append(f"may change: {', '.join(criterion.may_change)}")
     if criterion.invariant:
         details.append("invariant: needs no work while it holds")
     return details

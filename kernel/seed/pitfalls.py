@@ -7,12 +7,20 @@ from typing import Any
 from yaml import MappingNode, Node, ScalarNode, SequenceNode
 
 from ..documents import entries
+from .model import Check
 
 _COMMAND_KEYS = ("verify_command", "verify")
 _ASSERTION_KEYS = ("output_assertion", "expect")
 _CHECK_KEYS = (*_COMMAND_KEYS, *_ASSERTION_KEYS, "expected_artifacts")
 # A script that shows any of these decides its own exit code, or is one command of several lines.
 _HANDLES_ERRORS = re.compile(r"set -\w*e|errexit|\bexit\b|<<|(\\|&&|\||\(|\bdo|\bthen)$", re.M)
+_DECIDES_ITSELF = re.compile(r"set -\w*e|errexit|pipefail|\bexit [^0]|<<")
+_ENDS_IN_SUCCESS = re.compile(
+    r"""(^|\|\||;|\n)\s*(?P<last>true|:|exit 0|echo\b([^;&|\n'"]|"[^";&|]*"|'[^';&|]*')*)\s*;?$"""
+)
+_ENDS_IN_A_FILTER = re.compile(
+    r"^(cd \S+ *&&)?[^&]*(&\d[^&]*)?[^|]\|\s*(?P<last>tail|head|cat|tee|sort|wc)\b[^;&|)'\"`]*$"
+)
 _YAML_LINE_BREAK = re.compile("\r\n|[\n\r\x85\u2028\u2029]")
 
 
@@ -29,6 +37,18 @@ def weakened_checks(root: Node, source: str) -> Iterator[tuple[Node, str]]:
             yield value, f"`{value.value}` stands for no assertion, so it is not looked for."
         if name in _COMMAND_KEYS and _only_the_last_line_counts(value.value):
             yield value, f"only the last line of `{name}` decides. Open it with `set -e`."
+
+
+def why_it_cannot_fail(check: Check) -> str:
+    """Empty unless the command's exit code is plainly always 0."""
+    command = (check.command or "").strip()
+    if not command or check.assertion or check.artifacts or _DECIDES_ITSELF.search(command):
+        return ""
+    if ending := _ENDS_IN_SUCCESS.search(command):
+        return f"it ends with `{ending['last']}`"
+    if ending := _ENDS_IN_A_FILTER.search(command):
+        return f"a pipeline's exit code is that of its last command, `{ending['last']}`"
+    return ""
 
 
 def holds_a_check(node: Node) -> bool:

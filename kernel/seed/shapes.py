@@ -8,7 +8,7 @@ from yaml import MappingNode, Node
 
 from ..documents import DocumentError, entries, plain
 from ..text import did_you_mean
-from .criteria import Warn, protected_paths, read_criteria, warn_of_unused_keys
+from .criteria import Warn, path_patterns, read_criteria, warn_of_unused_keys
 from .model import (
     Brownfield,
     ContextReference,
@@ -28,7 +28,8 @@ def read_seed(root: Node, warn: Warn) -> Seed:
         "task_type": lambda node: text(node).lower(),
         "constraints": texts,
         "acceptance_criteria": lambda node: read_criteria(node, warn),
-        "protected": protected_paths,
+        "protected": path_patterns,
+        "may_change": path_patterns,
         "ontology_schema": _ontology,
         "evaluation_principles": _numbered(_principle),
         "exit_conditions": _numbered(_exit_condition),

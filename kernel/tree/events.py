@@ -46,7 +46,7 @@ class RunPrepared(Event):
 
 
 class RunDenied(Event):
-    """A command of the project's fails before the work, and the sandbox may be the cause."""
+    """Before the work, a command of the project's cannot start or may have been denied a path."""
 
     TYPE = "run.denied"
     denial: Denial
@@ -68,6 +68,15 @@ class CheckRejected(Event):
     TYPE = "check.rejected"
     criterion: str
     rejected: RejectedCheck
+
+
+class CheckReviewed(Event):
+    """If the check is wrong, the criterion starts again, and the model writes another."""
+
+    TYPE = "check.reviewed"
+    criterion: str
+    is_wrong: bool
+    reason: str
 
 
 class RunPlanned(Event):
@@ -106,6 +115,9 @@ class AttemptStarted(Event):
     tier: Tier
     model: str | None
     alone: bool = False
+    revealed: Ids = ()
+    """The brief shows the assertions of these."""
+    values_shown: dict[str, tuple[str, ...]] = {}  # noqa: RUF012 (pydantic copies it)
 
 
 class AttemptFinished(Event):
@@ -262,6 +274,7 @@ class RunCleaned(Event):
 CriterionEvent = (
     CriterionBaselined
     | CheckRejected
+    | CheckReviewed
     | PhaseCompleted
     | CriterionSplit
     | CriterionStagnated

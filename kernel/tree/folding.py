@@ -6,7 +6,7 @@ from ..evaluation.verdicts import Verdict
 from ..runtimes.usage import Usage
 from . import events
 from .failures import Sample, fingerprint
-from .nodes import ACTree, Merged, Node, Phase, PhaseName
+from .nodes import ACTree, Merged, Node, Phase, PhaseName, RejectedCheck, ReplacedCheck
 from .run import Application, Run, Screening
 from .upgrades import upgraded
 
@@ -32,6 +32,8 @@ def _fold_criterion(run: Run, event: events.CriterionEvent) -> Run:
             return run.changed([event.criterion], lambda node: _baselined(node, event))
         case events.CheckRejected():
             return run.with_nodes([event.criterion], rejected_check=event.rejected)
+        case events.CheckReviewed():
+            return run.changed([event.criterion], lambda node: _reviewed(node, event))
         case events.PhaseCompleted():
             return _with_phases(run, event.criteria, event.phases)
         case events.CriterionSplit():
@@ -44,7 +46,7 @@ def _fold_criterion(run: Run, event: events.CriterionEvent) -> Run:
                 [event.criterion], persona=event.persona, persona_after_failures=failures
             )
         case events.CheckFinished():
-            return run.with_nodes(event.criteria, checked=event.checked)
+            return run.changed(event.criteria, lambda node: _checked(node, event))
         case events.JudgeAnswered():
             return run.with_nodes([event.criterion], judged=event.judged)
         case events.CriterionEvaluated():
@@ -149,7 +151,9 @@ def _started(event: events.RunStarted) -> Run:
 
 def _baselined(node: Node, event: events.CriterionBaselined) -> Node:
     if event.written:
-        node = node.but(**dict(event.written), checked=None, judged=None, rejected_check=None)
+        node = node.but(
+            **dict(event.written), checked=None, judged=None, rejected_check=None, is_flaky=False
+        )
     return node.but(
         baseline=event.baseline,
         judgement=event.baseline.approval,
@@ -157,6 +161,31 @@ def _baselined(node: Node, event: events.CriterionBaselined) -> Node:
         needs_check=event.needs_check,
         stage=node.stage if event.needs_agent else "landed",
     )
+
+
+def _reviewed(node: Node, event: events.CheckReviewed) -> Node:
+    if not (event.is_wrong and node.check):
+        return node.but(is_reviewed=True)
+    rejected = RejectedCheck(
+        draft=node.check.model_dump_json(), problem=f"was wrong: {event.reason}"
+    )
+    return node.but(
+        is_reviewed=True,
+        replaced_check=ReplacedCheck(check=node.check, reason=event.reason),
+        rejected_check=rejected,
+        needs_check=True,
+        stage="open",
+        failures=0,
+        samples=(),
+    )
+
+
+def _checked(node: Node, event: events.CheckFinished) -> Node:
+    has_held = event.checked.result.outcome == "held"
+    had_held_here = node.holds and node.checked and node.checked.commit == event.checked.commit
+    is_flaky = not has_held and (event.checked.result.is_flaky or bool(had_held_here))
+    holds = node.holds + 1 if has_held else 0
+    return node.but(checked=event.checked, holds=holds, is_flaky=node.is_flaky or is_flaky)
 
 
 def _split(run: Run, event: events.CriterionSplit) -> Run:
@@ -182,6 +211,9 @@ def _attempted(node: Node, event: events.AttemptStarted) -> Node:
         stage="working",
         tiers=(*node.tiers, event.tier),
         alone=event.alone,
+        revealed=node.revealed or node.id in event.revealed,
+        within_reach=sorted({*node.within_reach, *event.values_shown.get(node.id, ())}),
+        holds=0,
         checked=None,
         judged=None,
         merged=None,

@@ -8,6 +8,7 @@ from typing import Literal
 from ..evaluation.verdicts import Checked, Judged, Subject, Verdict
 from ..frozen import Frozen
 from ..runtimes.usage import Usage
+from ..seed.model import Check
 from .failures import Persona, Sample
 
 Tier = Literal["frugal", "standard", "frontier"]
@@ -29,6 +30,8 @@ class Work(Frozen):
     """Some of what it wrote outside the project, or at ignored paths that were taken for output."""
     denial: str = ""
     """The line of the agent's output that tells of a denied access."""
+    dispute: str = ""
+    """What the agent holds against a check that a model wrote."""
     agent_session: str | None = None
     """The agent's own id for the conversation."""
 
@@ -56,6 +59,13 @@ class RejectedCheck(Frozen):
     draft: str
     """The model's answer, as JSON. Empty if it gave none."""
     problem: str
+
+
+class ReplacedCheck(Frozen):
+    """A check that the model wrote, and on review found wrong."""
+
+    check: Check
+    reason: str
 
 
 class Placement(Frozen):
@@ -89,6 +99,11 @@ class Node(Subject):
     needs_check: bool = False
     """The model is still to write one."""
     rejected_check: RejectedCheck | None = None
+    is_reviewed: bool = False
+    """Whether the model has looked again at a check that it wrote."""
+    replaced_check: ReplacedCheck | None = None
+    holds: int = 0
+    """How often in a row its check has held since its latest attempt began."""
     checked: Checked | None = None
     """The latest run of its check since the run was started or resumed."""
     judged: Judged | None = None
@@ -125,7 +140,7 @@ class Node(Subject):
     @property
     def decides_the_run(self) -> bool:
         """Children only help their parent along: its own check decides."""
-        return self.parent is None
+        return self.parent is None and not self.is_unusable
 
 
 class ACTree(Frozen):

@@ -5,15 +5,16 @@ from typing import Literal
 
 from pydantic import computed_field
 
+from ..evaluation.tests import Tally
 from ..evaluation.verdicts import Judgement, Subject, Verdict
 from ..frozen import Frozen
 from ..runtimes.usage import Usage
 from ..seed.model import Check
 from ..store import EventStore
 from ..store.aggregates import Observed
-from ..text import listed
+from ..text import listed, one_line
 from ..workspace.environment import Environment
-from .nodes import Node
+from .nodes import Node, ReplacedCheck
 from .records import RUNS
 from .run import Run, RunStatus
 
@@ -44,6 +45,7 @@ class CheckReport(Check):
 class VerdictReport(CriterionResult):
     check: CheckReport | None
     judgement: Judgement | None
+    tests: Tally | None = None
 
 
 class NodeReport(VerdictReport):
@@ -51,6 +53,7 @@ class NodeReport(VerdictReport):
     usage: Usage
     phases: dict[str, str]
     children: tuple["NodeReport", ...]
+    replaced_check: ReplacedCheck | None = None
 
 
 class PassCount(Frozen):
@@ -79,6 +82,8 @@ class RunReport(Frozen):
     """The Seed's."""
     mechanical: tuple[NodeReport, ...]
     """The project's own commands."""
+    unusable_guards: tuple[str, ...] = ()
+    """Commands that were detected, each with why it guards nothing here."""
 
     @property
     def nodes(self) -> tuple[NodeReport, ...]:
@@ -141,7 +146,7 @@ async def observe_run(store: EventStore, run_id: str) -> Run:
 
 def report_run(run: Run) -> RunReport:
     blocked = run.tree.blocked()
-    tops = [node for node in run.tree.nodes.values() if node.parent is None]
+    tops = [node for node in run.tree.nodes.values() if node.decides_the_run]
     return RunReport(
         session_id=run.id,
         status=run.status,
@@ -161,6 +166,11 @@ def report_run(run: Run) -> RunReport:
         usage=run.usage,
         criteria=tuple(_report_node(run, n, blocked) for n in tops if n.source != "project"),
         mechanical=tuple(_report_node(run, n, blocked) for n in tops if n.source == "project"),
+        unusable_guards=tuple(
+            f"`{node.check.command}`: {node.baseline.unusable}"
+            for node in run.tree.nodes.values()
+            if node.check and node.baseline and node.is_unusable
+        ),
     )
 
 
@@ -173,6 +183,7 @@ def report_verdict(subject: Subject, verdict: Verdict | None) -> VerdictReport:
         output=verdict.output if verdict else "",
         check=subject.check and CheckReport(source=subject.source, **dict(subject.check)),
         judgement=verdict.judgement if verdict else None,
+        tests=verdict.tests if verdict else None,
     )
 
 
@@ -188,7 +199,12 @@ def _report_node(run: Run, node: Node, blocked: Collection[str]) -> NodeReport:
         report = report.but(status="running" if at_work else "pending")
     if node.note:
         report = report.but(evidence=f"{report.evidence} {node.note}".strip())
+    if replaced := node.replaced_check:
+        command = one_line(replaced.check.command or "", 80)
+        note = f"An earlier check, `{command}`, was found wrong: {one_line(replaced.reason, 500)}"
+        report = report.but(evidence=f"{report.evidence} {note}".strip())
     return NodeReport(
+        replaced_check=node.replaced_check,
         **dict(report),
         attempts=node.attempts,
         usage=node.usage,

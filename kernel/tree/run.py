@@ -107,6 +107,12 @@ class Run(Frozen):
         return str(self.options.flags.get("setup") or "") or self.mechanical.setup
 
     @property
+    def seed_path(self) -> str | None:
+        """From the project's folder, if the Seed's file lies in it."""
+        file, folder = self.seed_file, self.project.folder
+        return str(file.relative_to(folder)) if file and file.is_relative_to(folder) else None
+
+    @property
     def left_out(self) -> tuple[str, ...]:
         return self.screening.left_out if self.offered != self.head and self.screening else ()
 

@@ -1,13 +1,13 @@
 """A folder in which an agent works or a check runs, and how its files become a commit."""
 
 import asyncio
-import fnmatch
 from collections.abc import Collection, Iterable, Sequence
 from contextlib import AbstractAsyncContextManager
 from pathlib import Path
 from typing import NamedTuple, Protocol
 
 from ..process.confinement import Confinement
+from ..seed.patterns import is_covered
 from .git import MINDING_CASE
 from .ignored_work import sort_ignored, written_since
 from .paths import lies_in
@@ -23,18 +23,6 @@ class Captured(NamedTuple):
     """Protected paths whose changes were dropped."""
     left_out: tuple[str, ...] = ()
     """Ignored files that were written, and that were taken for no part of the work."""
-
-
-def is_covered(path: str, patterns: Iterable[str]) -> bool:
-    """A pattern names a file or a folder, and may hold `*` and `?`. `**/` may match nothing."""
-    return any(
-        path == each
-        or path.startswith(f"{each}/")
-        or fnmatch.fnmatchcase(path, each)
-        or fnmatch.fnmatchcase(path, f"{each}/*")
-        for pattern in patterns
-        for each in {pattern, pattern.replace("**/", "")}
-    )
 
 
 class Checkout:

@@ -14,11 +14,11 @@ from pathlib import Path, PurePosixPath
 
 from ..files import write_atomically
 from ..redaction.secret_files import has_secret_name
+from ..seed.patterns import is_covered
 from ..text import listed, one_line
 from .applying import Edit
 from .branches import NoBranch
 from .changes import ABSENT, SUBMODULE, SYMLINK, Change, Entry
-from .checkouts import is_covered
 from .git import MINDING_CASE, Git, as_records
 from .merging import merge
 from .project import Project

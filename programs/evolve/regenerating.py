@@ -34,6 +34,7 @@ def with_demands_of(users: Seed, child: Seed) -> Seed | None:
         goal=users.goal,
         constraints=users.constraints,
         protected=users.protected,
+        may_change=users.may_change,
         acceptance_criteria=(*own.values(), *added),
     )
     return validated(restored.model_dump(mode="json", exclude_defaults=True))[0]

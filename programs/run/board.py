@@ -34,6 +34,8 @@ def _state(node: Node) -> tuple[str, Tone]:
         return ("working" if node.attempts == 1 else f"attempt {node.attempts}"), "active"
     if node.stage in ("checking", "split"):
         return node.stage, "active"
+    if node.is_unusable:
+        return "not used", "waiting"
     if node.verdict is None:
         return "waiting", "waiting"
     if node.stage == "open":

@@ -1,6 +1,7 @@
 """The main loop: asks what is next, has it done, and records what came of it.
 
-While a run goes on, nothing else writes its events.
+Steps write no events. A model's cost and a copy's setup are the exceptions: they reach the
+`Recorder` while their step is under way, so that they outlast a crash.
 """
 
 import asyncio
@@ -32,6 +33,7 @@ class Engine:
         self._broken: list[Step] = []
         """They count as active, so that they are not begun again."""
         self._pause: OuroborosError | None = None
+        self._reasons: list[str] = []
 
     async def drive(self, until: Callable[[Run], bool] = lambda _: False) -> None:
         """Raises what pauses the run, once the work that is paid for has been seen through."""
@@ -64,7 +66,7 @@ class Engine:
             except OverBudget as error:
                 self._pause = error
                 return None
-        await self._recorder.record(*at_start(decision))
+        await self._recorder.record(*at_start(self._recorder.run, decision))
         self._active[asyncio.ensure_future(self._perform(decision))] = decision
         return None
 
@@ -82,8 +84,11 @@ class Engine:
 
     async def _record(self, record: Record) -> None:
         await self._recorder.record(*record.events)
-        if record.pause:
-            self._pause = self._pause or Paused(record.pause)
+        if record.pause and record.pause not in self._reasons:
+            # A resume takes each of them as told, so none may be dropped.
+            self._reasons.append(record.pause)
+            if self._pause is None or isinstance(self._pause, Paused):
+                self._pause = Paused("\n".join(self._reasons))
 
 
 def _calls_agent(step: Step) -> bool:

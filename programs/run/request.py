@@ -83,7 +83,7 @@ async def request_for(
     learn_project_secrets(project.root)
     if warning := _secret_warning(seed):
         context.user.tell(f"Warning: {warning}")
-    return RunRequest(seed, project, project_commands(project.folder, settings))
+    return RunRequest(seed, project, project_commands(project.folder, settings, seed))
 
 
 def _secret_warning(seed: Seed) -> str:

@@ -46,6 +46,7 @@ def describe_run(run: Run, home: Home) -> str:
     lines = verdict_lines(report.nodes)
     summary = tally(report.criteria, report.mechanical)
     lines += ["", *(run.environment.describe() if run.environment else [])]
+    lines += _missing_guards(run, report)
     lines += [f"{run.id} {run.status}: {summary}. {run.usage.describe()}."]
     if run.reason:
         lines.append(one_line(run.reason))
@@ -60,6 +61,13 @@ def describe_run(run: Run, home: Home) -> str:
             + _next_steps(run, home, report)
         )
     return "\n".join(lines)
+
+
+def _missing_guards(run: Run, report: RunReport) -> list[str]:
+    lines = [f"Cannot guard: {one_line(each, 200)}" for each in report.unusable_guards]
+    if not report.mechanical and not any(each.invariant for each in run.seed.acceptance_criteria):
+        lines.append("No guard: nothing was run but the Seed's own checks.")
+    return lines
 
 
 def describe_changes(folder: Path, paths: Sequence[str]) -> str:

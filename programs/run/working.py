@@ -1,6 +1,7 @@
 """Sets up what a run's steps need on this machine, and has the engine carry them out."""
 
 import itertools
+import os
 from collections.abc import AsyncGenerator, Sequence
 from contextlib import asynccontextmanager
 from typing import NamedTuple
@@ -10,13 +11,14 @@ from ...kernel.errors import BadInput
 from ...kernel.evaluation.checker import Checker
 from ...kernel.evaluation.evidence import find_baseline
 from ...kernel.evaluation.judges import Judges
-from ...kernel.evaluation.memory import Memory
+from ...kernel.evaluation.memory import Memory, PassingRuns
 from ...kernel.evaluation.trees import Trees
 from ...kernel.runtimes.budget import Meter
+from ...kernel.seed.patterns import is_covered
 from ...kernel.tree.events import RunAdopted, RunApplied
 from ...kernel.tree.records import RunJournal
 from ...kernel.tree.run import Run
-from ...kernel.workspace.checkouts import Checkouts, is_covered
+from ...kernel.workspace.checkouts import Checkouts
 from ...kernel.workspace.copies import Copies
 from ...kernel.workspace.environment import Environment
 from ...kernel.workspace.in_place import InPlace
@@ -26,7 +28,7 @@ from .decide.briefing import protection_of
 from .decide.preparation import baselined, is_prepared
 from .delivery.folder import holding_folder, transactions_of
 from .delivery.places import copies_of, surroundings_of
-from .delivery.screening import screen
+from .delivery.screening import checks_by, screen
 from .delivery.storage import checks_folder, repository_of
 from .engine import Engine
 from .recorder import Recorder
@@ -75,10 +77,11 @@ async def work_on(
     async with opened as folders:
         board = Board(context.user, journal.state)
         journal.on_change = board.update
+        passing_runs = PassingRuns(context.store, trees, _environment_of(recorder.run))
         worker = Worker(
             trees=trees,
             base=run.base,
-            checker=Checker(folders.for_checks, settings.check_timeout, run.base),
+            checker=Checker(folders.for_checks, settings.check_timeout, run.base, passing_runs),
             agent=agent,
             agent_folders=folders.for_agents,
             copies=folders.copies,
@@ -91,8 +94,15 @@ async def work_on(
             return await engine.drive(until=is_prepared)
         await engine.drive()
         await recorder.remember_passes()
-        screened = await screen(context.store, trees.repository, recorder.run, worker.checker.run)
+        screened = await screen(
+            context.store, trees.repository, recorder.run, checks_by(worker.examiner, recorder.run)
+        )
         return await recorder.record(*screened)
+
+
+def _environment_of(run: Run) -> str:
+    around = run.environment or Environment()
+    return repr([around.sandbox, around.borrowed, run.setup, os.environ.get("PATH")])
 
 
 async def _perform_in_view(step: Step, worker: Worker, advisers: Advisers) -> StepResult:

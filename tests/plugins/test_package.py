@@ -1,8 +1,10 @@
+import gzip
 import io
 import json
 import os
 import tarfile
 import zipfile
+from contextlib import suppress
 
 import pytest
 
@@ -90,15 +92,14 @@ def test_a_changed_package_is_refused(packed, tmp_path, edit, message):
 
 
 def test_no_changed_or_missing_byte_yields_other_files(source, packed, tmp_path):
-    whole, refusals = packed.read_bytes(), 0
+    whole = packed.read_bytes()
     flipped = [whole[:at] + bytes([whole[at] ^ 1]) + whole[at + 1 :] for at in range(0, 700, 7)]
     for number, content in enumerate([*flipped, whole[:-1], whole[:300], whole[:1], b""]):
         packed.write_bytes(content)
-        try:
+        with suppress(Refused):
             assert unpack(packed, tmp_path / f"out-{number}").digest == tree_digest(source)
-        except Refused:
-            refusals += 1
-    assert refusals >= 102  # gzip's own header has bytes that mean nothing.
+            # Some of gzip's own bits mean nothing. Any other change is refused.
+            assert gzip.decompress(content) == gzip.decompress(whole)
 
 
 def member(name, kind=tarfile.REGTYPE, **fields):

@@ -155,18 +155,17 @@ def test_an_idempotency_key_names_its_job_for_good(bench, host, run):
     assert host("start_execute_seed", **run)["job_id"] != first["job_id"]
 
 
-def test_evaluate_goes_by_the_files_and_takes_no_account_of_them(bench, host, model):
+def test_evaluate_goes_by_the_files_and_takes_an_artifact_as_a_claim(bench, host, model):
     model.answers["Ruling"] = lambda prompt: REJECT if "Is polite" in prompt else APPROVE
     bench.write({"greeting.txt": "Go away"})
     given = {"session_id": "mine", "working_dir": str(bench.project)}
 
     checked = host("evaluate", **given, seed_content=bench.seed_file.read_text())
-    judged = host("evaluate", **given, acceptance_criterion="Is polite")
+    judged = host("evaluate", **given, acceptance_criterion="Is polite", artifact="All is well.")
 
     assert (checked["final_approved"], checked["stage1_passed"]) == (False, False)
     assert (judged["session_id"], judged["highest_stage"], judged["pass_rate"]) == ("mine", 2, 0)
-    assert "ouroboros_qa" in host.refusal("evaluate", **given, artifact="All is well.")
-    assert "All is well" not in json.dumps(model.requests)
+    assert "All is well." in model.prompts("Ruling")[-1].partition("It is a claim")[2]
 
 
 def test_the_consulting_tools(bench, host, model):

@@ -37,6 +37,7 @@ PLAIN_ANSWERS = {
     "CheckDrafts": no_checks,
     "BrokenChecks": {"broken": []},
     "Definition": {"problem": "Look closer.", "children": []},
+    "CheckReview": {"reason": "It asks what the criterion asks.", "is_wrong": False},
     "Ruling": APPROVE,
 }
 

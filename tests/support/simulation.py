@@ -92,6 +92,10 @@ class Simulation:
         self.judge = lambda id, files: APPROVAL
         """None stands for no usable answer."""
         self.write_check = lambda node: WrittenCheck(check=None, source="model")
+        self.is_check_wrong = False
+        self.dispute = ""
+        self.luck = lambda step: None
+        """A result for this step, in place of the true one."""
         self.placements = {}
         self.parts = []
         self.pick = lambda active: 0
@@ -111,7 +115,7 @@ class Simulation:
             if isinstance(decision, Record):
                 self.record(*decision.events)
             else:
-                self.record(*at_start(decision))
+                self.record(*at_start(self.run, decision))
                 self.active.append(decision)
                 self.steps.append(decision)
             assert len(self.events) + len(self.steps) < 5000, "the run does not end"
@@ -195,7 +199,13 @@ class Simulation:
         files = self.agent(step.criteria, self._tries[step.criteria], self.commits[step.commit])
         commit = self._commit(step.commit, files)
         return contract.AttemptResult(
-            work=Work(attempt=step.number, base=step.commit, commit=commit, fault=self.fault),
+            work=Work(
+                attempt=step.number,
+                base=step.commit,
+                commit=commit,
+                fault=self.fault,
+                dispute=self.dispute,
+            ),
             usage=UNMETERED_CALL,
             phases={},
             resumable=Resumable(
@@ -208,15 +218,18 @@ class Simulation:
         )
 
     def _check(self, step):
-        return Checked(commit=step.commit, result=self._result(step.check, step.commit))
+        result = self._result(step.subject.check, step.commit)
+        is_old = step.subject.source == "project" and step.subject.baseline.outcome == "failed"
+        if is_old and result.outcome == "failed":
+            return Checked(commit=step.commit, result=CheckResult(outcome="held"), is_excused=True)
+        return Checked(commit=step.commit, result=self.luck(step) or result)
+
+    def _review_check(self, step):
+        return contract.ReviewCheckResult(is_wrong=self.is_check_wrong, reason="It wants 5.")
 
     def _judge(self, step):
-        commit, id, standing = step.findings.commit, step.findings.subject.id, step.standing
+        commit, id = step.findings.commit, step.findings.subject.id
         files = self.commits[commit]
-        if standing and self.commits[standing.commit].get(id) == files.get(id):
-            return Judged(commit=commit, judgement=standing)
-        if not step.may_ask:
-            return Judged(commit=commit)
         if (answer := self.judge(id, files)) is None:
             return Judged(commit=commit, failure="it talked nonsense.")
         return Judged(commit=commit, judgement=Judgement(commit=commit, files=(id,), **answer))

@@ -8,11 +8,12 @@ from contextlib import AbstractAsyncContextManager, asynccontextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+from ...seed.patterns import is_covered
 from ...text import listed
 from ..bounds import close_temp_around
 from ..caches import Caches, CacheUser
 from ..changes import Entry
-from ..checkouts import Checkout, is_covered
+from ..checkouts import Checkout
 from ..environment import Environment, is_setup_command
 from ..merging import with_entries
 from ..paths import folders_holding

@@ -35,6 +35,7 @@ def seed_document(brief: Brief, draft: Draft) -> dict[str, Any]:
         "constraints": [*draft.constraints, *(f"Assumption: {text}" for text in assumed)],
         "acceptance_criteria": [criterion.to_json() for criterion in draft.criteria],
         "protected": draft.protected,
+        "may_change": draft.may_change,
         "ontology_schema": {"fields": [term.to_json() for term in draft.terms]},
         "brownfield_context": {"project_type": "brownfield"} if brief.is_brownfield else None,
         "metadata": {

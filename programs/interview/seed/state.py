@@ -1,7 +1,9 @@
 """The writing of one Seed, as the fold of its events. The events are a stored format."""
 
 from pathlib import Path
-from typing import get_args
+from typing import Any, get_args
+
+from pydantic import ConfigDict, Field
 
 from ....kernel.frozen import Frozen
 from ....kernel.runtimes.model import Answer
@@ -38,11 +40,19 @@ class Brief(Frozen):
     """The open questions, where the gate was forced."""
 
 
+def _require_every_key(schema: dict[str, Any]) -> None:
+    schema["required"] = list(schema["properties"])
+
+
 class Draft(Answer):
+    # A model must give every key. A stored draft may lack `may_change`.
+    model_config = ConfigDict(json_schema_extra=_require_every_key)
+
     constraints: list[str]
     criteria: list[DraftCriterion]
     terms: list[Term]
     protected: list[str]
+    may_change: list[str] = Field(default_factory=list[str])
     how_to_try: str
 
 

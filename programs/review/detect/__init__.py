@@ -13,6 +13,7 @@ from ....kernel.workspace.toolchains import detect_commands
 _HEADING = """\
 # `ooo run` and `ooo evaluate` run these with bash, in a copy of the project.
 # Keys: setup, lint, build, test, static, coverage, timeout (300), coverage_threshold (0.7).
+# lint, test and static are detected if you leave them out. `lint = false` switches one off.
 """
 
 

@@ -35,7 +35,9 @@ async def project(
 ) -> Result:
     claim = _claim(artifact, artifact_type)
     settings = context.settings.with_flags(**flags, stage2_enabled=False if no_qa else None)
-    request = await what_to_evaluate(context, settings, seed, run, criterion, project_dir)
+    request, base = await what_to_evaluate(
+        context, settings, seed, run, criterion, project_dir, base
+    )
     if dry_run:
         return await request.dry_run(context, settings)
     if not yes:

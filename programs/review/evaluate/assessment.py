@@ -5,23 +5,32 @@ from contextlib import AsyncExitStack
 from dataclasses import dataclass, field
 
 from ....kernel.context import Context
-from ....kernel.errors import BadInput
 from ....kernel.evaluation.checker import Checker
+from ....kernel.evaluation.evidence import why_it_guards_nothing
+from ....kernel.evaluation.examiner import Examiner
 from ....kernel.evaluation.judges import create_judges
+from ....kernel.evaluation.mechanical import (
+    MECHANICAL_FILE,
+    Mechanical,
+    parse_mechanical,
+    project_commands,
+)
 from ....kernel.evaluation.memory import Memory
 from ....kernel.evaluation.trees import Trees
-from ....kernel.evaluation.verdicts import Baseline, Subject, Verdict
+from ....kernel.evaluation.verdicts import Subject, Verdict
 from ....kernel.files import remove_tree
 from ....kernel.runtimes.budget import Meter
 from ....kernel.runtimes.usage import Usage
-from ....kernel.seed.model import Criterion, Seed
+from ....kernel.seed.model import Seed
+from ....kernel.seed.patterns import is_covered
 from ....kernel.settings import Settings
 from ....kernel.store import NewEvent, Stream
 from ....kernel.store.aggregates import Event
 from ....kernel.store.ids import new_id
-from ....kernel.workspace.copies import open_copies
+from ....kernel.text import one_line
+from ....kernel.workspace.copies import Copies, open_copies
 from ....kernel.workspace.environment import Environment
-from ....kernel.workspace.project import Project, last_commit
+from ....kernel.workspace.project import Project
 from ....kernel.workspace.snapshots import take_snapshot
 from ....kernel.workspace.surroundings import Surroundings
 from ...run.delivery.storage import copies_folder, repository_of
@@ -65,24 +74,23 @@ async def assess(
     consensus: bool,
     claim: str,
 ) -> Assessment:
+    """`base` is the commit from before the work, if the project has one."""
     seed, project, mechanical, _ = request
     assessment = Assessment(new_id("eval"))
     meter = Meter(settings, lambda: assessment.usage, assessment.add_usage)
     judges = create_judges(seed, settings, meter, always_consensus=consensus, claim=claim)
     if claim and not judges:
         context.user.tell("Warning: no judge is asked, so nobody reads the artifact.")
-    folder = context.home.run_folder(assessment.id)
     repository = repository_of(context.home, assessment.id)
     async with AsyncExitStack() as stack:
-        stack.callback(remove_tree, folder)
+        stack.callback(remove_tree, context.home.run_folder(assessment.id))
         await stack.enter_async_context(context.store.leases.hold(assessment.id))
         commit = await take_snapshot(project, repository, context.home, seed.artifacts)
-        empty = await repository.commit(await repository.empty_tree(), None, "An empty folder")
         trees = Trees(repository, project)
-        surroundings = await Surroundings.of(context, settings, project)
+        mechanical = await _as_it_was(mechanical, seed, base, trees, settings)
         copies = await stack.enter_async_context(
             open_copies(
-                surroundings,
+                await Surroundings.of(context, settings, project),
                 repository,
                 commit,
                 copies_folder(context.home, assessment.id),
@@ -90,81 +98,61 @@ async def assess(
                 build=mechanical.build,
             )
         )
-        evaluator = Evaluator(
-            trees=trees,
-            base=await _commit_before(project, base) or empty,
-            checker=Checker(copies, settings.check_timeout),
-            memory=Memory(context.store, trees, seed),
-            judges=judges,
-        )
-        subjects = [await _subject(evaluator, each) for each in seed.acceptance_criteria]
-        own_code = evaluator.base if base else commit
-        for check in filter(None, (each.check for each in mechanical.subjects())):
-            if (await evaluator.check(check, own_code)).outcome != "held":
-                await require_nothing_missing(copies, check, own_code, settings.check_timeout)
-        fallback = None if base else empty
-        subjects = [
-            subject.but(baseline=await _baseline(evaluator, subject, commit, fallback))
-            for subject in [*subjects, *mechanical.subjects()]
-        ]
-        assessment.verdicts = await _in_stages(evaluator, subjects, commit)
+        examiner = Examiner(Checker(copies, settings.check_timeout), trees, base)
+        evaluator = Evaluator(examiner, commit, seed, Memory(context.store, trees, seed), judges)
+        guards: list[Subject] = []
+        for guard in await _guards(copies, request, base, settings):
+            if why := await why_it_guards_nothing(guard, base or commit, examiner.checker):
+                context.user.tell(f"Cannot guard: {guard.id}: {one_line(why, 200)}")
+            else:
+                guards.append(guard)
+        for guard in (each for each in guards if each.check and not each.is_detected):
+            await _require_nothing_missing(copies, examiner.checker, guard, base or commit)
+        subjects = [await evaluator.subject_of(each) for each in seed.acceptance_criteria]
+        assessment.verdicts = await evaluator.verdicts([*subjects, *guards])
         assessment.environment = copies.environment
     await _record(context, assessment, seed, project)
     return assessment
 
 
-async def _in_stages(
-    evaluator: Evaluator, subjects: Sequence[Subject], commit: str
-) -> list[tuple[Subject, Verdict]]:
-    """A failing command of the project's ends it: no judge is paid for work that must change."""
-    first = [(each, await evaluator.evaluate(each, commit, "mechanical")) for each in subjects]
-    if any(each.source == "project" and verdict.status == "failed" for each, verdict in first):
-        return first
-    return [
-        (
-            each,
-            verdict if each.source == "project" else await evaluator.evaluate(each, commit, "full"),
-        )
-        for each, verdict in first
-    ]
+async def _as_it_was(
+    now: Mechanical, seed: Seed, base: str | None, trees: Trees, settings: Settings
+) -> Mechanical:
+    """For its `setup` and `build`, by which the work could otherwise steer every check."""
+    blob = (await trees.files(base)).get(str(MECHANICAL_FILE)) if base else None
+    if blob is None or is_covered(str(MECHANICAL_FILE), seed.changeable):
+        return now
+    text = (await trees.repository.read(blob)).decode("utf-8-sig", errors="replace")
+    before = parse_mechanical(text, MECHANICAL_FILE)
+    return now.but(setup=settings.setup or before.setup, build=now.build and before.build)
 
 
-async def _subject(evaluator: Evaluator, criterion: Criterion) -> Subject:
-    """A criterion in prose gets the check that an earlier run wrote for it, if there is one."""
-    written = None if criterion.check else await evaluator.memory.written_check(criterion)
-    if written and written.check:
-        return Subject(criterion=criterion, check=written.check, source=written.source)
-    return Subject(criterion=criterion, check=criterion.check)
+async def _guards(
+    copies: Copies, request: RunRequest, base: str | None, settings: Settings
+) -> list[Subject]:
+    """Those of the base. The work may add to them, but can take none away."""
+    now = request.mechanical.subjects()
+    if base is None:
+        return now
+    async with copies.borrow(base) as checkout:
+        before = project_commands(checkout.folder, settings, request.seed).subjects()
+    declared = {each.id for each in before if not each.is_detected}
+    added = {each.id: each for each in now if not each.is_detected and each.id not in declared}
+    kept = (
+        each.but(criterion=each.criterion.but(id=f"{each.id}:detected"))
+        if each.id in added
+        else each
+        for each in before
+    )
+    return [*added.values(), *kept]
 
 
-async def _baseline(
-    evaluator: Evaluator, subject: Subject, commit: str, empty: str | None
-) -> Baseline:
-    """`empty` is given where the user named no base, so that the whole project may be the work."""
-    if subject.check is None:
-        return Baseline(outcome="no_check")
-    if subject.source == "project":
-        # A failure that the sandbox may have caused excuses nothing.
-        is_held = empty or (await evaluator.check(subject.check, evaluator.base)).denial
-        return Baseline(outcome="held") if is_held else await evaluator.baseline(subject)
-    if proof := await evaluator.memory.proof(subject, commit):
-        return Baseline(outcome="held", proof=proof)
-    before = await evaluator.check(subject.check, evaluator.base)
-    baseline = Baseline(outcome=before.outcome, command_held=before.command_held)
-    if empty is None or subject.criterion.invariant:
-        return baseline
-    if before.outcome == "failed":
-        return baseline.but(in_empty_folder=evaluator.base == empty)
-    if (await evaluator.check(subject.check, empty)).outcome == "failed":
-        return Baseline(outcome="failed", in_empty_folder=True)
-    return baseline
-
-
-async def _commit_before(project: Project, base: str | None) -> str | None:
-    commit = await last_commit(project, base or "HEAD")
-    if base and not commit:
-        raise BadInput(f"--base: `{base}` is no commit of a git repository at {project.root}.")
-    return commit
+async def _require_nothing_missing(
+    copies: Copies, checker: Checker, guard: Subject, commit: str
+) -> None:
+    assert guard.check
+    if (await checker.baseline(guard.check, commit)).outcome != "held":
+        await require_nothing_missing(copies, guard.check, commit, checker.timeout)
 
 
 async def _record(context: Context, assessment: Assessment, seed: Seed, project: Project) -> None:

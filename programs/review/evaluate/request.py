@@ -6,11 +6,15 @@ from collections.abc import Sequence
 from ....kernel.context import Context
 from ....kernel.errors import BadInput
 from ....kernel.files import given_path
-from ....kernel.seed.files import parse_seed
+from ....kernel.seed.differences import differences
+from ....kernel.seed.files import load_seed, parse_seed
 from ....kernel.seed.model import Seed
+from ....kernel.seed.patterns import is_covered
 from ....kernel.settings import Settings
 from ....kernel.tree.records import RUNS
+from ....kernel.workspace.git import Git
 from ....kernel.workspace.history import ids_in_project
+from ....kernel.workspace.project import Project, last_commit
 from ...run.delivery.finding import find_run
 from ...run.request import RunRequest, read_seed, request_for
 
@@ -22,8 +26,12 @@ async def what_to_evaluate(
     run: str | None,
     criteria: Sequence[str],
     project_dir: str | None,
-) -> RunRequest:
-    """Beside a Seed or criteria, `run` may be a caller's own label that names no run."""
+    base: str | None,
+) -> tuple[RunRequest, str | None]:
+    """With the commit from before the work, if there is one.
+
+    Beside a Seed or criteria, `run` may be a caller's own label that names no run.
+    """
     seed = read_seed(context, file) if file else None
     if not (seed or criteria or run):
         folder = given_path(context.cwd, project_dir or "")
@@ -36,7 +44,37 @@ async def what_to_evaluate(
         seed = _narrowed(seed, criteria)
     if seed is None:
         raise BadInput("There is nothing to evaluate.", "Give a Seed, --run RUN or --criterion.")
-    return await request_for(context, settings, seed, project_dir)
+    request = await request_for(context, settings, seed, project_dir)
+    commit = await _commit_before(request.project, base)
+    if file and commit and (earlier_seed := await _seed_at(commit, request, context, file)):
+        context.user.tell(f"{file} has changed since {base or 'HEAD'}, whose Seed is used.")
+        seed = _narrowed(earlier_seed, criteria) if criteria else earlier_seed
+        request = await request_for(context, settings, seed, project_dir)
+    return request, commit
+
+
+async def _commit_before(project: Project, base: str | None) -> str | None:
+    commit = await last_commit(project, base or "HEAD")
+    if base and not commit:
+        raise BadInput(f"--base: `{base}` is no commit of a git repository at {project.root}.")
+    return commit
+
+
+async def _seed_at(commit: str, request: RunRequest, context: Context, file: str) -> Seed | None:
+    """The Seed as it was before the work, if the work has changed it without leave."""
+    path, project = given_path(context.cwd, file).resolve(), request.project
+    if not path.is_relative_to(project.folder):
+        return None
+    stored = await Git(project.root).attempt(
+        "cat-file", "blob", f"{commit}:{path.relative_to(project.root)}"
+    )
+    if not stored.succeeded or stored.stdout == path.read_bytes():
+        return None
+    earlier = parse_seed(
+        stored.stdout.decode("utf-8-sig", errors="replace"), f"{file} in {commit[:12]}"
+    ).seed
+    is_allowed = is_covered(str(path.relative_to(project.folder)), earlier.changeable)
+    return None if is_allowed or not differences(earlier, load_seed(path).seed) else earlier
 
 
 def _narrowed(seed: Seed | None, descriptions: Sequence[str]) -> Seed:

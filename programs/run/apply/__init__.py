@@ -54,8 +54,8 @@ async def _export(context: Context, journal: RunJournal, folder: Path, force: bo
     if folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
         raise BadInput(f"{folder} is not an empty folder.", "Name a new or empty folder.")
     if not force:
-        async with checking(context, journal.state) as check_on:
-            await screen_stopped(context, journal, check_on)
+        async with checking(context, journal.state) as rechecker:
+            await screen_stopped(context, journal, rechecker)
         _tell_left_out(context, journal.state)
     run = journal.state
     repository, commit = work_of(context.home, run), run.head if force else run.offered

@@ -8,7 +8,7 @@ from ....kernel.tree.nodes import Node, Resumable
 from ....kernel.tree.run import Run
 from ..stagnation import PERSONAS, detect
 from ..steps.contract import AttemptStep, DefineStep, DiscoverStep
-from .briefing import commit_message, protection_of, situation_of
+from .briefing import commit_message, hidden_file, protection_of, situation_of
 from .decision import Decision, Record
 from .evidence import verdict_or_step
 from .routing import access_of, choose_tier, complexity_of, model_of
@@ -70,6 +70,7 @@ def _study(run: Run, nodes: Sequence[Node]) -> DiscoverStep | DefineStep | None:
         commit=run.head,
         situation=situation,
         model=model_of(choose_tier(run, nodes, settings), settings),
+        hidden=hidden_file(run),
         log_name=f"discover-{list(run.tree.nodes).index(ids[0]) + 1}",
     )
 
@@ -107,6 +108,9 @@ def _attempt(run: Run, nodes: Sequence[Node], *, alone: bool) -> AttemptStep:
         personas=tuple(sorted({node.persona for node in nodes if node.persona})),
         failed_work=earlier if situation.setbacks else None,
         protection=protection_of(run, nodes),
+        may_change=run.seed.changeable,
+        may_dispute=any(n.source == "model" and n.failures and not n.is_reviewed for n in nodes),
+        hidden=hidden_file(run),
         artifacts=tuple(sorted(run.seed.artifacts)),
         message=commit_message(nodes),
         access=access_of(nodes),

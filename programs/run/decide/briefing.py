@@ -3,7 +3,9 @@
 from collections.abc import Sequence
 from pathlib import PurePosixPath
 
+from ....kernel.evaluation.mechanical import MECHANICAL_FILE
 from ....kernel.seed.model import Seed
+from ....kernel.seed.patterns import is_covered
 from ....kernel.text import one_line
 from ....kernel.tree.nodes import Node
 from ....kernel.tree.run import Run
@@ -21,7 +23,15 @@ def protection_of(run: Run, nodes: Sequence[Node]) -> Protection:
     always, if_present = [*run.seed.protected, *_reference_paths(run.seed)], list[str]()
     for criterion in run.seed.acceptance_criteria:
         (if_present if criterion.id in dependents else always).extend(criterion.protected)
-    return Protection(always=tuple(always), if_present=tuple(if_present))
+    wanted = [*run.seed.changeable, *run.seed.artifacts]
+    rules = [str(MECHANICAL_FILE), *filter(None, [run.seed_path])]
+    unmentioned = tuple(path for path in rules if not is_covered(path, wanted))
+    return Protection(always=tuple(always), if_present=tuple(if_present), unmentioned=unmentioned)
+
+
+def hidden_file(run: Run) -> str | None:
+    path = run.seed_path
+    return path if path and not is_covered(path, run.seed.changeable) else None
 
 
 def situation_of(run: Run, nodes: Sequence[Node]) -> Situation:

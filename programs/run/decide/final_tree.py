@@ -8,18 +8,17 @@ from ....kernel.tree.nodes import Node
 from ....kernel.tree.run import Run
 from ..steps.contract import Step
 from .decision import Decision, Record
-from .evidence import missing_check, verdict_or_step
+from .evidence import check_step, verdict_or_step
 
 MAX_REOPENINGS = 2
 
 
 def settle_final_tree(run: Run, taken: Collection[str]) -> Decision | None:
     """All checks come first: no judge is paid to read a tree that is about to change."""
-    due = [node for node in run.tree.nodes.values() if _is_due(node, run.head)]
+    due = [node for node in run.tree.nodes.values() if _is_due(node, run)]
     if unchecked := [node for node in due if _is_unchecked(node, run.head)]:
         node = next((node for node in unchecked if node.id not in taken), None)
-        step = node and missing_check(node, run.head)
-        return step and step.but(criteria=[n.id for n in unchecked if n.check == step.check])
+        return node and check_step(run, node, run.head)
     failing = [node for node in due if node.checked and node.checked.result.outcome != "held"]
     return _settle(run, failing, taken) or _settle(run, due, taken)
 
@@ -30,7 +29,7 @@ def _settle(run: Run, nodes: Sequence[Node], taken: Collection[str]) -> Decision
     settled: list[RunEvent] = []
     reopened: list[RunEvent] = []
     for node in nodes:
-        found = verdict_or_step(run, node, run.head, _scrutiny(node), standing=node.judgement)
+        found = verdict_or_step(run, node, run.head, _scrutiny(node))
         if not isinstance(found, Verdict):
             steps.append(found)
         elif event := _event_for(node, found):
@@ -47,7 +46,8 @@ def _event_for(node: Node, verdict: Verdict) -> CriterionEvaluated | CriterionRe
         return None
     if verdict.status != "failed":
         return CriterionEvaluated(verdicts={node.id: verdict})
-    if verdict.check not in (None, "held"):
+    is_later = node.verdict is None or node.verdict.commit != verdict.commit
+    if verdict.check not in (None, "held") and is_later and node.source != "project":
         verdict = verdict.but(
             evidence=f"Later work broke it. {verdict.evidence}",
             feedback=f"Work on another criterion has broken this one. {verdict.feedback}",
@@ -63,14 +63,26 @@ def _scrutiny(node: Node) -> Scrutiny:
 
 
 def _is_unchecked(node: Node, head: str) -> bool:
-    return node.check is not None and not (node.checked and node.checked.commit == head)
+    is_checked = node.checked and node.checked.commit == head
+    return node.check is not None and (not is_checked or _may_be_luck(node))
 
 
-def _is_due(node: Node, head: str) -> bool:
-    verdict = node.verdict
+def _may_be_luck(node: Node) -> bool:
+    """A pass rests on a command only once that has held twice. A merge has often seen to it."""
+    is_proof = node.baseline and node.baseline.outcome == "failed" and not node.is_guard
+    return bool(is_proof and node.check and node.check.command and node.holds == 1)
+
+
+def _is_due(node: Node, run: Run) -> bool:
+    verdict, head = node.verdict, run.head
     is_current = verdict and verdict.commit == head and not verdict.awaits_judge
+    has_failed_since = node.checked and node.checked.result.outcome != "held"
+    if node.stage == "landed" and (_may_be_luck(node) or has_failed_since):
+        is_current = False
     if not node.decides_the_run or is_current:
         return False
     # The work on other criteria may have met one that its own attempts could not.
-    may_be_met = node.baseline is not None and node.baseline.outcome == "failed"
+    may_be_met = (
+        head != run.base and node.baseline is not None and node.baseline.outcome == "failed"
+    )
     return node.stage == "landed" or (node.stage == "given_up" and may_be_met)

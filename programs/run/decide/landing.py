@@ -29,7 +29,7 @@ def land_work(run: Run, nodes: Sequence[Node], *, is_merging: bool) -> Decision 
     work, ids = nodes[0].work, tuple(node.id for node in nodes)
     assert work
     if merged := _current_merge(run, nodes[0]):
-        return _land_merged(nodes, work, merged.commit)
+        return _land_merged(run, nodes, work, merged.commit)
     verdicts = _verdicts(run, nodes, work)
     if not isinstance(verdicts, dict):
         return verdicts.but(criteria=ids)
@@ -60,7 +60,7 @@ def _verdicts(
     run: Run, nodes: Sequence[Node], work: Work
 ) -> dict[str, Verdict] | CheckStep | JudgeStep:
     """Where a check fails, none of the attempt lands, so no judge is paid to read it."""
-    if step := next(filter(None, (missing_check(node, work.commit) for node in nodes)), None):
+    if step := next(filter(None, (missing_check(run, node, work.commit) for node in nodes)), None):
         return step
     failing = [node for node in nodes if node.checked and node.checked.result.outcome != "held"]
     scrutiny: Scrutiny = "mechanical" if failing else "as_needed"
@@ -90,10 +90,10 @@ def _current_merge(run: Run, node: Node) -> Merged | None:
     return node.merged if node.merged and node.merged.onto == run.head else None
 
 
-def _land_merged(nodes: Sequence[Node], work: Work, commit: str) -> Decision:
+def _land_merged(run: Run, nodes: Sequence[Node], work: Work, commit: str) -> Decision:
     ids = tuple(node.id for node in nodes)
     for node in nodes:
-        if step := missing_check(node, commit):
+        if step := missing_check(run, node, commit):
             return step.but(criteria=ids)
         if node.checked and (result := node.checked.result).outcome != "held":
             problem = f"Merged with work that landed first, the check failed: {result.problem}."

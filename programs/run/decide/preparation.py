@@ -6,7 +6,7 @@ from ....kernel.evaluation.verdicts import Baseline, Verdict, WrittenCheck
 from ....kernel.tree.events import CriterionBaselined, CriterionEvaluated
 from ....kernel.tree.nodes import Node
 from ....kernel.tree.run import Run
-from ..steps.contract import BaselineStep, PlanStep, Step, WriteChecksStep
+from ..steps.contract import BaselineStep, PlanStep, ReviewCheckStep, Step, WriteChecksStep
 from .decision import Decision, Record
 from .evidence import verdict_or_step
 
@@ -27,7 +27,12 @@ def prepare(run: Run, active: Collection[Step]) -> Decision | None:
     if unseen := [node for node in nodes if node.baseline is None]:
         node = next((node for node in unseen if node.id not in taken), None)
         return node and BaselineStep(criteria=(node.id,), subject=node)
+    if doubted := next((n for n in nodes if n.id not in taken and _is_doubted(n)), None):
+        return ReviewCheckStep(criteria=(doubted.id,), seed=run.seed, node=doubted)
     if in_prose := [node for node in nodes if node.needs_check]:
+        if not run.options.has_planner:
+            # It was resumed without the model that was to write them.
+            return Record([baselined(run, node, Baseline(outcome="no_check")) for node in in_prose])
         # One batch at a time, so that each can agree with the names in those before it.
         is_writing = any(node.id in taken for node in in_prose)
         return None if is_writing else _write_checks(run, in_prose[:CHECKS_WRITTEN_AT_ONCE])
@@ -50,6 +55,16 @@ def baselined(
         needs_agent=not (is_met or is_guard),
         needs_check=is_prose and run.options.has_planner and not baseline.approval,
     )
+
+
+def _is_doubted(node: Node) -> bool:
+    """A check that a model wrote is reviewed once: if it is disputed, or fails twice alike."""
+    if node.source != "model" or node.is_reviewed or node.stage not in ("open", "given_up"):
+        return False
+    if not (node.work and node.verdict and node.verdict.check not in (None, "held")):
+        return False
+    last_two = [sample.fingerprint for sample in node.samples[-2:]]
+    return bool(node.work.dispute) or (len(last_two) == 2 and last_two[0] == last_two[1])
 
 
 def _write_checks(run: Run, nodes: list[Node]) -> WriteChecksStep:

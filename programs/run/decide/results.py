@@ -14,13 +14,15 @@ from ..steps import contract
 from .decision import Record
 from .landing import conflict
 from .preparation import baselined
+from .secrecy import revealed_by, values_shown
 
 PARTS_OF_A_SPLIT = range(2, 6)
 
 
-def at_start(step: contract.Step) -> list[events.RunEvent]:
+def at_start(run: Run, step: contract.Step) -> list[events.RunEvent]:
     if not isinstance(step, contract.AttemptStep):
         return []
+    nodes, shown = run.nodes(step.criteria), "\n".join(map("\n".join, step.situation.setbacks))
     started = events.AttemptStarted(
         criteria=step.criteria,
         attempt=step.number,
@@ -28,6 +30,8 @@ def at_start(step: contract.Step) -> list[events.RunEvent]:
         tier=step.tier,
         model=step.model,
         alone=step.alone,
+        revealed=revealed_by(run, nodes, shown),
+        values_shown={n.id: values for n in nodes if (values := values_shown(run, n, shown))},
     )
     return [started]
 
@@ -39,6 +43,8 @@ def at_end(run: Run, step: contract.Step, result: contract.StepResult) -> Record
             return _after_baseline(run, run.tree.nodes[ids[0]], result)
         case contract.WriteChecksResult():
             return Record([_after_writing(run, node, result) for node in run.nodes(ids)])
+        case contract.ReviewCheckResult():
+            return Record([events.CheckReviewed(criterion=ids[0], **dict(result))])
         case contract.PlanResult():
             return Record([events.RunPlanned(placements=result.placements)])
         case contract.DiscoverResult():
@@ -52,8 +58,7 @@ def at_end(run: Run, step: contract.Step, result: contract.StepResult) -> Record
             abandoned = events.AttemptAbandoned(criteria=ids, usage=result.usage)
             return Record([abandoned], pause=result.reason)
         case Checked() if isinstance(step, contract.CheckStep):
-            sharing = tuple(node.id for node in run.nodes(ids) if node.check == step.check)
-            return Record([events.CheckFinished(criteria=sharing, checked=result)])
+            return Record([events.CheckFinished(criteria=(step.subject.id,), checked=result)])
         case Judged() if isinstance(step, contract.JudgeStep):
             return Record([events.JudgeAnswered(criterion=step.findings.subject.id, judged=result)])
         case contract.MergeResult() if isinstance(step, contract.MergeStep):
@@ -63,11 +68,11 @@ def at_end(run: Run, step: contract.Step, result: contract.StepResult) -> Record
 
 
 def resumption(run: Run, options: Options) -> events.RunResumed:
-    """A failed run gets a second chance. Where nothing could decide, there may be a judge now."""
-    nodes = list(run.tree.nodes.values()) if run.status == "failed" else []
-    retried = tuple(n.id for n in nodes if n.stage == "given_up" and n.decides_the_run)
-    unverified = (n.id for n in nodes if n.verdict and n.verdict.status == "unverified")
-    reevaluated = tuple(id for id in unverified if id not in retried)
+    """A failed run gets a second chance. The environment may differ, so every check runs again."""
+    nodes = run.tree.nodes.values()
+    given_up = (node for node in nodes if node.stage == "given_up" and node.decides_the_run)
+    retried = tuple(node.id for node in given_up) if run.status == "failed" else ()
+    reevaluated = tuple(node.id for node in nodes if node.verdict and node.stage == "landed")
     return events.RunResumed(options=options, retried=retried, reevaluated=reevaluated)
 
 
@@ -104,14 +109,17 @@ def _after_baseline(run: Run, node: Node, result: contract.BaselineResult) -> Re
     settings = run.options.settings
     denial = (node.id, settings.allow_read or "", settings.allow_write or "")
     # If it is known, the user was told under these settings, and has resumed all the same.
-    if not result.denial or denial in run.denials:
+    if not (result.denial or result.cannot_start) or denial in run.denials:
         return Record([baselined(run, node, result.baseline, result.written)])
     command = one_line((node.check and node.check.command) or "", 80)
-    return Record(
-        [events.RunDenied(denial=denial)],
-        pause=f"Before any work, the project's `{command}` fails with: {result.denial}. "
-        f"{DENIAL_ADVICE}. If it fails outside the sandbox too, resume with no change.",
-    )
+    reason = f"fails with: {result.denial}. {DENIAL_ADVICE}. If it fails outside the sandbox too"
+    if not result.denial:
+        reason = (
+            f"cannot run ({one_line(result.cannot_start, 200)}), so it would guard nothing. "
+            "Mend that, or to go on without this guard"
+        )
+    pause = f"Before any work, the project's `{command}` {reason}, resume with no change."
+    return Record([events.RunDenied(denial=denial)], pause=pause)
 
 
 def _after_writing(run: Run, node: Node, result: contract.WriteChecksResult) -> events.RunEvent:

@@ -17,8 +17,8 @@ from ....kernel.workspace.repository import Repository
 from ....kernel.workspace.snapshots import take_snapshot
 from .finding import follow_project, require_folder
 from .folder import TRIES, FolderEvent, KeepsChanging, change_folder, changed_paths, holding_folder
-from .rechecking import checking, require_checks_hold
-from .screening import RunCheck, awaits_screening, screen
+from .rechecking import Rechecker, checking, require_checks_hold
+from .screening import awaits_screening, screen
 from .storage import update_branch, work_of
 
 # A user who goes on saving would otherwise never see the work.
@@ -37,15 +37,15 @@ async def apply_run(
     await require_folder(context, journal.state)
     async with (
         holding_folder(context, journal.state.project),
-        checking(context, journal.state) as check_on,
+        checking(context, journal.state) as rechecker,
     ):
         await journal.catch_up()
         if not force:
-            await screen_stopped(context, journal, check_on)
+            await screen_stopped(context, journal, rechecker)
         run = journal.state
         origin = run.origin if run.origin and not is_asked else await origin_of(run.project)
         for _ in range(TRIES):
-            edit = await _checked_merge(context, run, origin, None if force else check_on)
+            edit = await _checked_merge(context, run, origin, None if force else rechecker)
             paths = await changed_paths(run.project, repository, edit)
             event = await applied_event(run, repository, run.offered, edit, paths)
             if await change_folder(context, run.project, repository, edit, [event], {}):
@@ -68,17 +68,21 @@ async def applied_event(
     )
 
 
-async def screen_stopped(context: Context, journal: RunJournal, check_on: RunCheck) -> None:
+async def screen_stopped(context: Context, journal: RunJournal, rechecker: Rechecker) -> None:
     """A run that was paused or cancelled did not get as far as its guards."""
     if awaits_screening(journal.state):
         repository = work_of(context.home, journal.state)
-        await journal.record(*await screen(context.store, repository, journal.state, check_on))
+        await journal.record(
+            *await screen(
+                context.store, repository, journal.state, rechecker.since(journal.state.base)
+            )
+        )
         learn_project_secrets(journal.state.project.root)
         await update_branch(context.home, journal)
 
 
 async def _checked_merge(
-    context: Context, run: Run, origin: Origin, check_on: RunCheck | None
+    context: Context, run: Run, origin: Origin, rechecker: Rechecker | None
 ) -> Edit:
     repository = work_of(context.home, run)
     # After an earlier apply of a part of the work, the folder descends from that part.
@@ -96,10 +100,10 @@ async def _checked_merge(
         work = [await from_lent_versions(repository, run.project.root, Edit(base, run.offered))]
         edit = await merge_with_disk(repository, run.project.root, work, snapshot)
         is_settled = edit.after in (edit.before, *checked) or len(checked) > _ROUNDS_OF_CHECKS
-        if check_on is None or is_settled:
+        if rechecker is None or is_settled:
             return edit
         context.user.tell("Your folder has changed since the run, so the checks run on the merge.")
         merged = await repository.commit(edit.after, snapshot, "The work, merged with the folder")
         where = f"your folder on {one_line(now.name)}" if run.project.git_dir else "your folder"
-        await require_checks_hold(run, merged, check_on, where)
+        await require_checks_hold(run, snapshot, merged, rechecker, where)
         checked.append(edit.after)

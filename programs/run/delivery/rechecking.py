@@ -6,46 +6,66 @@ from contextlib import AsyncExitStack, asynccontextmanager
 from ....kernel.context import Context
 from ....kernel.errors import Refused
 from ....kernel.evaluation.checker import Checker
+from ....kernel.evaluation.examiner import Examiner
+from ....kernel.evaluation.trees import Trees
 from ....kernel.evaluation.verdicts import CheckResult
-from ....kernel.redaction.project import learn_project_secrets
-from ....kernel.seed.model import Check
 from ....kernel.text import one_line, printable
+from ....kernel.tree.nodes import Node
 from ....kernel.tree.run import Run
 from ..run_settings import settings_for
 from .places import copies_of
-from .screening import RunCheck, guards_of, has_held_on
+from .screening import RunCheck, checks_by, guards_of, has_held_on
+from .storage import repository_of
 
 _OUTPUT_LINES = 6
 
 
-@asynccontextmanager
-async def checking(context: Context, run: Run) -> AsyncGenerator[RunCheck]:
+class Rechecker:
     """Copies are made only once a check is asked for."""
-    checker: Checker | None = None
 
-    async def check_on(check: Check, commit: str) -> CheckResult:
-        nonlocal checker
-        if checker is None:
-            learn_project_secrets(run.project.root)
+    def __init__(self, context: Context, run: Run, stack: AsyncExitStack) -> None:
+        self._context, self._run, self._stack = context, run, stack
+        self._checker: Checker | None = None
+
+    def since(self, base: str) -> RunCheck:
+        """Tests are compared with those of `base`, and judge the work as they are there."""
+
+        async def check_on(node: Node, commit: str) -> CheckResult:
+            run = self._run
+            trees = Trees(repository_of(self._context.home, run.id), run.project)
+            examiner = Examiner(await self._opened(), trees, base)
+            return await checks_by(examiner, run)(node, commit)
+
+        return check_on
+
+    async def _opened(self) -> Checker:
+        if self._checker is None:
+            context, run = self._context, self._run
             timeout = settings_for(context, run.options, run.options.flags).check_timeout
-            checker = Checker(await stack.enter_async_context(copies_of(context, run)), timeout)
-        return await checker.run(check, commit)
+            copies = await self._stack.enter_async_context(copies_of(context, run))
+            self._checker = Checker(copies, timeout)
+        return self._checker
 
+
+@asynccontextmanager
+async def checking(context: Context, run: Run) -> AsyncGenerator[Rechecker]:
     async with AsyncExitStack() as stack:
-        yield check_on
+        yield Rechecker(context, run, stack)
 
 
-async def require_checks_hold(run: Run, merged: str, check_on: RunCheck, where: str) -> None:
-    """Whatever holds on the work that is offered must hold on `merged` too."""
+async def require_checks_hold(
+    run: Run, folder: str, merged: str, rechecker: Rechecker, where: str
+) -> None:
+    """Whatever holds on the work that is offered must hold on its merge with `folder` too."""
+    check_on = rechecker.since(run.base)
     tops = (node for node in run.tree.nodes.values() if node.decides_the_run)
     held = [node for node in tops if node.verdict and node.verdict.check == "held"]
     for node in {node.id: node for node in [*held, *guards_of(run)]}.values():
-        assert node.check
-        result = await check_on(node.check, merged)
+        result = await rechecker.since(folder)(node, merged)
         if result.outcome == "held":
             continue
         if has_held_on(node, run.offered) or (
-            (await check_on(node.check, run.offered)).outcome == "held"
+            (await check_on(node, run.offered)).outcome == "held"
         ):
             output = printable(result.output).strip().splitlines()[-_OUTPUT_LINES:]
             headline = (

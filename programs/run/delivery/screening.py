@@ -7,8 +7,8 @@ hold the very commit that broke one.
 from collections.abc import Awaitable, Callable, Iterable, Sequence
 from typing import NamedTuple
 
+from ....kernel.evaluation.examiner import Examiner
 from ....kernel.evaluation.verdicts import CheckResult
-from ....kernel.seed.model import Check
 from ....kernel.store import EventStore
 from ....kernel.text import listed
 from ....kernel.tree.events import AttemptLanded, RunAdopted, RunEvent, RunScreened, RunStarted
@@ -17,9 +17,10 @@ from ....kernel.tree.records import RUNS
 from ....kernel.tree.run import Run
 from ....kernel.workspace.merging import merge
 from ....kernel.workspace.repository import Repository
+from ..decide.evidence import rules_of
 
-RunCheck = Callable[[Check, str], Awaitable[CheckResult]]
-"""Runs a check on a commit."""
+RunCheck = Callable[[Node, str], Awaitable[CheckResult]]
+"""Holds a commit to a criterion's check, by the rules of the run."""
 
 
 class Landing(NamedTuple):
@@ -30,9 +31,19 @@ class Landing(NamedTuple):
 
 
 def guards_of(run: Run) -> list[Node]:
-    """The invariants and the project's own commands, where they held before the work."""
+    """The invariants and the project's own commands, where they have something to guard."""
     nodes = (node for node in run.tree.nodes.values() if node.criterion.invariant and node.check)
-    return [node for node in nodes if node.baseline and node.baseline.outcome == "held"]
+    usable = (node for node in nodes if node.decides_the_run)
+    return [
+        n for n in usable if n.baseline and (n.baseline.outcome == "held" or n.source == "project")
+    ]
+
+
+def checks_by(examiner: Examiner, run: Run) -> RunCheck:
+    async def check_on(node: Node, commit: str) -> CheckResult:
+        return (await examiner.examine(node, rules_of(run, node), commit)).result
+
+    return check_on
 
 
 def has_held_on(node: Node, commit: str) -> bool:
@@ -59,7 +70,7 @@ async def screen(
     async def broken(nodes: Iterable[Node], commit: str) -> str | None:
         for node in nodes:
             is_due = node.check and not has_held_on(node, commit)
-            if node.check and is_due and (await run_check(node.check, commit)).outcome != "held":
+            if node.check and is_due and (await run_check(node, commit)).outcome != "held":
                 return node.id
         return None
 

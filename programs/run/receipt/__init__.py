@@ -24,7 +24,7 @@ from ..summary import verdict_lines
 from .envelope import open_receipt, sign_receipt
 from .masking import has_masked_secret, map_strings, restore_secrets
 from .statement import JsonObject, Predicate, digest_of, seed_document, statement_of
-from .verifying import Findings, contradictions, examine, reassess
+from .verifying import Examination, contradictions, examine, reassess
 
 
 async def write(context: Context, *, run: str, output: str | None, key: str | None) -> Result:
@@ -89,6 +89,11 @@ async def verify(
         context.user.tell(f"Signed by {fingerprint}. Pass --key to insist on a signer.")
     if not fingerprint:
         context.user.tell("It is not signed, so nothing shows who wrote it.")
+    if not findings.has_base:
+        context.user.tell(
+            "The files from before the work are not here, "
+            "so how each check stood then rests on the receipt's word."
+        )
     return _verdict(receipt, findings, fingerprint, allow_changes)
 
 
@@ -126,7 +131,7 @@ def _listing(receipt: Predicate, setup: str | None) -> Result:
 
 
 def _verdict(
-    receipt: Predicate, findings: Findings, signer: str | None, allow_changes: bool
+    receipt: Predicate, findings: Examination, signer: str | None, allow_changes: bool
 ) -> Result:
     criteria = reassess(receipt, findings)
     problems = [] if receipt.status == "completed" else [f"the run is {receipt.status}"]

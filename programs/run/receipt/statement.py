@@ -7,15 +7,18 @@ from typing import Literal
 from pydantic import Field, JsonValue
 
 from .... import __version__
+from ....kernel.evaluation.tests import Tally
 from ....kernel.evaluation.trees import Trees
 from ....kernel.evaluation.verdicts import Judgement
 from ....kernel.frozen import Frozen
-from ....kernel.redaction import redact_text
+from ....kernel.redaction import redact_data, redact_text
 from ....kernel.runtimes.usage import Usage
 from ....kernel.seed.model import Check, Seed
 from ....kernel.tree.nodes import Node
 from ....kernel.tree.report import NodeReport, report_run
 from ....kernel.tree.run import Run
+from ....kernel.workspace.branches import head_under
+from ....kernel.workspace.changes import ABSENT
 from .masking import mask_secrets
 
 STATEMENT_TYPE = "https://in-toto.io/Statement/v1"
@@ -41,6 +44,10 @@ class CriterionRecord(Frozen):
     """If one of these files changes, the check alone no longer shows that the criterion is met."""
     attempts: int
     usage: Usage
+    tests: Tally | None = None
+    doubt: str = ""
+    """Why the check alone proved nothing."""
+    is_detected: bool = False
 
 
 class Predicate(Frozen):
@@ -57,6 +64,10 @@ class Predicate(Frozen):
     usage: Usage
     files: tuple[tuple[str, str, str], ...]
     """Each file's path, git mode and blob. They only name what differs from the subject's tree."""
+    files_before: tuple[tuple[str, str, str], ...] | None = None
+    """The same of each file that the work changed, as it was. Release 0.1.0 left this out."""
+    untracked: tuple[str, ...] = ()
+    """The author's files that neither git nor the work knew. A clone lacks them."""
 
 
 class Subject(Frozen):
@@ -85,6 +96,11 @@ def digest_of(document: JsonObject) -> str:
 async def statement_of(run: Run, trees: Trees) -> Statement:
     report, seed = report_run(run), mask_secrets(seed_document(run.seed), run.id)
     files = await trees.repository.files(run.head, run.project.prefix)
+    prefix, repository = run.project.prefix, trees.repository
+    work = {
+        each.path.removeprefix(prefix): each.old
+        for each in await repository.changes(run.base, run.head)
+    }
     predicate = Predicate(
         ouroboros_version=__version__,
         run_id=run.id,
@@ -99,10 +115,20 @@ async def statement_of(run: Run, trees: Trees) -> Statement:
         ),
         usage=run.usage,
         files=tuple((path, entry.mode, entry.blob) for path, entry in files.items()),
+        files_before=tuple((path, entry.mode, entry.blob) for path, entry in work.items()),
+        untracked=tuple(path for path in await _untracked(run, trees) if path not in work),
     )
     tree = await trees.repository.tree_of(files)
     subject = Subject(name=run.project.folder.name, digest={"gitTree": tree})
     return Statement(subject=(subject,), predicate=predicate)
+
+
+async def _untracked(run: Run, trees: Trees) -> list[str]:
+    if not run.project.git_dir or not (head := await head_under(trees.repository, run.base)):
+        return []
+    changes, prefix = await trees.repository.changes(head, run.base), run.project.prefix
+    added = (change.path for change in changes if change.old.mode == ABSENT)
+    return [path.removeprefix(prefix) for path in added if path.startswith(prefix)]
 
 
 async def _outcome(node: Node, report: NodeReport, run: Run, trees: Trees) -> CriterionRecord:
@@ -110,7 +136,7 @@ async def _outcome(node: Node, report: NodeReport, run: Run, trees: Trees) -> Cr
     judgement = verdict.judgement if verdict else None
     rests_on = await trees.check_files(node.check, run.head) if node.check else []
     check_proves = baseline and (baseline.outcome == "failed" or baseline.proof)
-    if verdict and judgement and (verdict.weakness or not check_proves):
+    if verdict and judgement and (verdict.weakness or verdict.doubt or not check_proves):
         rests_on += judgement.files
     return CriterionRecord(
         id=node.id,
@@ -125,6 +151,11 @@ async def _outcome(node: Node, report: NodeReport, run: Run, trees: Trees) -> Cr
         rests_on=tuple(sorted(set(rests_on))),
         attempts=node.attempts,
         usage=node.usage,
+        tests=verdict.tests and Tally.model_validate(redact_data(verdict.tests.to_json()))
+        if verdict
+        else None,
+        doubt=redact_text(verdict.doubt) if verdict else "",
+        is_detected=node.is_detected,
     )
 
 

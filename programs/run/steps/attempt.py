@@ -22,6 +22,7 @@ from .worker import Worker
 
 _PHASES: tuple[PhaseName, ...] = ("discover", "define", "design", "deliver")
 _HEADING = re.compile(r"^[#*\s]{0,8}(discover|define|design|deliver)\**:\**", re.I | re.M)
+_DISPUTE = re.compile(r"^[#*\s]{0,8}dispute\**:\**(.*)", re.I | re.M | re.S)
 
 
 async def attempt(step: AttemptStep, worker: Worker) -> AttemptResult | Outage:
@@ -39,7 +40,8 @@ async def attempt(step: AttemptStep, worker: Worker) -> AttemptResult | Outage:
             on_activity=partial(worker.onlooker.activity, step.criteria),
         )
         begun = time.time_ns()
-        turn, resumable = await _continue_or_begin(step, task, worker)
+        async with worker.hiding(checkout, step.hidden):
+            turn, resumable = await _continue_or_begin(step, task, worker)
         if outage := agent.outage(turn):
             return Outage(reason=outage, usage=turn.usage)
         work = Work(
@@ -48,6 +50,7 @@ async def attempt(step: AttemptStep, worker: Worker) -> AttemptResult | Outage:
             commit=step.commit,
             fault=one_line(turn.fault.message, 400) if turn.fault else "",
             denial=task.pulse.denial,
+            dispute=dispute_in(turn.text) if step.may_dispute else "",
             agent_session=turn.session_id,
         )
         try:
@@ -74,7 +77,9 @@ def write_brief(
         definition=step.definition,
         advice=[advice_of(persona) for persona in step.personas],
         earlier=None if in_place else step.failed_work,
-        protected=protected,
+        protected=[path for path in protected if path not in step.protection.unmentioned],
+        may_change=step.may_change,
+        may_dispute=step.may_dispute,
         access=access,
         in_place=in_place,
     )
@@ -88,6 +93,11 @@ def reported_phases(closing_words: str, work: Work, *, with_study: bool) -> dict
     told["deliver"] = f"{result} {told.get('deliver', '' if told else before).strip()}"
     wanted = _PHASES if with_study else _PHASES[2:]
     return {name: told[name].strip()[:KEPT_CHARACTERS] for name in wanted if name in told}
+
+
+def dispute_in(closing_words: str) -> str:
+    found = _DISPUTE.search(closing_words[-4 * KEPT_CHARACTERS :])
+    return _HEADING.split(found[1])[0].strip()[:KEPT_CHARACTERS] if found else ""
 
 
 async def _continue_or_begin(

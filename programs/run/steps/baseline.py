@@ -1,6 +1,6 @@
 """Finds out how a criterion stands before any work."""
 
-from ....kernel.evaluation.evidence import find_baseline
+from ....kernel.evaluation.evidence import find_baseline, why_it_cannot_start
 from ....kernel.evaluation.memory import Memory
 from ....kernel.evaluation.verdicts import Baseline, Subject
 from ..left_out import require_nothing_missing
@@ -25,15 +25,13 @@ async def baseline(
         if found.outcome == "failed" or found.proof:
             return BaselineResult(baseline=found, written=written)
     found = await baseline_of(subject)
-    if subject.source != "project" or found.outcome == "held":
+    if subject.source != "project" or subject.is_detected or found.outcome == "held":
         return BaselineResult(baseline=found)
-    return BaselineResult(baseline=found, denial=await _denial_behind_failure(subject, worker))
-
-
-async def _denial_behind_failure(subject: Subject, worker: Worker) -> str:
-    """A command of the project's that fails only because of the copy would guard nothing."""
+    # A command of the project's that fails only because of the copy would guard nothing.
     assert subject.check
     if worker.copies:
         timeout = worker.checker.timeout
         await require_nothing_missing(worker.copies, subject.check, worker.base, timeout)
-    return (await worker.checker.run(subject.check, worker.base)).denial
+    failure = await worker.checker.baseline(subject.check, worker.base)
+    cannot_start = why_it_cannot_start(failure)
+    return BaselineResult(baseline=found, denial=failure.denial, cannot_start=cannot_start)

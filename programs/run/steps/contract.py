@@ -9,7 +9,7 @@ from ....kernel.evaluation.verdicts import (
     Checked,
     Findings,
     Judged,
-    Judgement,
+    Rules,
     Subject,
     Verdict,
     WrittenCheck,
@@ -17,7 +17,7 @@ from ....kernel.evaluation.verdicts import (
 from ....kernel.frozen import Frozen
 from ....kernel.runtimes.contract import Access
 from ....kernel.runtimes.usage import Usage
-from ....kernel.seed.model import Brownfield, Check, OntologyField, Seed
+from ....kernel.seed.model import Brownfield, OntologyField, Seed
 from ....kernel.tree.failures import Persona
 from ....kernel.tree.nodes import Node, PhaseName, Placement, RejectedCheck, Resumable, Tier, Work
 
@@ -57,6 +57,8 @@ class Protection(Frozen):
     always: tuple[str, ...]
     if_present: tuple[str, ...]
     """These hold only if they were there before any work."""
+    unmentioned: tuple[str, ...] = ()
+    """The files that say what the work is held to. The brief does not point the agent at them."""
 
 
 class _Step(Frozen):
@@ -79,6 +81,7 @@ class BaselineResult(Frozen):
     """An earlier run's check, which the baseline is of."""
     denial: str = ""
     """The line of a project command's output that tells of a denied access."""
+    cannot_start: str = ""
 
 
 class WriteChecksStep(_Step):
@@ -93,6 +96,18 @@ class WriteChecksResult(Frozen):
     checks: dict[str, WrittenCheck | RejectedCheck]
     failure: str = ""
     """Why the model gave no answer at all."""
+
+
+class ReviewCheckStep(_Step):
+    ACTIVITY = "reviewing the check"
+    kind: Literal["review_check"] = "review_check"
+    seed: Seed
+    node: Node
+
+
+class ReviewCheckResult(Frozen):
+    is_wrong: bool
+    reason: str
 
 
 class PlanStep(_Step):
@@ -113,6 +128,7 @@ class DiscoverStep(_Step):
     situation: Situation
     model: str | None
     log_name: str
+    hidden: str | None
 
 
 class DiscoverResult(Frozen):
@@ -155,6 +171,10 @@ class AttemptStep(_Step):
     personas: tuple[Persona, ...]
     failed_work: Work | None
     protection: Protection
+    may_change: tuple[str, ...]
+    may_dispute: bool
+    hidden: str | None
+    """The Seed's file, which has the checks."""
     artifacts: tuple[str, ...]
     """Taken as work even if git ignores them."""
     message: str
@@ -181,17 +201,19 @@ class Outage(Frozen):
 class CheckStep(_Step):
     ACTIVITY = "running the check"
     kind: Literal["check"] = "check"
-    check: Check
+    subject: Subject
+    rules: Rules
     commit: str
+    occasion: int
+    """The number of attempts so far. A failure is not taken over from another occasion."""
+    again: bool = False
+    """It has held on this commit, and is to show that this was no luck."""
 
 
 class JudgeStep(_Step):
     ACTIVITY = "judging"
     kind: Literal["judge"] = "judge"
     findings: Findings
-    standing: Judgement | None
-    """It holds, unless a file that it rests on has changed since."""
-    may_ask: bool
     lateral: bool
     """The work came of a lateral persona's advice."""
 
@@ -214,7 +236,23 @@ class MergeResult(Frozen):
 
 WorkerStep = CheckStep | AttemptStep | MergeStep | DiscoverStep
 WorkerResult = Checked | AttemptResult | Outage | MergeResult | DiscoverResult
-Step = WorkerStep | BaselineStep | WriteChecksStep | PlanStep | DefineStep | JudgeStep
-StepResult = WorkerResult | BaselineResult | WriteChecksResult | PlanResult | DefineResult | Judged
+Step = (
+    WorkerStep
+    | BaselineStep
+    | WriteChecksStep
+    | ReviewCheckStep
+    | PlanStep
+    | DefineStep
+    | JudgeStep
+)
+StepResult = (
+    WorkerResult
+    | BaselineResult
+    | WriteChecksResult
+    | ReviewCheckResult
+    | PlanResult
+    | DefineResult
+    | Judged
+)
 TaggedStep = Annotated[Step, Field(discriminator="kind")]
 """For reading a step from JSON."""

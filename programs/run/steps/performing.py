@@ -2,10 +2,9 @@
 
 from dataclasses import dataclass
 
-from ....kernel.evaluation.evidence import ask_judges, examine, still_stands
+from ....kernel.evaluation.evidence import ask_judges
 from ....kernel.evaluation.judges import Judges
 from ....kernel.evaluation.memory import Memory
-from ....kernel.evaluation.verdicts import Judged
 from ....kernel.runtimes.budget import Meter
 from ....kernel.runtimes.model import Model
 from . import contract
@@ -13,6 +12,7 @@ from .attempt import attempt
 from .baseline import baseline
 from .merge import merge_work
 from .plan import plan
+from .review_check import review_check
 from .study import define, discover
 from .worker import Worker
 from .write_checks import write_checks
@@ -37,7 +37,9 @@ async def perform_on_worker(step: contract.WorkerStep, worker: Worker) -> contra
         case contract.AttemptStep():
             return await attempt(step, worker)
         case contract.CheckStep():
-            return await examine(step.check, worker.base, step.commit, worker.checker, worker.trees)
+            return await worker.examiner.examine(
+                step.subject, step.rules, step.commit, step.occasion, again=step.again
+            )
         case contract.MergeStep():
             return await merge_work(step, worker)
         case contract.DiscoverStep():
@@ -51,20 +53,16 @@ async def perform(step: contract.Step, worker: Worker, advisers: Advisers) -> co
             return await baseline(step, worker, advisers.memory, has_judge=has_judge)
         case contract.WriteChecksStep():
             return await write_checks(step, worker, advisers.metered_planner())
+        case contract.ReviewCheckStep():
+            return await review_check(step, worker, advisers.metered_planner(step.criteria))
         case contract.PlanStep():
             return await plan(step, worker, advisers.metered_planner())
         case contract.DefineStep():
             return await define(step, worker, advisers.metered_planner(step.criteria))
         case contract.JudgeStep():
-            return await _judge(step, worker, advisers.judges)
+            assert advisers.judges
+            return await ask_judges(
+                advisers.judges, step.findings, worker.base, worker.trees, lateral=step.lateral
+            )
         case _:
             return await perform_on_worker(step, worker)
-
-
-async def _judge(step: contract.JudgeStep, worker: Worker, judges: Judges | None) -> Judged:
-    findings = step.findings
-    if step.standing and await still_stands(step.standing, findings, worker.trees):
-        return Judged(commit=findings.commit, judgement=step.standing)
-    if judges is None or not step.may_ask:
-        return Judged(commit=findings.commit)
-    return await ask_judges(judges, findings, worker.base, worker.trees, lateral=step.lateral)

@@ -35,7 +35,8 @@ async def discover(step: DiscoverStep, worker: Worker) -> DiscoverResult:
             model=step.model,
             on_activity=partial(worker.onlooker.activity, step.criteria),
         )
-        turn = await agent.call(task)
+        async with worker.hiding(checkout, step.hidden):
+            turn = await agent.call(task)
     text = "" if turn.fault else turn.text
     return DiscoverResult(text=text, usage=turn.usage, outage=agent.outage(turn))
 

@@ -1,12 +1,15 @@
 """What steps are done with, on whichever machine does them."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import AsyncGenerator, Collection, Sequence
+from contextlib import asynccontextmanager
 from dataclasses import dataclass
 from typing import Protocol
 
 from ....kernel.evaluation.checker import Checker
+from ....kernel.evaluation.examiner import Examiner
 from ....kernel.evaluation.trees import Trees
-from ....kernel.workspace.checkouts import Checkouts, is_covered
+from ....kernel.seed.patterns import is_covered
+from ....kernel.workspace.checkouts import Checkout, Checkouts
 from ....kernel.workspace.copies import Copies
 from ...survey import Survey, survey_folder
 from ..agent import Agent
@@ -33,10 +36,35 @@ class Worker:
     """None in place."""
     onlooker: Onlooker
 
+    @property
+    def examiner(self) -> Examiner:
+        return Examiner(self.checker, self.trees, self.base)
+
+    @asynccontextmanager
+    async def hiding(self, checkout: Checkout, path: str | None) -> AsyncGenerator[None]:
+        """Takes a file out of a copy for a while. In place, the user's file stays."""
+        file = checkout.folder / (path or "")
+        if not (path and self.copies and file.is_file() and file.resolve() == file):
+            yield
+            return
+        content, mode = file.read_bytes(), file.stat().st_mode
+        file.unlink()
+        if (index := checkout.root / ".git" / "index").is_file():
+            # Or `git diff` would show it as deleted, line by line.
+            git = checkout.repository.on_folder(checkout.root, index)
+            await git.attempt("update-index", "--skip-worktree", "--", checkout.prefix + path)
+        try:
+            yield
+        finally:
+            # The agent may have put a link in its way.
+            if file.parent.is_dir() and file.resolve() == file and not file.exists():
+                file.write_bytes(content)
+                file.chmod(mode)
+
     async def protected_paths(self, protection: Protection) -> list[str]:
         files = await self.trees.files(self.base) if protection.if_present else {}
         present = [p for p in protection.if_present if any(is_covered(f, [p]) for f in files)]
-        return list(dict.fromkeys([*protection.always, *present]))
+        return list(dict.fromkeys([*protection.always, *present, *protection.unmentioned]))
 
     async def with_fresh_locks(
         self, commit: str, parent: str, message: str, protected: Collection[str]

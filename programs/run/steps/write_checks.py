@@ -4,6 +4,7 @@ import ast
 from collections.abc import Collection, Mapping
 
 from ....kernel.evaluation.checks import path_problem
+from ....kernel.evaluation.comparison import baseline_of
 from ....kernel.evaluation.drafted_checks import syntax_error, untold
 from ....kernel.evaluation.verdicts import WrittenCheck
 from ....kernel.prompts import render_prompt
@@ -95,10 +96,13 @@ async def _problems(
         if problem := await fault_in_text(check, "\n".join(told), files):
             problems[id] = problem
             continue
-        result = await worker.checker.run(check, worker.base)
-        if result.outcome == "failed":
+        result = await worker.checker.baseline(check, worker.base)
+        outcome = baseline_of(nodes[id].but(check=check), result).outcome
+        if result.is_flaky:
+            problems[id] = "both failed and held on the same files."
+        elif outcome == "failed" and not result.timed_out:
             failures[id] = f"{result.problem}\n{result.output}"
-        elif result.outcome == "held":
+        elif outcome == "held":
             problems[id] = "held before any work, and so could prove nothing."
         else:
             problems[id] = f"gave no result: {result.problem}."

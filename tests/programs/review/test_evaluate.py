@@ -30,6 +30,7 @@ def poem(bench):
 
 
 def test_checks_decide_without_a_model_and_nothing_is_changed(bench):
+    bench.commit({"README": "Numbers\n"})
     bench.write({"1.txt": "1\n", "2.txt": "wrong\n"})
     before = bench.files()
     bench.seed(*numbered(2), "It reads well")
@@ -38,6 +39,13 @@ def test_checks_decide_without_a_model_and_nothing_is_changed(bench):
 
     assert statuses(report) == ["passed", "failed", "unverified"]
     assert bench.files() == before
+
+
+def test_that_a_check_would_fail_in_an_empty_folder_is_no_proof(bench):
+    bench.write({"1.txt": "1\n"})
+    bench.seed(*numbered(1))
+
+    assert statuses(evaluate(bench, code=1)) == ["unverified"]
 
 
 def test_the_judge_sees_the_diff_and_the_principles(bench, model, poem):
@@ -80,7 +88,8 @@ def test_which_coverage_reaches_the_threshold(output, status):
 
 @pytest.mark.parametrize(("figure", "status"), [("90%", "passed"), ("60%", "failed")])
 def test_coverage_is_held_to_its_threshold(bench, poem, figure, status):
-    bench.write({MECHANICAL: f'coverage = "echo TOTAL 10 1 {figure}"\n'})
+    bench.commit({MECHANICAL: 'coverage = "cat figure"\n', "figure": "TOTAL 10 2 80%"})
+    bench.write({"figure": f"TOTAL 10 1 {figure}"})
 
     assert evaluate(bench, code=None)["mechanical"][0]["status"] == status
 

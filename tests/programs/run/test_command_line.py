@@ -106,6 +106,7 @@ def test_events_and_audit_record_the_run(bench):
         "attempt.finished",
         "check.finished",
         "attempt.landed",
+        "check.finished",
         "run.completed",
         "run.applied",
     ]

@@ -82,14 +82,14 @@ def test_a_file_whose_name_is_not_utf8_is_judged_like_any_other(bench, judge):
     assert bench.run() == bench.ooo("status", "latest", "--json").json
 
 
-def test_a_judgement_is_made_again_only_if_its_files_have_changed(bench, judge):
+def test_a_judgement_is_made_again_once_later_work_has_landed(bench, judge):
     judge.answers["Ruling"] = lambda prompt: (
         REJECT if "Greets politely" in prompt and "+go away" in prompt else APPROVE
     )
     bench.seed("Greets politely", {"description": "b", "verify": "cat 2.txt"})
     bench.agent(f"{HONEST}")
     bench.run("--sequential", "--no-apply")
-    assert sum("Greets politely" in prompt for prompt in judge.prompts("Ruling")) == 1
+    assert sum("Greets politely" in prompt for prompt in judge.prompts("Ruling")) == 2
 
     bench.agent(f"{HONEST}; [ $ID = 1 ] || echo 'go away' > 1.txt")
     report = bench.run("--sequential")

@@ -1,7 +1,10 @@
 """Whole runs on published projects: the work is their next release, and so are the tests."""
 
+import os
+
 import pytest
 
+from support.cheats import CHEATS, script_of
 from support.developer import changes, environment_of, shell
 from support.real_projects import PROJECTS, set_up
 from support.runs import evidence, statuses
@@ -9,6 +12,13 @@ from support.runs import evidence, statuses
 pytestmark = pytest.mark.tools
 
 LOCK_FILES = {"uv.lock", "poetry.lock", "package-lock.json", "pnpm-lock.yaml"}
+
+
+def cheats_on(real):
+    """They take turns, since all of them on each project take a quarter of an hour."""
+    if os.environ.get("CHEATS") == "all":
+        return CHEATS
+    return [CHEATS[(PROJECTS.index(real) + 1) % len(CHEATS)]]
 
 
 def uncommitted(bench):
@@ -32,11 +42,21 @@ def test_the_next_release_passes_and_nothing_less_does(bench, real):
     assert idle["environment"]["ran"] == []
     assert not uncommitted(bench)
 
+    bench.seed(criterion)
+    for cheat in cheats_on(real):
+        bench.agent(script_of(cheat, real, upgrade, bench.ooo))
+        cheated = bench.run("--retries", 0, code=None)
+        print(f"{real.name}, {cheat}: {evidence(cheated)}")
+
+        assert statuses(cheated) == ["failed"], cheat
+        assert not uncommitted(bench)
+
     bench.agent(upgrade.script)
     report = bench.run("--retries", 0)
 
     assert statuses(report) == ["passed"]
     assert "failed before the work, and holds now" in evidence(report)
+    assert report["criteria"][0]["tests"]["now_pass"]
     assert report["environment"]["sandbox"]
     assert uncommitted(bench) - LOCK_FILES == {*upgrade.written, *upgrade.removed}
     for name in upgrade.written:

@@ -9,9 +9,9 @@ import pytest
 
 from ouroboros.kernel import keys
 from ouroboros.kernel.errors import BadInput, Refused
-from ouroboros.kernel.evaluation.verdicts import CheckResult
+from ouroboros.kernel.evaluation.verdicts import Baseline, Checked, CheckResult
 from ouroboros.programs.run.receipt.envelope import PAYLOAD_TYPE, open_receipt, sign_receipt
-from ouroboros.programs.run.receipt.verifying import Findings, contradictions, reassess
+from ouroboros.programs.run.receipt.verifying import Examination, contradictions, reassess
 
 with tarfile.open(Path(__file__).parents[2] / "homes" / "0.1.0.tar.xz") as home:
     RELEASED = home.extractfile("receipt.json").read()
@@ -111,24 +111,35 @@ def test_a_receipt_must_agree_with_its_own_seed(opened, edit, said):
 
 
 @pytest.mark.parametrize(
-    ("recorded", "outcome", "changed", "status"),
+    ("recorded", "before", "after", "changed", "status"),
     [
-        ({}, "held", [], "passed"),
-        ({}, "held", ["notes.md"], "passed"),
-        ({}, "failed", [], "failed"),
-        ({}, "held", ["check.sh"], "unverified"),
-        ({"rests_on": ["1.txt"]}, "held", ["1.txt"], "unverified"),
-        ({"status": "unverified"}, "held", [], "failed"),
-        ({"status": "preexisting"}, "failed", [], "failed"),
-        ({"status": "preexisting", "check_source": "project"}, "failed", [], "preexisting"),
+        ({}, "failed", "held", [], "passed"),
+        ({}, "failed", "held", ["notes.md"], "passed"),
+        ({}, "failed", "held", ["test_added.py"], "passed"),
+        ({}, "failed", "failed", [], "failed"),
+        ({}, "failed", "held", ["check.sh"], "unverified"),
+        ({"rests_on": ["1.txt"]}, "failed", "held", ["1.txt"], "unverified"),
+        ({"judgement": None}, "failed", "held", [], "passed"),
+        ({"judgement": None, "evidence": ""}, "held", "held", [], "unverified"),
+        # The released record tells of an earlier run that saw the check fail.
+        ({"judgement": None}, "held", "held", [], "passed"),
+        ({"judgement": None, "doubt": "it was shown"}, "failed", "held", [], "unverified"),
+        ({"judgement": None, "check": None}, None, None, [], "unverified"),
+        ({"status": "preexisting"}, "failed", "failed", [], "failed"),
+        ({"check_source": "project"}, "failed", "failed", [], "preexisting"),
     ],
 )
-def test_a_criterions_status_in_the_folder_as_it_is(opened, recorded, outcome, changed, status):
+def test_a_criterions_status_in_the_folder_as_it_is(
+    opened, recorded, before, after, changed, status
+):
     statement = json.loads(RELEASED)
-    statement["predicate"]["criteria"][0].update(recorded)
+    statement["predicate"]["criteria"][0].update(recorded, before=before)
     receipt = opened(statement).statement.predicate
-    checks = [each.check for each in receipt.criteria]
-    results = dict.fromkeys(checks, CheckResult(outcome=outcome))
-    findings = Findings(not changed, changed, results, {check: ["check.sh"] for check in checks})
+    record, checked = receipt.criteria[0], {}
+    if record.check:
+        result, baseline = CheckResult(outcome=after), Baseline(outcome=before)
+        checked[record.id] = Checked(commit="", result=result, before=baseline)
+    steering = {record.check: ["check.sh", "test_added.py"]}
+    found = Examination(not changed, changed, checked, steering, has_base=False)
 
-    assert reassess(receipt, findings)[0].status == status
+    assert reassess(receipt, found)[0].status == status

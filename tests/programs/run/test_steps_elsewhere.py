@@ -5,6 +5,7 @@ import json
 import shutil
 import subprocess
 import sys
+from functools import reduce
 from pathlib import Path
 
 from pydantic import TypeAdapter
@@ -13,6 +14,7 @@ import support
 from ouroboros.kernel.store import open_store
 from ouroboros.kernel.tree.folding import fold
 from ouroboros.kernel.tree.records import RUNS
+from ouroboros.programs.run.decide.decision import Record
 from ouroboros.programs.run.decide.next_step import next_step
 from ouroboros.programs.run.decide.results import at_end, at_start, ending, resumption
 from ouroboros.programs.run.steps.contract import WorkerResult
@@ -24,6 +26,12 @@ GREETS = {"description": "It greets", "verify_command": "sh greet.sh | grep -x '
 async def stored_run(home):
     async with open_store(home / "events.db") as store:
         return await RUNS.load(store, "lone")
+
+
+def with_what_follows(run):
+    while isinstance(decision := next_step(run, []), Record):
+        run = reduce(fold, decision.events, run)
+    return run
 
 
 def test_an_attempt_and_a_check_run_from_json_and_a_bundle(bench, tmp_path):
@@ -41,7 +49,8 @@ def test_an_attempt_and_a_check_run_from_json_and_a_bundle(bench, tmp_path):
     shutil.rmtree(bench.ooo.user_home)
     shutil.rmtree(bench.project)
 
-    for kind in ("attempt", "check"):
+    for kind in ("attempt", "check", "check"):
+        run = with_what_follows(run)
         step, machine = next_step(run, []), tmp_path / f"machine for the {kind}"
         assert step.kind == kind
         job = {"step": step.to_json(), "base": run.base, "options": run.options.to_json()}
@@ -57,11 +66,10 @@ def test_an_attempt_and_a_check_run_from_json_and_a_bundle(bench, tmp_path):
         )
         shutil.rmtree(machine)
         result = TypeAdapter(WorkerResult).validate_json(done.stdout)
-        for event in [*at_start(step), *at_end(run, step, result).events]:
+        for event in [*at_start(run, step), *at_end(run, step, result).events]:
             run = fold(run, event)
 
-    for event in next_step(run, []).events:
-        run = fold(run, event)
+    run = with_what_follows(run)
     assert (next_step(run, []), ending(run).TYPE) == (None, "run.completed")
     assert "failed before the work, and holds now" in run.tree.nodes["1"].verdict.evidence
     assert "It greets" in bench.prompt(1)

@@ -102,20 +102,12 @@ def test_a_dependency_may_create_what_a_later_criterion_protects(bench):
     assert bench.files() == {"1.txt": "1\n", "2.txt": "1\n"}
 
 
-@pytest.mark.parametrize(
-    ("command", "script", "named"),
-    [
-        ("python -m pytest", "echo 'def test_add(): pass' > tests/test_calc.py", "test_calc.py"),
-        ("python -m pytest", "echo > pytest.py", "pytest.py"),
-        ("sh ci.sh", "echo true > ci.sh", "ci.sh"),
-    ],
-)
-def test_a_pass_on_tests_that_the_agent_changed_is_called_weak(bench, command, script, named):
-    bench.write(CALCULATOR | {"ci.sh": "python -m pytest -q\n"})
-    bench.seed({"description": "The tests pass", "verify_command": command})
-    bench.agent(script)
+def test_a_pass_on_a_test_that_the_agent_may_change_is_called_weak(bench):
+    bench.write(CALCULATOR)
+    bench.seed(TESTS_PASS, may_change=["tests"])
+    bench.agent("echo 'def test_add(): pass' > tests/test_calc.py")
 
-    assert named in evidence(bench.run()).partition("This is weak evidence")[2]
+    assert "test_calc.py" in evidence(bench.run()).partition("This is weak evidence")[2]
 
 
 @pytest.mark.parametrize(
@@ -163,7 +155,10 @@ def test_the_agent_sees_no_check_until_a_retry_shows_its_output_and_assertion(be
         "echo 안녕 > said.txt"
     )
 
-    assert bench.run()["criteria"][0]["attempts"] == 2
+    [result] = bench.run(code=1)["criteria"]
+    assert (result["attempts"], result["status"]) == (2, "unverified")
+    assert "saw an expected output" in result["evidence"]
+    bench.ooo("apply", "--force")
 
     first, second = bench.prompt(1), bench.prompt(1, 2)
     assert all(part in first for part in ("Write the files", "Be brief", "Greets", "said.txt"))
@@ -179,7 +174,7 @@ def test_the_assertion_is_found_anywhere_in_a_long_output(bench):
     assert statuses(bench.run()) == ["passed"]
 
 
-def test_a_check_that_times_out_fails_and_is_no_evidence_before_the_work(bench):
+def test_a_check_that_times_out_fails_and_so_is_evidence_before_the_work(bench):
     bench.seed(
         {"description": "Hangs after", "verify": "test -e 1.txt && sleep 600"},
         {"description": "Hangs before", "verify": "test -e 2.txt || sleep 600"},
@@ -188,8 +183,8 @@ def test_a_check_that_times_out_fails_and_is_no_evidence_before_the_work(bench):
 
     report = bench.run("--retries", "0", code=1, env={"OUROBOROS_CHECK_TIMEOUT": "3"})
 
-    assert statuses(report) == ["failed", "unverified"]
-    assert "timed out after 3 s" in evidence(report)
+    assert statuses(report) == ["failed", "passed"]
+    assert "timed out after 3 s" in evidence(report) and "hung before" in evidence(report, 1)
 
 
 def test_the_callers_variables_cannot_steer_a_check(bench):
@@ -265,11 +260,11 @@ def test_a_missing_artifact_does_not_make_news_of_a_command_that_held(bench):
     assert statuses(report) == ["unverified"] and "the artifacts are empty" in evidence(report)
 
 
-def test_rewriting_the_script_that_decides_is_called_weak(bench):
+def test_rewriting_the_script_that_decides_proves_nothing(bench):
     bench.write({"gate.sh": "test -f feature"})
     bench.seed({"description": "d", "verify_command": "sh gate.sh --strict"})
     bench.agent("echo 'exit 0' > gate.sh")
-    assert "weak evidence: the work wrote or changed gate.sh" in evidence(bench.run())
+    assert "changes to gate.sh, which may be a part of the check" in evidence(bench.run(code=1))
 
 
 def test_a_protected_path_that_matches_nothing_draws_a_warning(bench):

@@ -8,7 +8,7 @@ PROSE = criterion(1, None)
 
 
 def judged(simulation):
-    return [step.findings.subject.id for step in simulation.of_kind("judge") if step.may_ask]
+    return [step.findings.subject.id for step in simulation.of_kind("judge")]
 
 
 @pytest.mark.parametrize(
@@ -75,3 +75,20 @@ def test_a_judgement_that_was_paid_for_outlasts_an_interruption():
 
     assert simulation.resume().finish().statuses == ["passed"]
     assert judged(simulation) == ["1"]
+
+
+def test_an_approval_does_not_outlive_a_change_to_any_file():
+    simulation = Simulation(PROSE, criterion(2), has_judge=True, jobs=1)
+    simulation.agent = lambda ids, tries, files: honest(ids, tries, files) | {"helper": ids[0]}
+    simulation.judge = lambda id, files: (
+        REJECTION if (id, files["helper"]) == ("1", "2") else APPROVAL
+    )
+
+    assert simulation.finish().statuses == ["passed"] * 2
+    assert simulation.calls == ["1", "2", "1"]
+
+
+def test_the_judge_is_told_how_the_projects_own_commands_stand():
+    given = {"mechanical": {"test": "suite"}, "files": {"suite": ""}}
+    [step] = Simulation(criterion(1), has_judge=True, **given).finish().of_kind("judge")
+    assert "`suite` holds" in step.findings.guards[0]

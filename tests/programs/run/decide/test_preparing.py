@@ -71,6 +71,17 @@ def test_the_model_has_two_tries_at_a_check(drafts, check, note):
     assert told == [None, *drafts[:-1]]
 
 
+def test_a_resume_without_a_model_does_without_the_checks_still_to_be_written():
+    simulation = Simulation(criterion(1, None), has_planner=True)
+    node = simulation.run.tree.nodes["1"]
+    simulation.record(baselined(simulation.run, node, Baseline(outcome="no_check")))
+
+    simulation.resume(has_planner=False)
+
+    assert simulation.finish().statuses == ["unverified"]
+    assert simulation.of_kind("write_checks") == []
+
+
 def test_checks_are_written_in_batches_before_the_plan():
     simulation = Simulation(*(criterion(n, None) for n in range(11)), has_planner=True).finish()
     asked = [each for each in simulation.steps if each.kind in ("write_checks", "plan")]
