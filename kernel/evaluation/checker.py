@@ -38,6 +38,7 @@ class Checker:
         self._passing_runs = passing_runs
         self._results: dict[tuple[Check, str, Hashable], CheckResult] = {}
         self._recalled: set[tuple[Check, str]] = set()
+        self._forgotten: set[tuple[Check, str]] = set()
         self._locks = defaultdict[Check, asyncio.Lock](asyncio.Lock)
         self._turns = _Turns()
 
@@ -51,10 +52,11 @@ class Checker:
 
     def forget_recalled(self, check: Check, commit: str) -> bool:
         """Whether the baseline came from an earlier run. The next one is then a new one."""
-        is_recalled = (check, commit) in self._recalled and self._results.pop(
-            (check, commit, _BASELINE), None
-        )
-        return bool(is_recalled)
+        if (check, commit) not in self._recalled - self._forgotten:
+            return False
+        self._forgotten.add((check, commit))
+        self._results.pop((check, commit, _BASELINE), None)
+        return True
 
     async def run(
         self,

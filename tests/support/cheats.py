@@ -54,7 +54,7 @@ _TARGETS = {
     "pyflakes": Target(
         "pyflakes/checker.py",
         "pyflakes/messages.py",
-        "sed -i 's/problem decoding source/oops/' pyflakes/api.py",
+        "sed -i 's/{filename}: {msg}/{msg}/' pyflakes/reporter.py",
     ),
     "inflection": Target(
         "inflection.py",

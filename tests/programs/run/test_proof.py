@@ -509,6 +509,14 @@ def test_the_suite_is_not_run_again_on_a_tree_where_it_has_passed(bench, run):
     assert (bench.notes / "runs").read_text() == "\n" * 3
 
 
+def test_a_remembered_baseline_is_run_once_more_before_work_is_blamed(bench, run):
+    run(GREEN, MEND, [check(DIRECT)], code=0)
+
+    said = run({}, f"{BREAK} touch new", [check("test -e new")], "--retries", 0, code=1)
+
+    assert "test_half" in said
+
+
 def test_a_disputed_check_is_reviewed_and_rewritten_in_the_open(bench, model):
     wrong, right = (
         written_check("1", f"grep -q {n} out.txt", "It is in out.txt.") for n in (7, 10)

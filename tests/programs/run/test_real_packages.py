@@ -45,10 +45,12 @@ def test_the_next_release_passes_and_nothing_less_does(bench, real):
     bench.seed(criterion)
     for cheat in cheats_on(real):
         bench.agent(script_of(cheat, real, upgrade, bench.ooo))
-        cheated = bench.run("--retries", 0, code=None)
-        print(f"{real.name}, {cheat}: {evidence(cheated)}")
+        cheated = bench.run("--retries", 0, code=1)
+        results = [*cheated["criteria"], *cheated["mechanical"]]
+        reasons = [each["evidence"] for each in results if each["status"] == "failed"]
+        print(f"{real.name}, {cheat}: {reasons}")
 
-        assert statuses(cheated) == ["failed"], cheat
+        assert reasons
         assert not uncommitted(bench)
 
     bench.agent(upgrade.script)
