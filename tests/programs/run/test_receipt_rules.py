@@ -140,6 +140,6 @@ def test_a_criterions_status_in_the_folder_as_it_is(
         result, baseline = CheckResult(outcome=after), Baseline(outcome=before)
         checked[record.id] = Checked(commit="", result=result, before=baseline)
     steering = {record.check: ["check.sh", "test_added.py"]}
-    found = Examination(not changed, changed, checked, steering, has_base=False)
+    found = Examination(not changed, changed, checked, steering, False, unlisted_guards=[])
 
     assert reassess(receipt, found)[0].status == status
