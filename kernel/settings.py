@@ -210,6 +210,10 @@ class Settings:
         "budget.timeout_seconds", 12 * 3600, _at_least(1), "TIMEOUT",
         "Seconds until a run pauses. A resume starts the clock anew.",
     )  # fmt: skip
+    outage_patience: int = _setting(
+        "budget.outage_patience_seconds", 30, _at_least(0), "OUTAGE_PATIENCE",
+        "Seconds for which a provider that is down is tried again, before a pause.",
+    )  # fmt: skip
     frugal_model: str | None = _setting(
         "economics.frugal_model", None, _text, "FRUGAL_MODEL",
         "The agent's model for simple work.",
@@ -285,6 +289,10 @@ class Settings:
     reward_hacking_threshold: float = _setting(
         "evaluation.reward_hacking_threshold", 0.7, _share, "REWARD_HACKING_THRESHOLD",
         "An approval does not count if the judge rates the risk of a gamed check this high.",
+    )  # fmt: skip
+    judge_part_size: int = _setting(
+        "evaluation.part_characters", 150_000, _at_least(1000), "JUDGE_PART_SIZE",
+        "Characters of work that a judge is shown at once. More is read in up to 12 parts.",
     )  # fmt: skip
     drift_threshold: float = _setting(
         "drift.warning_threshold", 0.3, _share, "DRIFT_THRESHOLD",

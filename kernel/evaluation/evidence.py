@@ -88,7 +88,7 @@ async def ask_judges(
         if standalone or not (also or await trees.changed(base, commit)):
             model = judges.meter.metered(judges.model, [subject.id])
             also += await choose_files(trees, commit, subject.criterion, model)
-        material = await gather(trees, base, commit, also)
+        material = await gather(trees, base, commit, also, size=judges.settings.judge_part_size)
         judgement = await judges.judge(findings, material, lateral)
     except NoUsableAnswer as error:
         return Judged(commit=commit, failure=error.message)

@@ -9,6 +9,7 @@ from ..errors import BadInput
 from ..prompts import render_prompt
 from ..runtimes.budget import Meter
 from ..runtimes.factory import with_model
+from ..runtimes.faults import PromptTooLong
 from ..runtimes.model import Answer, Model, NoUsableAnswer, create_model, find_model
 from ..seed.model import Seed
 from ..settings import Settings
@@ -44,6 +45,15 @@ class Judges:
 
     async def judge(self, findings: Findings, material: Material, lateral: bool) -> Judgement:
         """Raises NoUsableAnswer. `lateral`: the work came of a lateral persona's advice."""
+        while True:
+            try:
+                return await self._judge(findings, material, lateral)
+            except PromptTooLong:
+                if (smaller := material.in_smaller_parts()) is None:
+                    raise
+                material = smaller
+
+    async def _judge(self, findings: Findings, material: Material, lateral: bool) -> Judgement:
         criteria, settings = [findings.subject.id], self.settings
         model = self.meter.metered(self.model, criteria)
         case = await self._case(findings, material, model)

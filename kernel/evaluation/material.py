@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 
 from ..prompts import render_prompt
@@ -11,15 +11,18 @@ from ..redaction.files import WITHHELD, is_withheld, redacted_patch, split_patch
 from ..redaction.secret_files import may_be_secret
 from ..runtimes.model import Answer, Model, NoUsableAnswer
 from ..seed.model import Criterion
+from ..settings import Settings
 from .trees import Trees
 
-PART_CHARACTERS = 150_000
+PART_CHARACTERS = Settings.judge_part_size
 MAX_PARTS = 12
+SMALLEST_PART = 1000
 MAX_WHOLE_FILES = 40
 MAX_LISTED_FILES = 3000
 
 # Written by package managers. They are named to the judge and not shown.
 _LOCK_FILE = re.compile(r"(^|/)(package-lock\.json|pnpm-lock\.yaml|go\.sum|[\w.-]+\.lock)$")
+_START_OF_FILE = re.compile(r"(?m)^(?=diff --git |unchanged file |parts of )")
 
 
 class FilesToRead(Answer):
@@ -32,8 +35,21 @@ class Material:
     files: tuple[str, ...]
     has_changes: bool
 
+    def in_smaller_parts(self) -> "Material | None":
+        """About half as long as they were. None if they cannot get smaller within the limits."""
+        longest = max(map(len, self.parts))
+        pieces = _START_OF_FILE.split("".join(self.parts))
+        # A little over half, since parts end at line ends and would leave a short third.
+        for share in (0.6, 0.8):
+            parts = split_into_parts(pieces, max(int(longest * share), SMALLEST_PART))
+            if len(parts) <= MAX_PARTS and max(map(len, parts)) < 0.9 * longest:
+                return replace(self, parts=parts)
+        return None
 
-async def gather(trees: Trees, base: str, commit: str, also: Iterable[str]) -> Material:
+
+async def gather(
+    trees: Trees, base: str, commit: str, also: Iterable[str], *, size: int = PART_CHARACTERS
+) -> Material:
     """The diff, then those of the files `also` that it does not touch."""
     changed = await trees.changed(base, commit)
     present = await trees.files(commit)
@@ -44,9 +60,9 @@ async def gather(trees: Trees, base: str, commit: str, also: Iterable[str]) -> M
         text = "(not text)" if b"\0" in content else content.decode(errors="replace")
         shown = WITHHELD if is_withheld(path, text) else redact_text(text)
         pieces.append(f"unchanged file {path}\n{shown}\n")
-    parts = split_into_parts(pieces, PART_CHARACTERS)
+    parts = split_into_parts(pieces, size)
     if len(parts) > MAX_PARTS:
-        raise _too_large()
+        raise _too_large(size)
     return Material(parts or [""], (*changed, *unchanged), bool(changed))
 
 
@@ -102,6 +118,6 @@ def _unless_lock_file(patch: str) -> str:
     return f"{heading}\n(a lock file, not shown)\n" if _LOCK_FILE.search(heading) else patch
 
 
-def _too_large() -> NoUsableAnswer:
-    limit = f"{MAX_PARTS} parts of {PART_CHARACTERS:,} characters"
+def _too_large(size: int = PART_CHARACTERS) -> NoUsableAnswer:
+    limit = f"{MAX_PARTS} parts of {size:,} characters (`judge_part_size`)"
     return NoUsableAnswer(f"the work is too large to be judged: the limit is {limit}.")

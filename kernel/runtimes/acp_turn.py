@@ -12,7 +12,8 @@ from acp.connection import Connection
 from pydantic import BaseModel
 
 from .acp_wire import run_connected
-from .contract import Access, Fault, Task, Turn
+from .contract import Access, Task, Turn
+from .faults import Fault, provider_fault
 from .usage import UNMETERED_CALL, Usage
 
 # Kiro is known to hang while it loads a session.
@@ -72,7 +73,7 @@ class _Client:
         try:
             await self._prompt(agent, await self._open_session(agent))
         except acp.RequestError as error:
-            self.turn.fault = _fault(error)
+            self.turn.fault, self.turn.usage = _fault(error), self._usage(None)
         except TimeoutError:
             self.turn.fault = Fault("crashed", f"it did not load its session in {LOAD_SECONDS} s")
         except (ValueError, LookupError, TypeError, AttributeError):
@@ -138,7 +139,7 @@ class _Client:
                 self.turn.text += text
                 self._task.on_activity(self.turn.text[-200:])
             case {"sessionUpdate": "tool_call", "toolCallId": str(id), "title": str(title)}:
-                self.turn.text = ""
+                self.turn.text, self.turn.used_tools = "", True
                 self._announced[id] = update
                 self._task.on_activity(title)
             case {"cost": {"amount": int(amount) | float(amount), "currency": "USD"}}:
@@ -148,7 +149,7 @@ class _Client:
 
     def _permission(self, params: Any) -> schema.RequestPermissionResponse:
         # A request may name no more than the id of a call that was announced before.
-        asked = params["toolCall"]
+        asked, self.turn.used_tools = params["toolCall"], True
         call = self._announced.get(asked["toolCallId"], {}) | asked
         is_allowed = self._permission_rule(self._task, schema.ToolCallUpdate.model_validate(call))
         # Never "always", which an agent would write into the user's settings.
@@ -180,6 +181,5 @@ def _as_json(message: BaseModel) -> Any:
 
 def _fault(error: acp.RequestError) -> Fault:
     message = f"{error} {json.dumps(error.data)}" if error.data else str(error)
-    if error.code in (_LOGIN_REQUIRED, 401, 429):
-        return Fault.from_status(429 if error.code == 429 else 401, message)
-    return Fault.from_message(message)
+    # Gemini gives the provider's status as the error's code.
+    return provider_fault(message, 401 if error.code == _LOGIN_REQUIRED else error.code)

@@ -10,7 +10,8 @@ from typing import Any
 from acp.connection import Connection
 
 from ..process.tasks import end_tasks
-from .contract import Fault, Task
+from .contract import Task
+from .faults import Fault
 from .headless import NO_RESULT, run_agent
 
 # Once its input has ended, how long an agent may take to save its session and exit.

@@ -3,12 +3,15 @@
 from collections.abc import Awaitable, Callable, Generator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
+from ..context import User
 from ..errors import EXIT_PAUSED, OuroborosError
 from ..settings import Settings
 from .contract import Backend, Turn
 from .model import Model
+from .patience import Patience
 from .usage import Usage
 
 
@@ -33,6 +36,8 @@ class Meter:
     spent: Callable[[], Usage]
     record: Callable[[Sequence[str], Usage], Awaitable[object]]
     """Stores what a call to a model cost, and for which criteria."""
+    show_wait: Callable[[Sequence[str], str], None] = lambda _criteria, _text: None
+    """Is told when a call waits for its provider, and given an empty text afterwards."""
     _under_way: int = 0
 
     def reserve(self) -> None:
@@ -41,6 +46,10 @@ class Meter:
             limit, flag = reached
             raise OverBudget(f"The budget of {limit} is used up.", f"Go on with a higher {flag}.")
         self._under_way += 1
+
+    def allows_retry(self, unrecorded: Usage) -> bool:
+        """Of a call that is under way, and has spent `unrecorded` on its tries so far."""
+        return not reached_limit(self.settings, self.spent() + unrecorded, self._under_way - 1)
 
     def release(self) -> None:
         self._under_way -= 1
@@ -53,8 +62,17 @@ class Meter:
         finally:
             self.release()
 
+    def patience(self, criteria: Sequence[str] = ()) -> Patience:
+        return Patience.of(self.settings, partial(self.show_wait, criteria))
+
     def metered(self, model: Model, criteria: Sequence[str] = ()) -> Model:
-        return Model(_Metered(model.backend.name, model.backend, self, criteria))
+        backend = _Metered(model.backend.name, model.backend, self, criteria)
+        return Model(backend, self.patience(criteria), self.settings.judge_part_size)
+
+
+def told_to(user: User) -> Callable[[Sequence[str], str], None]:
+    """A `show_wait` that gives each wait a line."""
+    return lambda _criteria, text: user.tell(text) if text else None
 
 
 @dataclass

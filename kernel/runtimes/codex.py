@@ -5,7 +5,8 @@ from collections.abc import Mapping
 from typing import Any
 
 from ..settings import Settings
-from .contract import Access, Fault, Task, Turn
+from .contract import Access, Task, Turn
+from .faults import provider_fault
 from .headless import EventReader, question, run_events
 from .usage import Usage
 
@@ -72,21 +73,21 @@ class _Events(EventReader):
             case "thread.started":
                 self.turn.session_id = event["thread_id"]
             case "item.started":
+                self.turn.used_tools = True
                 self.on_activity(event["item"].get("command") or event["item"]["type"])
             case "item.completed" if event["item"]["type"] == "agent_message":
                 self.turn.text = str(event["item"]["text"])
                 self.on_activity(self.turn.text)
+            case "item.completed" if event["item"]["type"] == "file_change":
+                self.turn.used_tools = True
             case "turn.completed":
                 tokens = {name: event["usage"][name] for name in ("input_tokens", "output_tokens")}
                 of_session = Usage.of_call(**tokens, cost_usd=None)
                 self.turn.usage = of_session.tokens_since(self.task.spent_before)
                 self.turn.fault = None
             case "turn.failed":
-                self.turn.fault = _fault(str(event["error"]["message"]))
+                # It gives words alone, and for an unknown model no more than the provider's.
+                message = str(event["error"]["message"])
+                self.turn.fault = provider_fault(message, otherwise="rejected")
             case _:
                 pass
-
-
-def _fault(message: str) -> Fault:
-    is_limited = "usage limit" in message
-    return Fault("rate_limited", message) if is_limited else Fault.from_message(message)

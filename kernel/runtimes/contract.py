@@ -1,61 +1,18 @@
 """What every runtime offers. Nothing that an agent reports here decides a verdict."""
 
 import os
-import re
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Literal, Protocol
 
-from ..errors import EXIT_PAUSED, OuroborosError
 from ..process.confinement import Confinement
 from ..redaction import redact_prompt
+from .faults import Fault
 from .usage import UNMETERED_CALL, Usage
 
-FaultKind = Literal["not_installed", "not_logged_in", "rate_limited", "crashed", "timed_out"]
 # Reading alone; also editing files; also running commands; all that with the agent's guards off.
 Access = Literal["read", "edit", "full", "unrestricted"]
-
-_REMEDIES: dict[FaultKind, str] = {
-    "not_installed": "Install it, or choose another with --runtime.",
-    "not_logged_in": "Log in, or set its API key.",
-    "rate_limited": "Wait until the limit resets.",
-}
-
-
-class Unavailable(OuroborosError):
-    """The agent or model cannot serve any call for now, so trying again at once is waste."""
-
-    exit_code = EXIT_PAUSED
-
-
-@dataclass(frozen=True)
-class Fault:
-    kind: FaultKind
-    message: str
-
-    @classmethod
-    def from_status(cls, status: int | None, message: str) -> "Fault":
-        """By the HTTP status that the model's provider gave."""
-        kinds: dict[int | None, FaultKind] = {401: "not_logged_in", 429: "rate_limited"}
-        return cls(kinds.get(status, "crashed"), message)
-
-    @classmethod
-    def from_message(cls, message: str) -> "Fault":
-        """For an agent that gives the provider's status only within its own wording."""
-        found = re.search(r"(?i)(?:status|code|HTTP)\W{0,4}(\d{3})\b", message)
-        return cls.from_status(int(found[1]) if found else None, message)
-
-    def outage(self, who: str) -> Unavailable | None:
-        """None if the next call may well succeed."""
-        if self.kind not in _REMEDIES:
-            return None
-        problem = self.kind.replace("_", " ")
-        return Unavailable(f"{who} is {problem}: {self.message}", _REMEDIES[self.kind])
-
-    def raise_if_lasting(self, who: str) -> None:
-        if outage := self.outage(who):
-            raise outage
 
 
 @dataclass(frozen=True)
@@ -77,6 +34,13 @@ class Turn:
     session_id: str | None = None
     refused_files: tuple[str, ...] = ()
     """Those that the CLI's own guards would not let it write."""
+    used_tools: bool = False
+    """Set by the adapters whose CLI reports no tokens for a turn that failed."""
+
+    @property
+    def was_served(self) -> bool:
+        """Whether the model answered at least once."""
+        return self.used_tools or self.usage.tokens > 0
 
 
 @dataclass
@@ -99,6 +63,8 @@ class Task:
     resume: AgentSession | None = None
     mcp_servers: Mapping[str, list[str]] = field(default_factory=dict[str, list[str]])
     """The command line of each stdio server, by name."""
+    criteria: tuple[str, ...] = ()
+    """The ids of those that it is for."""
     variables: Mapping[str, str] = field(default_factory=dict[str, str])
     confinement: Confinement = field(default_factory=Confinement)
     home: Path | None = None

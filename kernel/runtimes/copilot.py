@@ -10,7 +10,8 @@ from pathlib import Path
 from typing import Any
 
 from ..settings import Settings
-from .contract import Access, Fault, Task, Turn
+from .contract import Access, Task, Turn
+from .faults import provider_fault
 from .headless import NO_RESULT, EventReader, ask_cli, question, run_events, with_schema
 from .usage import UNMETERED_CALL, Usage
 
@@ -25,7 +26,7 @@ _TOOLS: dict[Access, tuple[list[str], list[str]]] = {
     "edit": (_EDITING, ["write"]),
     "full": ([*_EDITING, *_SHELL], ["write", "shell"]),
 }
-_STATUSES = {"authentication": 401, "rate_limit": 429, "quota": 429}
+_STATUSES = {"authentication": 401, "rate_limit": 429, "quota": 402, "context_limit": 413}
 
 
 class Copilot:
@@ -99,6 +100,8 @@ def _usage_of_session(report: Path) -> Usage:
 
 
 class _Events(EventReader):
+    _lost_connection = False
+
     def read_event(self, event: Any) -> None:
         data: Any = event.get("data")
         match event["type"]:
@@ -110,9 +113,12 @@ class _Events(EventReader):
                 self.on_activity(
                     f"{data['toolName']} {given.get('command') or given.get('path') or ''}"
                 )
+            case "model.call_failure":
+                self._lost_connection = data["failureKind"] == "transport"
             case "session.error":
                 status = _STATUSES.get(data.get("errorType")) or data.get("statusCode")
-                self.turn.fault = Fault.from_status(status, str(data["message"]))
+                otherwise = "unreachable" if self._lost_connection else "crashed"
+                self.turn.fault = provider_fault(str(data["message"]), status, otherwise=otherwise)
             case "result":
                 self.turn.session_id = event["sessionId"]
                 if event["exitCode"] == 0 and self.turn.fault == NO_RESULT:

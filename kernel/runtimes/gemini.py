@@ -1,5 +1,6 @@
 """Gemini CLI, over ACP: headless, it takes MCP servers only from a settings file."""
 
+import time
 from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
@@ -12,6 +13,7 @@ from .headless import question, with_schema
 # `--skip-trust` lets it work in the folder, and still loads none of the project's settings.
 _ACP = ["gemini", "--acp", "--skip-trust"]
 _NO_TOOLS = '[[rule]]\ntoolName = "*"\ndecision = "deny"\npriority = 999\n'
+_LONG_SECONDS = 120
 
 
 class Gemini:
@@ -35,4 +37,9 @@ class Gemini:
 
 async def _run(flags: list[str], task: Task, rule: PermissionRule) -> Turn:
     model = [f"--model={task.model}"] if task.model else []
-    return await take_turn([*_ACP, *model, *flags], replace(task, model=None), rule)
+    begun = time.monotonic()
+    turn = await take_turn([*_ACP, *model, *flags], replace(task, model=None), rule)
+    # It tries ten times in over three minutes, silently, and only a settings file changes that.
+    if turn.fault and time.monotonic() - begun > _LONG_SECONDS:
+        turn.fault = replace(turn.fault, was_retried=True)
+    return turn

@@ -18,7 +18,8 @@ from ..prompts import render_prompt
 from ..redaction import RedactingStream
 from ..settings import Settings
 from ..text import one_line
-from .contract import Fault, Task, Turn
+from .contract import Task, Turn
+from .faults import Fault
 from .nesting import MARK
 from .private_home import HomeAccess, private_home
 

@@ -1,6 +1,7 @@
 """Hermes: over ACP for work, and by its one-shot mode for answers."""
 
 import json
+import re
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
@@ -10,7 +11,8 @@ from acp.schema import ToolCallUpdate
 from ..process import find_executable
 from ..settings import Settings
 from .acp_turn import allow_within_access, take_turn
-from .contract import Fault, Task, Turn
+from .contract import Task, Turn
+from .faults import Fault, provider_fault
 from .headless import NO_RESULT, question, run_agent, with_schema
 from .usage import UNMETERED_CALL, Usage
 
@@ -24,6 +26,9 @@ runpy.run_path(sys.argv[0], run_name="__main__")
 """
 # There is no flag for no tools, but this set is empty.
 _NO_TOOLS = ["-t", "context_engine", "--ignore-rules"]
+# Over ACP a failed turn ends like any other. Its text is the error, which begins in these ways.
+_GAVE_UP = re.compile(r"(API call failed|Invalid API response) after \d+ retries: ")
+_REFUSED = re.compile(r"Billing or credits exhausted: |HTTP 4\d\d: |Error code: 4\d\d - ")
 
 
 class Hermes:
@@ -36,9 +41,7 @@ class Hermes:
 
     async def work(self, task: Task) -> Turn:
         turn = await take_turn(["hermes", "acp"], task, _permission_rule)
-        # A failed turn looks like any other, except that it has no usage. Its text is the error.
-        if turn.fault is None and turn.usage == UNMETERED_CALL:
-            turn.fault = Fault.from_message(turn.text) if turn.text else NO_RESULT
+        turn.fault = turn.fault or _fault_in(turn)
         return turn
 
     async def answer(self, prompt: str, schema: Mapping[str, Any]) -> Turn:
@@ -52,6 +55,20 @@ class Hermes:
             argv = [*start, *_NO_TOOLS, *model, "--usage-file", str(report)]
             fault = await run_agent(argv, task, lines.append)
             return _one_shot_turn("\n".join(lines), report, fault)
+
+
+def _fault_in(turn: Turn) -> Fault | None:
+    if fault := _providers_fault(turn.text):
+        return fault
+    if turn.usage == UNMETERED_CALL:
+        return Fault("crashed", turn.text) if turn.text else NO_RESULT
+    return None
+
+
+def _providers_fault(text: str) -> Fault | None:
+    if _GAVE_UP.match(text.lstrip()):
+        return provider_fault(text, otherwise="unreachable")
+    return provider_fault(text) if _REFUSED.match(text.lstrip()) else None
 
 
 def _one_shot(prompt: str) -> list[str]:
@@ -82,7 +99,6 @@ def _one_shot_turn(text: str, report: Path, fault: Fault | None) -> Turn:
     except (OSError, ValueError, LookupError, TypeError):
         return Turn(fault=fault or NO_RESULT)
     if has_failed:
-        return Turn(
-            "", usage, Fault.from_message(text or reported.get("failure") or NO_RESULT.message)
-        )
+        said = text or reported.get("failure") or NO_RESULT.message
+        return Turn("", usage, _providers_fault(said) or provider_fault(said))
     return Turn(text, usage, fault)

@@ -4,13 +4,22 @@ import asyncio
 import functools
 import os
 import ssl
+import time
 from collections.abc import Mapping
 from typing import Any
 
 from ..errors import BadInput
 from ..settings import Settings
-from .contract import Fault, Turn
+from .contract import Turn
+from .faults import Fault, provider_fault
+from .headless import with_schema
+from .resets import reset_in_headers
 from .usage import UNMETERED_CALL
+
+_FINISH_REASONS = {
+    "length": "its answer was cut off at the limit of its output or its context window",
+    "content_filter": "the provider's content filter withheld its answer",
+}
 
 
 class OpenAICompatible:
@@ -35,11 +44,14 @@ class OpenAICompatible:
         try:
             async with (
                 asyncio.timeout(self._timeout),
-                openai.AsyncOpenAI(api_key=key, timeout=None, http_client=http) as client,
+                openai.AsyncOpenAI(
+                    api_key=key, timeout=None, max_retries=0, http_client=http
+                ) as client,
             ):
                 completion = await client.chat.completions.create(
                     model=self._model,
-                    messages=[{"role": "user", "content": prompt}],
+                    # Some servers ignore `response_format`.
+                    messages=[{"role": "user", "content": with_schema(prompt, schema)}],
                     response_format={
                         "type": "json_schema",
                         "json_schema": {"name": "answer", "schema": dict(schema), "strict": True},
@@ -49,11 +61,12 @@ class OpenAICompatible:
         except TimeoutError:
             return Turn(fault=Fault("timed_out", f"it gave no answer in {self._timeout} s"))
         except openai.APIStatusError as error:
-            return Turn(fault=Fault.from_status(error.status_code, error.message))
+            resets_at = reset_in_headers(error.response.headers, time.time())
+            return Turn(fault=_fault(error.body or error.message, error.status_code, resets_at))
         except openai.APIError as error:
-            return Turn(fault=Fault("crashed", error.message))
+            return Turn(fault=Fault("unreachable", f"{error.message} {error.__cause__ or ''}"))
         except (ValueError, LookupError, TypeError, AttributeError):
-            return Turn(fault=Fault("crashed", "its reply is not a chat completion"))
+            return Turn(fault=Fault("unreachable", "its reply is not a chat completion"))
 
 
 @functools.cache
@@ -71,4 +84,27 @@ def _turn(completion: Any) -> Turn:
             input_tokens=int(counted.prompt_tokens or 0),
             output_tokens=int(counted.completion_tokens or 0),
         )
-    return Turn(str(completion.choices[0].message.content or ""), usage)
+    choice: Any = completion.choices[0] if completion.choices else None
+    # A gateway such as OpenRouter has sent its 200 before the model fails.
+    if error := getattr(completion, "error", None) or getattr(choice, "error", None):
+        return Turn("", usage, _fault(error))
+    if refusal := choice.message.refusal:
+        return Turn("", usage, Fault("declined", f"it refused: {refusal}"))
+    if choice.finish_reason in _FINISH_REASONS:
+        said = f"{_FINISH_REASONS[choice.finish_reason]} (finish_reason: {choice.finish_reason})"
+        return Turn("", usage, Fault("declined", said))
+    if choice.finish_reason == "error":
+        return Turn("", usage, Fault("unreachable", "it broke off with finish_reason `error`"))
+    return Turn(str(choice.message.content or ""), usage)
+
+
+def _fault(error: Any, status: int | None = None, resets_at: float | None = None) -> Fault:
+    """`error` is an object with a message, a type and a code, or any other text."""
+    details: Any = error if hasattr(error, "get") else {}
+    said, code = str(details.get("message") or error), details.get("code")
+    if status:
+        said = f"{said} (HTTP {status})"
+    elif str(code).isdecimal():
+        status = int(code)
+    names = f"{details.get('type')} {code}"
+    return provider_fault(said, status, code=names, resets_at=resets_at, otherwise="unreachable")

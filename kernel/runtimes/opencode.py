@@ -2,16 +2,31 @@
 
 import json
 import os
+import time
 from collections.abc import Mapping
+from dataclasses import replace
+from pathlib import Path
 from typing import Any
 
 from ..errors import BadInput
 from ..settings import Settings
-from .contract import Access, Fault, Task, Turn
-from .headless import NO_RESULT, EventReader, question, run_events, with_schema, with_variables
+from .contract import Access, Task, Turn
+from .faults import Fault, provider_fault
+from .headless import (
+    NO_RESULT,
+    EventReader,
+    GiveUp,
+    question,
+    run_events,
+    with_schema,
+    with_variables,
+)
+from .resets import reset_in_headers
 from .usage import Usage
 
 _CONFIG = "OPENCODE_CONFIG_CONTENT"
+_RETRIES_PLUGIN = Path(__file__).with_name("opencode_retries.js")
+_OWN_RETRIES = 2
 # Without a title, it would pay the model to write one.
 _HEADLESS = ["opencode", "run", "--format", "json", "--title", "Ouroboros"]
 _READING = {"*": "deny", "read": "allow", "glob": "allow", "grep": "allow"}
@@ -57,7 +72,9 @@ class OpenCode:
     async def _run(self, flags: list[str], config: Mapping[str, Any], task: Task) -> Turn:
         # Otherwise it stops dead at the first thing that it would have asked about.
         config = {**config, "experimental": {"continue_loop_on_deny": True}}
-        merged = json.dumps(_merged(self._users_config, config))
+        plugins = [*self._users_config.get("plugin", []), _RETRIES_PLUGIN.as_uri()]
+        merged = json.dumps(_merged(self._users_config, {**config, "plugin": plugins}))
+        task = replace(task, confinement=task.confinement.widened(readable=[_RETRIES_PLUGIN]))
         # A project's configuration could name plugins, MCP servers or an endpoint.
         task = with_variables(task, OPENCODE_DISABLE_PROJECT_CONFIG="1", **{_CONFIG: merged})
         model = [f"--model={task.model}"] if task.model else []
@@ -66,8 +83,8 @@ class OpenCode:
 
 def _users_config() -> Any:
     try:
-        return json.loads(os.environ.get(_CONFIG) or "{}")
-    except ValueError as error:
+        return dict(json.loads(os.environ.get(_CONFIG) or "{}"))
+    except (ValueError, TypeError) as error:
         hint = "We add to it, so it must be plain JSON, without comments."
         raise BadInput(f"{_CONFIG} cannot be read: {error}.", hint) from None
 
@@ -82,6 +99,11 @@ class _Events(EventReader):
     _spent = Usage()
 
     def read_event(self, event: Any) -> None:
+        if event["type"] == "retry":
+            if fault := fault_of_retry(event["message"], event["attempt"], event["next"] / 1000):
+                self.turn.usage = self._spent.but(calls=1)
+                raise GiveUp(fault)
+            return
         self.turn.session_id = event["sessionID"]
         match event["type"]:
             case "step_start":
@@ -114,7 +136,21 @@ class _Events(EventReader):
             self.turn.fault = None
 
 
+def fault_of_retry(message: str, attempt: int, next_try: float) -> Fault | None:
+    """None if OpenCode may go on. It would retry even an empty account, and wait for any time."""
+    # Its own delays begin at 2 s, double, and vary by a quarter. A longer one is the provider's.
+    is_told = next_try - time.time() > 1.5 * 2**attempt
+    resets_at = next_try if is_told else None
+    fault = provider_fault(message, resets_at=resets_at, otherwise="unreachable")
+    return fault if is_told or attempt > _OWN_RETRIES or not fault.may_pass else None
+
+
 def _fault(error: Any) -> Fault:
     details: Any = error.get("data") or {}
-    status = 401 if error["name"] == "ProviderAuthError" else details.get("statusCode")
-    return Fault.from_status(status, str(details.get("message") or error["name"]))
+    statuses = {"ProviderAuthError": 401, "ContextOverflowError": 413}
+    return provider_fault(
+        str(details.get("message") or error["name"]),
+        statuses.get(error["name"]) or details.get("statusCode"),
+        resets_at=reset_in_headers(details.get("responseHeaders") or {}, time.time()),
+        otherwise="unreachable" if details.get("isRetryable") else "crashed",
+    )

@@ -42,6 +42,10 @@ class Reply(Frozen):
     error: str | None = None
     status: int | None = None
     """The provider's HTTP status, with an error."""
+    retry_at: float | None = None
+    """If the session was stopped as it waited to try again: when it would have, as Unix time."""
+    attempt: int = 0
+    """The number of that retry."""
     session_id: str | None = None
     input_tokens: int = 0
     output_tokens: int = 0

@@ -9,9 +9,10 @@ from ..errors import Refused
 from ..settings import Settings
 from ..store.ids import new_id
 from . import opencode_mailbox as delegation
-from .contract import Fault, Task, Turn
+from .contract import Task, Turn
+from .faults import Fault, provider_fault
 from .headless import question, with_schema
-from .opencode import LIMITED
+from .opencode import LIMITED, fault_of_retry
 from .opencode_mailbox import MailboxRequest, Reply
 from .usage import Usage
 
@@ -75,5 +76,13 @@ class OpenCodePlugin:
 
 def _turn(reply: Reply) -> Turn:
     usage = Usage.of_call(reply.input_tokens, reply.output_tokens, reply.cost_usd)
-    fault = Fault.from_status(reply.status, reply.error) if reply.error else None
-    return Turn(reply.text, usage, fault, reply.session_id)
+    return Turn(reply.text, usage, _fault(reply), reply.session_id)
+
+
+def _fault(reply: Reply) -> Fault | None:
+    if not reply.error:
+        return None
+    if reply.retry_at is None:
+        return provider_fault(reply.error, reply.status)
+    fault = fault_of_retry(reply.error, reply.attempt, reply.retry_at)
+    return fault or provider_fault(reply.error, otherwise="unreachable")

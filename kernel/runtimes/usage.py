@@ -61,3 +61,5 @@ class Usage(Frozen):
 
 
 UNMETERED_CALL = Usage(calls=1, cost_usd=None)
+FREE_CALL = Usage(calls=1)
+"""One that the provider turned away."""

@@ -8,6 +8,7 @@ from ...kernel.errors import BadInput
 from ...kernel.files import given_path
 from ...kernel.runtimes.factory import create_agent_runtime
 from ...kernel.runtimes.model import create_model
+from ...kernel.runtimes.patience import time_budget
 from ...kernel.settings import Value
 from ...kernel.store.ids import new_id
 from ...kernel.workspace.project import locate_project
@@ -65,7 +66,8 @@ async def _advance_in_time(context: Context, pipeline: Pipeline) -> Halt:
     seconds = pipeline.session.settings(context).timeout
     async with asyncio.timeout(seconds) as limit:
         resume_command = f"ooo auto --resume {pipeline.session.id}"
-        halt = await until_stopped(context.user, pipeline.advance(), resume_command)
+        with time_budget(seconds):
+            halt = await until_stopped(context.user, pipeline.advance(), resume_command)
     if isinstance(halt, Stopped):
         halt = Halt.of(halt, halt.text)
     if not limit.expired():

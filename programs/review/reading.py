@@ -16,7 +16,8 @@ from ...kernel.workspace.snapshots import take_snapshot
 
 
 async def read_changes(trees: Trees, base: str, commit: str, purpose: str, model: Model) -> str:
-    return await _read((await gather(trees, base, commit, ())).parts, purpose, model)
+    material = await gather(trees, base, commit, (), size=model.part_size)
+    return await _read(material.parts, purpose, model)
 
 
 async def _read(parts: Sequence[str], purpose: str, model: Model) -> str:
@@ -39,5 +40,5 @@ async def read_uncommitted(project: Project, home: Home, purpose: str, model: Mo
         trees = Trees(repository, project)
         if base is None or not await trees.changed(base, snapshot):
             base = await repository.empty_tree()
-        material = await gather(trees, base, snapshot, ())
+        material = await gather(trees, base, snapshot, (), size=model.part_size)
         return await _read(material.parts, purpose, model)

@@ -1,5 +1,6 @@
 """The user's coding agent, as a run calls it: with the MCP servers, and under the watchdog."""
 
+import time
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -7,10 +8,12 @@ from pathlib import Path
 from ...kernel.home import Home
 from ...kernel.process.shell import UNATTENDED
 from ...kernel.redaction import redact_text
+from ...kernel.runtimes.budget import Meter
 from ...kernel.runtimes.contract import Access, AgentRuntime, Task, Turn
 from ...kernel.runtimes.factory import permitted
 from ...kernel.runtimes.mcp.bridge import Bridge
 from ...kernel.runtimes.mcp.relay import relays
+from ...kernel.runtimes.through_outages import work_through_outages
 from ...kernel.settings import Settings
 from ...kernel.workspace.checkouts import Checkout
 from .watchdog import watched
@@ -26,6 +29,7 @@ class Agent:
     settings: Settings
     home: Home
     logs: Path
+    meter: Meter
 
     @property
     def name(self) -> str:
@@ -44,6 +48,7 @@ class Agent:
             prompt=prompt,
             folder=checkout.folder,
             timeout=self.settings.attempt_timeout + _BACKSTOP_SECONDS,
+            criteria=tuple(ids),
             variables={**UNATTENDED, **checkout.variables, "OUROBOROS_CRITERION": " ".join(ids)},
             confinement=checkout.confinement,
             home=checkout.agent_home,
@@ -52,11 +57,20 @@ class Agent:
         )
 
     async def call(self, task: Task) -> Turn:
-        limits = self.settings.attempt_timeout, self.settings.idle_timeout
+        """Waits out its provider's outages, which take none of the attempt's time."""
+        limits, used = (self.settings.attempt_timeout, self.settings.idle_timeout), 0.0
+
+        async def try_once(task: Task) -> Turn:
+            nonlocal used
+            begun = time.monotonic()
+            turn = await watched(self.runtime, task, *limits, used)
+            used += time.monotonic() - begun if turn.was_served else 0
+            return turn
+
         async with relays(self.bridge, self.home) as relayed:
             confinement = task.confinement.widened(writable=relayed.folders)
             task = replace(task, mcp_servers=relayed.commands, confinement=confinement)
-            turn = await watched(self.runtime, task, *limits)
+            turn = await work_through_outages(try_once, task, self.name, self.meter)
         return replace(turn, text=redact_text(turn.text))
 
     def outage(self, turn: Turn) -> str:

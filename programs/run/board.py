@@ -15,6 +15,10 @@ class Board:
         self._blocked = run.tree.blocked()
         self.activity(run.tree.nodes, "")
 
+    @property
+    def ids(self) -> list[str]:
+        return list(self._run.tree.nodes)
+
     def update(self, run: Run) -> None:
         earlier, was_blocked = self._run.tree.nodes, self._blocked
         self._run, self._blocked = run, run.tree.blocked()

@@ -6,6 +6,7 @@ from contextlib import suppress
 from ...kernel.context import Context
 from ...kernel.errors import OuroborosError
 from ...kernel.process.tasks import end_tasks
+from ...kernel.runtimes.patience import time_budget
 from ...kernel.store.signals import cancel_reason, wait_for_cancel
 from ...kernel.tree.events import RunCancelled, RunPaused
 from ...kernel.tree.records import RunJournal
@@ -22,16 +23,17 @@ async def supervise(
     await context.link(session_id=run.id)
     place = "in" if run.options.in_place else "on a copy of"
     context.user.tell(f"{run.id}: {run.options.runtime} works {place} {run.project.folder}")
-    working = asyncio.create_task(
-        work_on(context, journal, services, plan_only=plan_only, was_killed=was_killed)
-    )
-    listening = asyncio.create_task(wait_for_cancel(context.store, run.id))
     limit = services.settings.timeout
+    with time_budget(limit) as budget:
+        working = asyncio.create_task(
+            work_on(context, journal, services, plan_only=plan_only, was_killed=was_killed)
+        )
+    listening = asyncio.create_task(wait_for_cancel(context.store, run.id))
     interruption = "It was interrupted."
     # Ctrl-C or a signal cancels us. The run is then paused, and the caller hears of that.
     with suppress(asyncio.CancelledError):
         await asyncio.wait([working, listening], timeout=limit, return_when=asyncio.FIRST_COMPLETED)
-        interruption = f"The time limit of {limit} s is reached."
+        interruption = f"The time limit of {limit} s is reached. {budget.recent_outage}".strip()
     with suppress(asyncio.CancelledError):
         await end_tasks([working, listening])
     try:

@@ -4,18 +4,24 @@ import asyncio
 from contextlib import suppress
 
 from ...kernel.process.tasks import end_tasks
-from ...kernel.runtimes.contract import AgentRuntime, Fault, Pulse, Task, Turn
+from ...kernel.runtimes.contract import AgentRuntime, Pulse, Task, Turn
+from ...kernel.runtimes.faults import Fault
 
 SAMPLES = 4
 # An agent that only waits still uses a little of a processor, for its timers.
 BUSY_SHARE = 0.03
 
 
-async def watched(runtime: AgentRuntime, task: Task, limit: int, idle_limit: int) -> Turn:
+async def watched(
+    runtime: AgentRuntime, task: Task, limit: int, idle_limit: int, used: float = 0
+) -> Turn:
+    """`used` is the part of `limit` that the attempt took before an outage."""
     working = asyncio.create_task(runtime.work(task))
     idle = asyncio.create_task(_until_idle(task.pulse, idle_limit))
     try:
-        await asyncio.wait([working, idle], timeout=limit, return_when=asyncio.FIRST_COMPLETED)
+        await asyncio.wait(
+            [working, idle], timeout=limit - used, return_when=asyncio.FIRST_COMPLETED
+        )
     finally:
         await end_tasks([working, idle])
     if not working.cancelled():

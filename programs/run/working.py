@@ -55,6 +55,12 @@ class _Onlooker(NamedTuple):
     def warn(self, text: str) -> None:
         self.user.tell(f"Warning: {text}")
 
+    def show_wait(self, ids: Sequence[str], text: str) -> None:
+        """A call for no criterion in particular, such as for the plan, holds up all of them."""
+        self.board.activity(ids or self.board.ids, text)
+        if text:
+            self.user.tell(text)
+
 
 async def work_on(
     context: Context, journal: RunJournal, services: Services, *, plan_only: bool, was_killed: bool
@@ -70,13 +76,15 @@ async def work_on(
     )
     advisers = Advisers(services.planner, judges, meter, memory)
     agent = Agent(
-        services.runtime, services.bridge, settings, home, home.run_folder(run.id) / "logs"
+        services.runtime, services.bridge, settings, home, home.run_folder(run.id) / "logs", meter
     )
     in_place = run.options.in_place
     opened = _in_place(context, recorder, was_killed) if in_place else _in_copies(context, recorder)
     async with opened as folders:
         board = Board(context.user, journal.state)
         journal.on_change = board.update
+        onlooker = _Onlooker(context.user, board)
+        meter.show_wait = onlooker.show_wait
         passing_runs = PassingRuns(context.store, trees, _environment_of(recorder.run))
         worker = Worker(
             trees=trees,
@@ -85,7 +93,7 @@ async def work_on(
             agent=agent,
             agent_folders=folders.for_agents,
             copies=folders.copies,
-            onlooker=_Onlooker(context.user, board),
+            onlooker=onlooker,
         )
         await _adopt_edited_checks(context, recorder, worker, memory)
         await _warn_of_unmatched_protection(recorder.run, worker)

@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 from typing import Protocol
 
 from ...kernel.context import Context
-from ...kernel.runtimes.budget import Meter, reached_limit
+from ...kernel.runtimes.budget import Meter, reached_limit, told_to
 from ...kernel.runtimes.model import Model, ModelRole, create_model
 from ...kernel.runtimes.usage import Usage
 from ...kernel.settings import Settings
@@ -28,7 +28,8 @@ def meter_of(
     async def record(_criteria: Sequence[str], usage: Usage) -> None:
         await journal.record(ModelAsked(usage=usage))
 
-    return Meter(journal.state.settings(context), spent or (lambda: journal.state.usage), record)
+    settings = journal.state.settings(context)
+    return Meter(settings, spent or (lambda: journal.state.usage), record, told_to(context.user))
 
 
 def metered_model(

@@ -57,6 +57,8 @@ export const OuroborosBridge = async ({ client }) => {
   const opened = new Set()
   // By job, the way to stop each child that is at work, by its request.
   const atWork = new Map()
+  // By child session, what to do when it waits to try its provider again.
+  const onRetry = new Map()
 
   async function parentOf({ sessionID, callID }) {
     const messages = await data(client.session.messages({ path: { id: sessionID } }))
@@ -123,9 +125,18 @@ export const OuroborosBridge = async ({ client }) => {
       client.session.abort(session).catch(() => {})
     }
     atWork.get(context.job_id)?.set(context.request_id, stop)
+    // OpenCode would wait for hours. The job knows its time limit, so a long wait is left to it.
+    if (context.job_id) {
+      onRetry.set(child.id, ({ message, attempt, next }) => {
+        if (attempt < 3 && next - Date.now() < 10_000) return
+        stop()
+        stopped = { error: message, attempt, retry_at: next / 1000 }
+      })
+    }
     const show = paneFor(parent, payload, child.id)
     await show({ status: "running" })
     converse(session, payload, parent, stop).then(async (told) => {
+      onRetry.delete(child.id)
       const reply = { ...told, ...stopped }
       const output = reply.text?.slice(-1000)
       await show(reply.error ? { status: "error", error: reply.error } : { status: "completed", output })
@@ -152,6 +163,11 @@ export const OuroborosBridge = async ({ client }) => {
   }
 
   return {
+    event: async ({ event: { type, properties } }) => {
+      if (type === "session.status" && properties.status.type === "retry") {
+        onRetry.get(properties.sessionID)?.(properties.status)
+      }
+    },
     "tool.execute.after": async (input, output) => {
       // Any other tool's output is somebody else's text, whatever it looks like.
       const envelope = input.tool.startsWith("ouroboros_ouroboros_") && envelopeIn(output)

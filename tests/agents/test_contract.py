@@ -13,7 +13,7 @@ import pytest
 
 from support.agent_clis import EVERY_CLI, NODE_BIN, install_agent
 from support.command import wait_until
-from support.model_server import tools_of
+from support.model_server import DROP, Raw, failure, tools_of
 from support.processes import is_alive
 from support.runs import APPROVE, numbered, statuses
 from support.todo_goal import ANSWERS, GOAL, WRITE_TODO
@@ -21,6 +21,8 @@ from support.todo_goal import ANSWERS, GOAL, WRITE_TODO
 pytestmark = pytest.mark.agents
 
 ECHO = ("echo", {"message": "over the bridge"})
+NO_PATIENCE = {"OUROBOROS_OUTAGE_PATIENCE": "0"}
+LOGIN = {"accessToken": "dummy", "expiresAt": 4e12, "scopes": ["user:inference"]}
 
 
 @pytest.fixture(params=EVERY_CLI)
@@ -124,13 +126,87 @@ def test_a_bad_key_pauses_within_20_seconds_and_the_run_goes_on(agent, bench, mo
     assert statuses(bench.resume()) == ["passed"]
 
 
-def test_a_rate_limit_pauses(agent, bench, model_server):
-    model_server.status = 429
+def test_a_rate_limit_pauses_and_names_its_reset_if_the_cli_tells_it(agent, bench, model_server):
+    reset = {"resets_at": int(time.time()) + 7200, "type": "usage_limit_reached"}
+    retry_info = {"@type": "type.googleapis.com/google.rpc.RetryInfo", "retryDelay": "7200s"}
+    fields = {"codex": reset, "gemini": {"details": [retry_info]}}.get(agent, {})
+    model_server.mishap = lambda request: failure(429, "Slow down", retry_after=7200, **fields)
 
-    # Claude Code would retry for three minutes.
-    report = bench.run("--retries", "0", code=3, env={"CLAUDE_CODE_MAX_RETRIES": "0"})
+    report = bench.run("--timeout", 3600, code=3, env=NO_PATIENCE)
 
     assert f"{agent} is rate limited" in report["reason"]
+    assert ("It resets at" in report["reason"]) == (agent not in ("copilot", "hermes"))
+
+
+@only("claude")
+def test_a_subscriptions_limit_is_waited_out(agent, bench, model_server):
+    del bench.ooo.env["ANTHROPIC_API_KEY"]
+    bench.write({"../home/.claude/.credentials.json": json.dumps({"claudeAiOauth": LOGIN})})
+    limit = {"status": "rejected", "reset": str(int(time.time()) + 7200)}
+    headers = [(f"anthropic-ratelimit-unified-{name}", value) for name, value in limit.items()]
+    headers.append(("anthropic-ratelimit-unified-representative-claim", "five_hour"))
+    model_server.mishap = lambda request: Raw(429, failure(429).body, headers)
+    process = bench.ooo.start("run", bench.seed_file)
+
+    told = next(line for line in process.stderr if "Waiting until" in line)
+    process.send_signal(signal.SIGINT)
+
+    assert "in 2 h 0 min. claude is rate limited: You've hit your" in told
+    assert process.wait(timeout=20) == 3
+
+
+NO_CREDIT = failure(400, "Your credit balance is too low to access the Anthropic API.")
+NO_MODEL = failure(404, "model: nope", type="not_found_error", code="model_not_found")
+
+
+@pytest.mark.parametrize(
+    ("agent", "mishap", "told"),
+    [
+        ("claude", NO_CREDIT, "has no credit or quota left: Credit balance is too low"),
+        ("claude", NO_MODEL, "cannot find its model"),
+        ("claude", DROP, "is unavailable"),
+        ("codex", failure(429, type="insufficient_quota"), "has no credit or quota left"),
+        ("codex", NO_MODEL, "model: nope"),
+        ("codex", DROP, "is unavailable"),
+        ("opencode", NO_MODEL, "cannot find its model"),
+        ("copilot", failure(402), "has no credit or quota left"),
+    ],
+    indirect=["agent"],
+)
+def test_the_worlds_faults_pause(agent, bench, model_server, mishap, told):
+    model_server.mishap = lambda request: mishap
+    env = NO_PATIENCE | {"CLAUDE_CODE_MAX_RETRIES": "0"}
+    assert told in bench.run(code=3, env=env)["reason"]
+
+
+@only("claude", "codex", "opencode", "gemini", "hermes")
+def test_after_an_outage_in_mid_attempt_it_goes_on_where_it_was(agent, bench, model_server):
+    is_back = "cut your work on this task short"
+    # OpenCode is stopped at once only for a wait that is longer than its own.
+    down = failure(503, "Down", retry_after=4 if agent == "opencode" else None)
+    model_server.mishap = lambda request: "half-done" in request and is_back not in request and down
+    model_server.shell = lambda prompt: (
+        "mv half-done 1.txt" if is_back in prompt else "echo 1 > half-done"
+    )
+
+    report = bench.run("--retries", "0", env={"CLAUDE_CODE_MAX_RETRIES": "0"})
+
+    assert (statuses(report), bench.files()) == (["passed"], {"1.txt": "1\n"})
+    assert "echo 1 > half-done" in json.dumps(works(model_server)[-1]).replace("\\u003e", ">")
+    # Gemini reports no tokens for a turn that failed.
+    assert report["usage"]["input_tokens"] == (200 if agent == "gemini" else 300)
+
+
+@only("claude")
+def test_a_subagents_tokens_are_counted(agent, bench, model_server):
+    order = {"description": "Help", "prompt": "Be a helper", "run_in_background": False}
+    model_server.call = lambda prompt: "Be a helper" not in prompt[:5000] and ("Agent", order)
+    model_server.shell = lambda prompt: "echo 1 > 1.txt"
+
+    report = bench.run("--retries", "0")
+
+    assert any("Be a helper" in json.dumps(each["messages"][0]) for each in model_server.requests)
+    assert report["usage"]["input_tokens"] == 100 * len(model_server.requests)
 
 
 def test_a_bad_key_is_no_answer(agent, bench, model_server):
@@ -256,8 +332,7 @@ def test_it_logs_in_from_its_own_file(agent, bench, model_server):
     home = bench.ooo.user_home
     if agent == "claude":
         del bench.ooo.env["ANTHROPIC_API_KEY"]
-        login = {"accessToken": "dummy", "expiresAt": 4e12, "scopes": ["user:inference"]}
-        bench.write({"../home/.claude/.credentials.json": json.dumps({"claudeAiOauth": login})})
+        bench.write({"../home/.claude/.credentials.json": json.dumps({"claudeAiOauth": LOGIN})})
     else:
         config = (home / ".codex/config.toml").read_text()
         config = config.replace('env_key = "SCRIPTED_KEY"', "requires_openai_auth = true")

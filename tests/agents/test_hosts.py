@@ -10,7 +10,7 @@ import pytest
 
 from support.agent_clis import EVERY_CLI, NODE_BIN, install_agent, put_on_path
 from support.command import wait_until
-from support.model_server import tools_of
+from support.model_server import failure, tools_of
 from support.runs import APPROVE, numbered, statuses
 from support.todo_goal import ANSWERS, GOAL, WRITE_TODO
 
@@ -167,6 +167,17 @@ def test_the_bridge_works_in_child_sessions_and_the_kernel_checks(bench, model_s
     assert report["usage"]["input_tokens"] == 300
     of_children = [each for each in model_server.requests if "# The task" in json.dumps(each)]
     assert not any("ouroboros" in name for each in of_children for name in tools_of(each))
+
+
+def test_a_childs_long_wait_is_left_to_the_run(bench, model_server, opencode):
+    limit = failure(429, "Slow down", retry_after=200_000)
+    model_server.mishap = lambda request: "File 1 holds 1" in request and limit
+    bench.seed(*numbered(1))
+    opencode.say("ooo run seed.json")
+
+    report = bench.ooo("job", "wait", "latest", "--json", code=None).json["result"]
+
+    assert "is rate limited: Slow down. It resets at" in report["reason"]
 
 
 def test_a_child_that_is_cancelled_shows_as_an_error(bench, model_server, opencode):

@@ -18,6 +18,8 @@ from ouroboros.kernel.evaluation.checker import Checker
 from ouroboros.kernel.evaluation.trees import Trees
 from ouroboros.kernel.home import Home
 from ouroboros.kernel.process.confinement import Confinement
+from ouroboros.kernel.runtimes.budget import Meter
+from ouroboros.kernel.runtimes.usage import Usage
 from ouroboros.kernel.tree.run import Options
 from ouroboros.kernel.workspace.bounds import bounds_around
 from ouroboros.kernel.workspace.copies import open_copies
@@ -46,6 +48,7 @@ async def main(bundle, job):
     recorded = Options.model_validate(job["options"]).recorded
     settings = load_configuration(home).settings.with_flags(**recorded)
     services = find_services(home, settings, consensus=False)
+    meter = Meter(settings, Usage, record=None)
     bounds = bounds_around(project, home, settings)
     confinement = Confinement(await proven_sandbox(home), bounds, home.ports_lock)
     surroundings, base = Surroundings(project, home, confinement), job["base"]
@@ -56,7 +59,9 @@ async def main(bundle, job):
             trees=Trees(repository, project),
             base=base,
             checker=Checker(copies, settings.check_timeout, base),
-            agent=Agent(services.runtime, services.bridge, settings, home, home.path / "logs"),
+            agent=Agent(
+                services.runtime, services.bridge, settings, home, home.path / "logs", meter
+            ),
             agent_folders=copies.for_agents,
             copies=copies,
             onlooker=SimpleNamespace(activity=lambda ids, text: None, warn=sys.exit),

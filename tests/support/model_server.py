@@ -4,6 +4,9 @@
 of the prompt. A reply is JSON data, or a str that is sent as it is. `shell` maps the prompt of a
 request that offers a shell tool to the command that the model asks the agent to run. `call` maps
 a prompt to the end of another tool's name and its arguments. Each distinct call is made once.
+
+`mishap` maps a request's text to what is sent in place of a reply: a `Raw`, `DROP` or None. With
+a `context_window`, Chat Completions counts a prompt's tokens and cuts it as Ollama does.
 """
 
 import hashlib
@@ -19,6 +22,27 @@ SHELL_TOOLS = ("Bash", "bash", "exec_command", "run_shell_command", "terminal")
 SCHEMA_IN_PROMPT = re.compile(r"fits this JSON Schema.*\n(\{.*\})")
 
 
+class Raw(NamedTuple):
+    status: int
+    body: object
+    headers: tuple = ()
+
+
+DROP = "close the connection"
+
+
+def failure(status, message="scripted failure", retry_after=None, **fields):
+    error = {"type": "api_error", "code": status, "message": message} | fields
+    headers = () if retry_after is None else (("retry-after", str(retry_after)),)
+    return Raw(status, {"type": "error", "error": error}, headers)
+
+
+def in_turn(*mishaps):
+    """One for each request, and none after the last."""
+    left = list(mishaps)
+    return lambda request: left.pop(0) if left else None
+
+
 class ModelServer(ThreadingHTTPServer):
     def __init__(self):
         super().__init__(("127.0.0.1", 0), _Handler)
@@ -26,6 +50,8 @@ class ModelServer(ThreadingHTTPServer):
         self.shell = lambda prompt: None
         self.call = lambda prompt: None
         self.status = 200
+        self.mishap = lambda request: None
+        self.context_window = None
         self.questions = []
         self.requests = []
         self.authorizations = set()
@@ -39,6 +65,7 @@ class ModelServer(ThreadingHTTPServer):
             "OUROBOROS_MODEL": "scripted",
             "OPENAI_BASE_URL": f"{self.url}/v1",
             "OPENAI_API_KEY": "dummy",
+            "OUROBOROS_OUTAGE_PATIENCE": "0",
         }
 
     def prompts(self, title):
@@ -142,6 +169,8 @@ class _Handler(BaseHTTPRequestHandler):
         self.server.requests.append({"model": self.path} | body)
         if self.server.status != 200:
             return self._error(self.server.status, "scripted failure")
+        if mishap := self.server.mishap(self.raw):
+            return None if mishap == DROP else self._json(*mishap)
         messages = body.get("messages") or body.get("input") or body.get("contents")
         self.prompt, self.tools = "\n".join(_texts(messages)), tools_of(body)
         chat_format = body.get("response_format", {}).get("json_schema")
@@ -179,7 +208,10 @@ class _Handler(BaseHTTPRequestHandler):
             function = {"name": reply.tool, "arguments": json.dumps(reply.arguments)}
             call = {"index": 0, "id": reply.id, "type": "function", "function": function}
             message, stop = message | {"content": None, "tool_calls": [call]}, "tool_calls"
-        usage = {"prompt_tokens": 100, "completion_tokens": 10, "total_tokens": 110}
+        read = 100
+        if window := self.server.context_window:
+            read = len(self.prompt) // 4 if len(self.prompt) // 4 < window else window // 2 + 2
+        usage = {"prompt_tokens": read, "completion_tokens": 10, "total_tokens": read + 10}
         about = {"id": uuid.uuid4().hex, "created": 1, "model": self.body["model"]}
         if not self.body.get("stream"):
             choice = {"index": 0, "message": message, "finish_reason": stop}
@@ -241,11 +273,10 @@ class _Handler(BaseHTTPRequestHandler):
         return self._data(response) if "stream" in self.path else self._json(200, response)
 
     def _error(self, status, message):
-        error = {"type": "api_error", "code": status, "message": message}
-        self._json(status, {"type": "error", "error": error})
+        self._json(*failure(status, message))
 
-    def _json(self, status, data):
-        self._send(status, "application/json", json.dumps(data))
+    def _json(self, status, data, headers=()):
+        self._send(status, "application/json", json.dumps(data), headers)
 
     def _events(self, *events):
         stream = "".join(f"event: {each['type']}\ndata: {json.dumps(each)}\n\n" for each in events)
@@ -255,10 +286,12 @@ class _Handler(BaseHTTPRequestHandler):
         stream = "".join(f"data: {_as_text(each)}\n\n" for each in chunks)
         self._send(200, "text/event-stream", stream)
 
-    def _send(self, status, content_type, text):
+    def _send(self, status, content_type, text, headers=()):
         content = text.encode()
         self.send_response(status)
         self.send_header("content-type", content_type)
         self.send_header("content-length", str(len(content)))
+        for header in headers:
+            self.send_header(*header)
         self.end_headers()
         self.wfile.write(content)

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 from ....kernel.context import Context, Result
 from ....kernel.errors import EXIT_NOT_PASSED, EXIT_OK, EXIT_PAUSED
+from ....kernel.runtimes.patience import time_budget
 from ....kernel.settings import Value
 from ....kernel.text import one_line
 from ...sessions.flags import given_flags
@@ -70,7 +71,8 @@ class _Loop:
             if any(each.action == "ontology_stable" for each in self.made):
                 self.options = self.options._replace(no_execute=False)
             limit = min(deadline, clock.time() + settings.generation_timeout)
-            stopped = await self._step(limit)
+            with time_budget(limit - clock.time()):
+                stopped = await self._step(limit)
             if stopped == "interrupted" and clock.time() >= limit:
                 return "wall_clock_exhausted" if limit == deadline else "iteration_timeout"
             if stopped:

@@ -7,6 +7,7 @@ from typing import Any
 from ....kernel.context import Context, Result
 from ....kernel.errors import EXIT_NOT_PASSED, EXIT_OK
 from ....kernel.runtimes.budget import OverBudget
+from ....kernel.runtimes.patience import time_budget
 from ....kernel.settings import Value
 from ....kernel.tree.report import VerdictReport, report_verdict
 from ...interview.conversation import checked_text
@@ -44,7 +45,8 @@ async def project(
         await request.confirm_if_foreign(context.user)
     try:
         async with asyncio.timeout(settings.timeout):
-            assessment = await assess(context, settings, request, base, consensus, claim)
+            with time_budget(settings.timeout):
+                assessment = await assess(context, settings, request, base, consensus, claim)
     except TimeoutError:
         message = f"The time limit of {settings.timeout} s is reached."
         raise OverBudget(message, "Evaluate again with a higher --timeout.") from None

@@ -19,7 +19,7 @@ from ....kernel.evaluation.memory import Memory
 from ....kernel.evaluation.trees import Trees
 from ....kernel.evaluation.verdicts import Subject, Verdict
 from ....kernel.files import remove_tree
-from ....kernel.runtimes.budget import Meter
+from ....kernel.runtimes.budget import Meter, told_to
 from ....kernel.runtimes.usage import Usage
 from ....kernel.seed.model import Seed
 from ....kernel.seed.patterns import is_covered
@@ -77,7 +77,7 @@ async def assess(
     """`base` is the commit from before the work, if the project has one."""
     seed, project, mechanical, _ = request
     assessment = Assessment(new_id("eval"))
-    meter = Meter(settings, lambda: assessment.usage, assessment.add_usage)
+    meter = Meter(settings, lambda: assessment.usage, assessment.add_usage, told_to(context.user))
     judges = create_judges(seed, settings, meter, always_consensus=consensus, claim=claim)
     if claim and not judges:
         context.user.tell("Warning: no judge is asked, so nobody reads the artifact.")

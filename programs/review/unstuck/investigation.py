@@ -3,6 +3,7 @@
 import tempfile
 from collections.abc import Mapping
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 from ....kernel.context import Context
@@ -13,6 +14,7 @@ from ....kernel.runtimes.factory import chosen_runtime, create_agent_runtime
 from ....kernel.runtimes.headless import question
 from ....kernel.runtimes.mcp.bridge import Bridge
 from ....kernel.runtimes.mcp.relay import bridge_for_agents, relays
+from ....kernel.runtimes.through_outages import work_through_outages
 from ....kernel.workspace.bounds import bounds_around
 from ....kernel.workspace.project import find_project
 from ...sessions.consultation import ConsultationJournal
@@ -35,10 +37,15 @@ async def investigate(
     runtime, meter = create_agent_runtime(settings), meter_of(context, journal)
     prompt = render_prompt(__file__, "investigate", **values)
     with meter.spending(), question(prompt, settings) as task:
-        turn = await _consult(context, runtime, bridge, replace(task, model=settings.agent_model))
+        turn = await work_through_outages(
+            partial(_consult, context, runtime, bridge),
+            replace(task, model=settings.agent_model),
+            runtime.name,
+            meter,
+        )
         await meter.record((), turn.usage)
     if turn.fault:
-        turn.fault.raise_if_lasting(runtime.name)
+        turn.fault.raise_if_outage(runtime.name)
         context.user.tell(f"Your MCP servers were not consulted: {turn.fault.message}")
         return ""
     return turn.text[-KEPT_CHARACTERS:]

@@ -60,7 +60,10 @@ def test_a_lost_session_costs_no_retry(bench, told, retrying):
     ("mishap", "reason"), [("logged out", "not logged in"), ("limited", "rate limited")]
 )
 def test_what_would_only_happen_again_pauses(bench, told, mishap, reason):
-    assert reason in bench.run(code=3, env={"MISHAP": mishap})["reason"]
+    assert (
+        reason
+        in bench.run(code=3, env={"MISHAP": mishap, "OUROBOROS_OUTAGE_PATIENCE": "0"})["reason"]
+    )
 
 
 def test_a_crash_is_named(bench, told):
