@@ -1,7 +1,6 @@
 """Starts a job: a process of its own, which makes the same call through `invoke`."""
 
 import json
-import sys
 from collections.abc import Sequence
 from dataclasses import asdict
 from datetime import UTC, datetime
@@ -13,6 +12,7 @@ from ...kernel.jobs.report import report_job, result_of
 from ...kernel.jobs.state import JOBS, log_file, observe_job
 from ...kernel.process.detached import start_detached
 from ...kernel.store.ids import new_id
+from ...kernel.utf8 import own_module
 from ...plugins.manifest import Command
 from ..call import Call, Caller
 
@@ -70,8 +70,7 @@ async def _start(command: Command, call: Call, redacted_argv: Sequence[str], cal
             "confirmed": command.needs_confirmation,
         }
         await start_detached(
-            # -P keeps the project folder, which is not trusted, off the import path.
-            [sys.executable, "-P", "-m", "ouroboros.firewall.job_main"],
+            own_module("ouroboros.firewall.job_main"),
             cwd=caller.cwd,
             stdin=json.dumps(request).encode(),
             log=log_file(caller.home, job_id),

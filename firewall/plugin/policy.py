@@ -74,6 +74,7 @@ def environment_for(grant: Grant, folders: Folders, callers: Mapping[str, str]) 
         "PYTHONDONTWRITEBYTECODE": "1",
         # Its output passes through a pipe, and should still appear as it is printed.
         "PYTHONUNBUFFERED": "1",
+        "PYTHONUTF8": "1",
         "OUROBOROS_PLUGIN_HOME": str(folders.plugin),
         "OUROBOROS_PLUGIN_WORKDIR": str(folders.workspace),
         "OUROBOROS_PLUGIN_OUTPUT_DIR": str(folders.output),

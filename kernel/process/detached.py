@@ -2,10 +2,10 @@
 
 import asyncio
 import subprocess
-import sys
 from collections.abc import Sequence
 from pathlib import Path
 
+from ..utf8 import PYTHON
 from .running import inherited_environment
 
 # The go-between exits at once. So the job is in a session of its own and nobody's descendant: a
@@ -20,7 +20,7 @@ async def start_detached(
     with log.open("ab") as output:
         await asyncio.to_thread(
             subprocess.run,
-            [sys.executable, "-I", "-S", "-c", _GO_BETWEEN, *argv],
+            [*PYTHON, "-I", "-S", "-c", _GO_BETWEEN, *argv],
             cwd=cwd,
             env=inherited_environment(),
             input=stdin,

@@ -9,6 +9,7 @@ from pathlib import Path
 from ..files import locked, remove_tree
 from ..home import Home
 from ..process.detached import start_detached
+from ..utf8 import own_module
 
 # A folder with no more entries than this goes sooner than a process would start.
 _SMALL = 4000
@@ -23,7 +24,7 @@ async def discard(folder: Path, home: Home) -> None:
         return
     home.trash.mkdir(exist_ok=True)
     folder.rename(home.trash / os.urandom(6).hex())
-    argv = [sys.executable, "-P", "-m", __name__, str(home.path)]
+    argv = [*own_module(__name__), str(home.path)]
     await start_detached(argv, cwd=Path("/"), stdin=b"", log=Path(os.devnull), pass_fds=())
 
 

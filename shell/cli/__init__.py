@@ -5,8 +5,11 @@ import gc
 import os
 import sys
 
+from ...kernel.utf8 import use_utf8
+
 
 def main() -> None:
+    use_utf8()
     # By default, Python looks for garbage after every few hundred new objects. That slows down
     # the imports below, and the listing of a large project's files.
     gc.set_threshold(50_000)

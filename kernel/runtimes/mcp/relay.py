@@ -10,9 +10,8 @@ import functools
 import json
 import os
 import re
-import sys
 import tempfile
-from collections.abc import AsyncGenerator
+from collections.abc import AsyncGenerator, Callable
 from contextlib import AsyncExitStack, asynccontextmanager, suppress
 from dataclasses import asdict
 from pathlib import Path
@@ -23,6 +22,7 @@ from ...errors import BadInput
 from ...home import Home
 from ...process.tasks import end_tasks
 from ...settings import Settings
+from ...utf8 import PYTHON, own_module
 from ..nesting import MARK
 from .bridge import MAX_TIMEOUT, Bridge, McpServer, load_bridge
 
@@ -71,7 +71,7 @@ async def relays(bridge: Bridge, home: Home) -> AsyncGenerator[Relays]:
             stack.callback(listener.close)
             name = re.sub(r"[^A-Za-z0-9_-]", "-", bridge.tool_prefix + server.name)
             name += f"-{index}" if name in commands else ""
-            commands[name] = [sys.executable, "-I", "-S", str(folder / "connect.py"), str(socket)]
+            commands[name] = [*PYTHON, "-I", "-S", str(folder / "connect.py"), str(socket)]
         yield Relays(commands, (folder,))
 
 
@@ -86,7 +86,7 @@ def bridge_for_agents(home: Home, settings: Settings) -> Bridge:
 
 def _command_line(server: McpServer) -> list[str]:
     if server.transport != "stdio":
-        return [sys.executable, "-P", "-m", __name__]
+        return own_module(__name__)
     try:
         return [server.executable(), *server.args]
     except BadInput as error:
@@ -127,12 +127,23 @@ async def _serve(
 async def _pump(server: McpServer) -> None:
     import anyio
     from mcp.server.stdio import stdio_server
+    from mcp.shared.message import ClientMessageMetadata, SessionMessage
 
     from .client import over_network
+    from .relayed_headers import RelayedHeaders
 
-    async def forward(source: Any, destination: Any) -> None:
+    headers = RelayedHeaders()
+
+    def add_headers(each: SessionMessage) -> None:
+        each.metadata = ClientMessageMetadata(headers=headers.for_message(each.message))
+
+    def note_reply(each: SessionMessage) -> None:
+        headers.note_reply(each.message)
+
+    async def forward(source: Any, destination: Any, see: Callable[[SessionMessage], None]) -> None:
         async for message in source:
             if not isinstance(message, Exception):
+                see(message)
                 await destination.send(message)
         tasks.cancel_scope.cancel()
 
@@ -142,8 +153,8 @@ async def _pump(server: McpServer) -> None:
         to_agent,
         anyio.create_task_group() as tasks,
     ):
-        tasks.start_soon(forward, from_agent, to_server)
-        tasks.start_soon(forward, from_server, to_agent)
+        tasks.start_soon(forward, from_agent, to_server, add_headers)
+        tasks.start_soon(forward, from_server, to_agent, note_reply)
 
 
 if __name__ == "__main__":

@@ -3,7 +3,6 @@
 import asyncio
 import hashlib
 import os
-import sys
 from collections.abc import AsyncGenerator, Awaitable, Callable
 from contextlib import asynccontextmanager, suppress
 from pathlib import Path
@@ -14,6 +13,7 @@ from ...errors import OuroborosError
 from ...files import locked_in_turn, remove_tree
 from ...home import Home
 from ...text import one_line
+from ...utf8 import own_module
 from .plan import Plan, StoredTransaction, TransactionResult, open_transactions
 
 _TIMEOUT_SECONDS = 24 * 3600
@@ -97,7 +97,7 @@ async def _run_writer(
 ) -> process.Finished:
     """With no keeper, and in a session of its own, it goes on if we are killed."""
     return await process.run(
-        [sys.executable, "-P", "-m", f"{__package__}.writer", str(root), str(stored.path), task],
+        [*own_module(f"{__package__}.writer"), str(root), str(stored.path), task],
         cwd=stored.path,
         env=process.inherited_environment(),
         timeout=_TIMEOUT_SECONDS,
