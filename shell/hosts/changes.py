@@ -18,6 +18,7 @@ from ...kernel.files import write_atomically
 from ...kernel.home import Home
 from ...kernel.process import find_executable
 from ...kernel.runtimes.factory import AGENT_CLIS
+from ..mcp.forwarding import is_reference
 from ..router.library import all_skills
 from .forms import STAMP, with_block
 from .known import HOSTS, OUR_FLAG, PLUGIN_MODE, Installation, Layout
@@ -118,7 +119,10 @@ def _merged_entry(layout: Layout) -> Entry:
         ]
     for key in ("env", "environment"):
         if isinstance(theirs.get(key), dict):
-            merged[key] = {**theirs[key], **layout.entry.get(key, {})}
+            ours: dict[str, str] = layout.entry.get(key, {})
+            # A value that the user wrote there stands, where ours would only refer to a variable.
+            fixed = {name: value for name, value in ours.items() if not is_reference(name, value)}
+            merged[key] = {**ours, **theirs[key], **fixed}
     return merged
 
 

@@ -6,6 +6,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+from ..mcp.forwarding import forwarded_names, references
 from ..router.skill import Skill
 from . import forms
 from .forms import Files
@@ -15,11 +16,6 @@ OUR_FLAG = "--default-runtime"
 """Only our server entry has this flag, which tells it from an entry for `ouroboros-ai`."""
 PLUGIN_MODE = ("--opencode-mode", "plugin")
 
-# Codex hands a server only the variables that its entry names.
-_THROUGH_CODEX = [
-    *("CODEX_HOME", "CODEX_API_KEY", "OPENAI_API_KEY", "OPENAI_BASE_URL", "ANTHROPIC_API_KEY"),
-    *("HTTPS_PROXY", "NO_PROXY", "SSL_CERT_FILE", "OUROBOROS_AGENT"),
-]
 _JSON = Registry("json", "mcpServers")
 
 
@@ -39,6 +35,9 @@ class Installation:
     def entry(self, host: str) -> Entry:
         env = {"env": self.variables} if self.variables else {}
         return {"command": self.executable, "args": self.argv(host)[1:], **env}
+
+    def entry_with_references(self, host: str) -> Entry:
+        return self.entry(host) | {"env": references(host) | self.variables}
 
     def table(self, has_prompt_hook: bool = False) -> str:
         return forms.command_table(self.skills, self.executable, has_prompt_hook)
@@ -71,7 +70,7 @@ def _claude(ours: Installation) -> Layout:
 
 def _codex(ours: Installation) -> Layout:
     folder = _folder("CODEX_HOME", ".codex")
-    entry = ours.entry("codex") | {"env_vars": _THROUGH_CODEX}
+    entry = ours.entry("codex") | {"env_vars": forwarded_names("codex")}
     registry, files = Registry("toml", "mcp_servers"), forms.skill_files(ours.skills, "skills")
     return Layout(folder, folder / "config.toml", registry, entry, files, "AGENTS.md", ours.table())
 
@@ -96,7 +95,7 @@ def _gemini(ours: Installation) -> Layout:
     folder = _folder("GEMINI_CLI_HOME", "") / ".gemini"
     files = forms.skill_files(ours.skills, "skills")
     files |= forms.toml_forwarders(_by_folder(ours), "commands/ouroboros")
-    settings, entry = folder / "settings.json", ours.entry("gemini")
+    settings, entry = folder / "settings.json", ours.entry_with_references("gemini")
     return Layout(folder, settings, _JSON, entry, files, "GEMINI.md", ours.table())
 
 
@@ -113,8 +112,8 @@ def _hermes(ours: Installation) -> Layout:
     when = "Use whenever a message begins with `ooo` or `/ouroboros:`."
     table = replace(Skill("ooo"), description=when, body=ours.table())
     files = forms.skill_files([table, *ours.skills], "skills")
-    registry = Registry("yaml", "mcp_servers")
-    return Layout(folder, folder / "config.yaml", registry, ours.entry("hermes"), files)
+    registry, entry = Registry("yaml", "mcp_servers"), ours.entry_with_references("hermes")
+    return Layout(folder, folder / "config.yaml", registry, entry, files)
 
 
 def _kiro(ours: Installation) -> Layout:

@@ -10,6 +10,7 @@ from ...kernel.errors import BadInput
 from ...kernel.home import Home
 from ...kernel.text import one_line
 from ..output import json_option, print_json, print_result, table
+from .forwarding import unfilled
 
 TOKEN_VARIABLE = "OUROBOROS_MCP_AUTH_TOKEN"
 _FOLDER = click.Path(exists=True, file_okay=False, resolve_path=True, path_type=Path)
@@ -70,6 +71,8 @@ def serve(
         _require_known(runtime, llm_backend)
     # Removed from the environment, so that no agent inherits it.
     token = os.environ.pop(TOKEN_VARIABLE, None)
+    for name in unfilled(default_runtime or "", os.environ):
+        del os.environ[name]
     import asyncio
 
     from .options import ServerOptions

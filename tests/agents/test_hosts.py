@@ -3,6 +3,8 @@
 import json
 import re
 import subprocess
+from contextlib import contextmanager
+from pathlib import Path
 
 import httpx2
 import psutil
@@ -31,6 +33,35 @@ CHATS = {
     "copilot": ["copilot", "--allow-tool=ouroboros", "-p"],
     "hermes": ["hermes", "chat", "-Q", "-q"],
 }
+SETTINGS = [
+    ".claude.json",
+    ".codex/config.toml",
+    ".config/opencode/opencode.json",
+    ".gemini/settings.json",
+    ".copilot/mcp-config.json",
+    ".hermes/config.yaml",
+]
+NEEDED = {
+    "claude": ["ANTHROPIC_API_KEY"],
+    "codex": ["CODEX_API_KEY"],
+    "opencode": ["ANTHROPIC_API_KEY"],
+    "gemini": ["GEMINI_API_KEY", "GOOGLE_CLOUD_PROJECT"],
+    "copilot": ["GH_TOKEN"],
+    "hermes": ["NO_PROXY"],
+}
+
+
+@contextmanager
+def servers_variables(ooo):
+    """Afterwards it holds those with which the host started our server."""
+    spy, seen = ooo.root / "spy", {}
+    spy.write_text(f'#!/bin/sh\nenv -0 > "$0.env"; exec {ooo.executable} "$@"\n')
+    spy.chmod(0o755)
+    [settings] = filter(Path.exists, map(ooo.user_home.joinpath, SETTINGS))
+    settings.write_text(settings.read_text().replace(ooo.executable, str(spy)))
+    yield seen
+    settings.write_text(settings.read_text().replace(str(spy), ooo.executable))
+    seen |= (each.partition("=")[::2] for each in Path(f"{spy}.env").read_text().split("\0"))
 
 
 def tool(ooo, *argv):
@@ -47,9 +78,12 @@ def test_a_host_knows_the_skills_and_calls_a_tool(ooo, model_server, name):
     install_agent(ooo, name, model_server.url)
     model_server.call = lambda prompt: ("ouroboros_lineage_status", {})
     ooo("setup")
+    ooo.env |= (needed := dict.fromkeys(NEEDED[name], "dummy"))
 
-    tool(ooo, *CHATS[name], "ooo status")
+    with servers_variables(ooo) as seen:
+        tool(ooo, *CHATS[name], "ooo status")
 
+    assert {each: seen.get(each) for each in needed} == needed
     sent = json.dumps(model_server.requests)
     assert "No lineages yet" in sent
     assert re.search("ouroboros[-:]unstuck", sent)

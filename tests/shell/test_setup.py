@@ -16,7 +16,8 @@ from ouroboros.shell.hosts.forms import with_block
 from ouroboros.shell.hosts.registries import Registry
 from support.agent_clis import INSTALLED
 from support.command import wait_until
-from support.runs import numbered
+from support.mcp_host import Host
+from support.runs import HONEST, numbered
 
 OWN_FILES = {
     ".claude.json": '{"theme": "dark", "mcpServers": {"mine": {"command": "x"}}}',
@@ -232,6 +233,30 @@ def test_what_the_user_added_to_our_entry_stays(ooo, hosts):
     assert (entry["tool_timeout_sec"], entry["env"]["MINE"]) == (99, "1")
     assert "MY_KEY" in entry["env_vars"]
     assert "up to date" in ooo("setup", "--runtime", "codex").out
+
+
+def test_a_key_is_forwarded_by_name_unless_the_user_gave_it_a_value(ooo):
+    ooo("setup", "--runtime", "gemini", env={"GEMINI_API_KEY": "from-the-shell"})
+    path = ooo.user_home / ".gemini/settings.json"
+    assert "from-the-shell" not in path.read_text()
+    path.write_text(path.read_text().replace("${GOOGLE_CLOUD_PROJECT}", "mine"))
+
+    assert "up to date" in ooo("setup", "--runtime", "gemini").out
+
+    env = json.loads(path.read_text())["mcpServers"]["ouroboros"]["env"]
+    assert (env["GEMINI_API_KEY"], env["GOOGLE_CLOUD_PROJECT"]) == ("${GEMINI_API_KEY}", "mine")
+
+
+def test_a_variable_that_the_host_could_not_fill_in_reaches_no_agent(bench):
+    given = {"HERMES_HOME": "${HERMES_HOME}", "OPENAI_BASE_URL": "", "NO_PROXY": "a.test"}
+    host = Host(bench.ooo, "--default-runtime", "hermes", env=given)
+    bench.seed(*numbered(1))
+    bench.agent(f'env > "$NOTES/env"; {HONEST}')
+
+    host.finish(host("start_execute_seed", seed_path=str(bench.seed_file), cwd=str(bench.project)))
+
+    names = {line.partition("=")[0] for line in (bench.notes / "env").read_text().split("\n")}
+    assert names & given.keys() == {"NO_PROXY"}
 
 
 def test_the_users_lines_around_our_block_survive_their_edits():
