@@ -34,13 +34,20 @@ def _interpreters(program: Path, search_path: str | None) -> list[str]:
         # Starting it will fail, and say why.
         return []
     if not head.startswith(b"#!"):
-        return []
+        return _framework_python(program.resolve())
     words = os.fsdecode(head[2:].partition(b"\n")[0].partition(b"\0")[0]).split()
     if words and Path(words[0]).name == "env":
         names = [word for word in words[1:] if not word.startswith("-") and "=" not in word]
         if names and (named := find_executable(names[0], search_path)):
             return [words[0], named]
     return words[:1]
+
+
+def _framework_python(program: Path) -> list[str]:
+    """In a framework build for macOS, such as Homebrew's, `bin/python3` only executes this."""
+    if not program.match("bin/python*"):
+        return []
+    return [*map(str, program.parents[1].glob("Resources/Python.app/Contents/MacOS/Python*"))]
 
 
 def _loader(descriptor: int, head: bytes) -> list[str]:

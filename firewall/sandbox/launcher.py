@@ -10,6 +10,7 @@ It is imported for each call, so it imports little itself.
 
 import _socket
 import ctypes
+import errno
 import marshal
 import os
 import resource
@@ -19,6 +20,11 @@ import sys
 PR_SET_NO_NEW_PRIVS = 38
 CAPABILITY_VERSION = 0x20080522
 SECCOMP_SET_MODE_FILTER = 1
+LISTENER_IS_TAKEN = (
+    "another program already supervises system calls here, and seccomp allows only one. "
+    "WSL 2 does so with mirrored networking: set `networkingMode=NAT` in `.wslconfig`, "
+    "and run `wsl --shutdown`"
+)
 
 libc = ctypes.CDLL(None, use_errno=True)
 
@@ -45,9 +51,10 @@ def confine_on_linux(
     os.close(ruleset)
     instructions = ctypes.create_string_buffer(program)
     described = struct.pack("HP", len(program) // 8, ctypes.addressof(instructions))
-    listener = checked(
-        "seccomp", libc.syscall(numbers["seccomp"], SECCOMP_SET_MODE_FILTER, flags, described)
-    )
+    listener = libc.syscall(numbers["seccomp"], SECCOMP_SET_MODE_FILTER, flags, described)
+    if listener < 0 and ctypes.get_errno() == errno.EBUSY:
+        raise NotConfined(LISTENER_IS_TAKEN)
+    checked("seccomp", listener)
     rights = (_socket.SOL_SOCKET, _socket.SCM_RIGHTS, struct.pack("i", listener))
     channel.sendmsg([f"keeper {os.getppid()}\n".encode()], [rights])
     os.close(listener)

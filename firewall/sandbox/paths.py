@@ -9,6 +9,7 @@ from typing import NamedTuple
 from ...kernel.home import Home
 from ...kernel.text import one_line
 from .entrypoint import entry_programs
+from .homebrew import homebrew_paths
 from .policy import CannotEnforce, Policy
 
 # Not /usr as a whole: /usr/local/etc and /usr/src hold people's settings and work.
@@ -34,7 +35,8 @@ _MACOS = """
     /Library/Developer/CommandLineTools /private/var/db/timezone /private/var/db/dyld
 """
 # A Python's prefix may be ~/.local or a project, so only these parts of it.
-_OF_PYTHON = ("bin", "lib", "lib64", "pyvenv.cfg", "ssl", "Python", "Resources")
+_OF_PYTHON = ("bin", "lib", "lib64", "pyvenv.cfg", "ssl")
+_OF_A_FRAMEWORK = ("Python", "PythonT", "Resources", "etc/openssl/cert.pem")
 
 
 class Access(NamedTuple):
@@ -79,6 +81,8 @@ def _system_paths() -> list[str]:
         *(f"/etc/{name}" for name in (*_SETTINGS.split(), version)),
         *(_MACOS if sys.platform == "darwin" else _LINUX).split(),
         *(f"{prefix}/{part}" for prefix in {sys.prefix, sys.base_prefix} for part in _OF_PYTHON),
+        *(f"{sys.base_prefix}/{part}" for part in _OF_A_FRAMEWORK),
+        *homebrew_paths(),
         sys.executable,
         "/dev/random",
         "/dev/urandom",

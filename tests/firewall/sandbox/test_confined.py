@@ -3,6 +3,7 @@
 import asyncio
 import gc
 import os
+import subprocess
 import sys
 import tracemalloc
 
@@ -11,6 +12,7 @@ import pytest
 
 from ouroboros.firewall.sandbox import landlock, linux, paths, seccomp
 from ouroboros.firewall.sandbox.bpf import ALLOW, Case
+from ouroboros.firewall.sandbox.linux_calls import call_numbers
 from ouroboros.firewall.sandbox.policy import CannotEnforce, Policy
 from ouroboros.kernel.process import CannotStart
 from support.command import wait_until
@@ -204,3 +206,22 @@ def test_the_canary_notices_a_gap_in_the_filter(world, monkeypatch, calls, notic
     monkeypatch.setattr(seccomp, "rules", lambda *arguments: rules(*arguments) | gap)
     monkeypatch.setattr(landlock, "abi_version", lambda: 1)
     assert_refused(world, f"{noticed} .* was not stopped")
+
+
+# As WSL 2 does with mirrored networking: a filter that allows everything, and has a listener.
+UNDER_A_LISTENER = """
+import ctypes, struct, subprocess, sys
+libc = ctypes.CDLL(None)
+libc.prctl(38, *map(ctypes.c_ulong, (1, 0, 0, 0)))
+allow = ctypes.create_string_buffer(struct.pack("HBBI", 6, 0, 0, 0x7FFF0000))
+assert libc.syscall(int(sys.argv[1]), 1, 8, struct.pack("HP", 1, ctypes.addressof(allow))) >= 0
+subprocess.run(sys.argv[2:])
+"""
+
+
+@linux_only
+def test_a_listener_that_is_taken_is_explained(ooo):
+    number = str(call_numbers(os.uname().machine)["seccomp"])
+    argv = [sys.executable, "-c", UNDER_A_LISTENER, number, ooo.executable, "doctor"]
+    said = subprocess.check_output(argv, cwd=ooo.project, env=ooo.env, text=True)
+    assert "networkingMode=NAT" in said

@@ -1,12 +1,14 @@
 """Only the profile's text. Whether macOS enforces it is for the canary to find out."""
 
+import sys
 from pathlib import Path
 
 import pytest
 
-from ouroboros.firewall.sandbox.paths import Access
+from ouroboros.firewall.sandbox.paths import Access, plan_access
 from ouroboros.firewall.sandbox.policy import Policy
 from ouroboros.firewall.sandbox.seatbelt import profile
+from ouroboros.kernel.home import Home
 
 
 def access(writable=()):
@@ -35,3 +37,39 @@ def test_a_grant_adds_its_rule(policy, port, rule):
 def test_a_folders_name_stays_a_name():
     text = profile(Policy(), access((Path('/a\\")) (allow default'),)), None)
     assert '(allow file-write* (subpath "/a\\\\\\")) (allow default"))' in text
+
+
+FRAMEWORK = "Cellar/python@3.13/3.13.0/Frameworks/Python.framework/Versions/3.13"
+APP = f"{FRAMEWORK}/Resources/Python.app/Contents/MacOS/Python"
+NEEDED = [
+    APP,
+    f"{FRAMEWORK}/bin/python3.13",
+    f"{FRAMEWORK}/Python",
+    "Cellar/openssl@3/3.4.0/lib/libssl.3.dylib",
+    "Cellar/sqlite/3.47.0/lib/libsqlite3.0.dylib",
+    "Cellar/xz/5.6.3/lib/liblzma.5.dylib",
+    "Cellar/mpdecimal/4.0.0/lib/libmpdec.4.dylib",
+    "etc/ca-certificates/cert.pem",
+    "etc/openssl@3/openssl.cnf",
+]
+PRIVATE = ["bin/brew", "etc/openssl@3/private/a.key", "etc/my.cnf", "var/postgresql/data"]
+
+
+def test_homebrews_python_as_it_is_laid_out(tmp_path, monkeypatch):
+    brew, python = tmp_path.resolve() / "homebrew", tmp_path / "venv-python"
+    for name in NEEDED + PRIVATE:
+        (brew / name).parent.mkdir(parents=True, exist_ok=True)
+        (brew / name).touch(0o755)
+    (brew / "opt").mkdir()
+    (brew / "opt/python@3.13").symlink_to("../Cellar/python@3.13/3.13.0")
+    prefix = brew / "opt/python@3.13/Frameworks/Python.framework/Versions/3.13"
+    python.symlink_to(prefix / "bin/python3.13")
+    monkeypatch.setattr(sys, "base_prefix", str(prefix))
+
+    planned = plan_access(Policy(), python, None, Home.locate())
+
+    stub = brew / FRAMEWORK / "bin/python3.13"
+    rule = f'(allow process-exec (literal "{stub}") (literal "{brew / APP}"))'
+    assert rule in profile(Policy(), planned, None)
+    files = NEEDED + PRIVATE
+    assert [n for n in files if any(map((brew / n).is_relative_to, planned.readable))] == NEEDED
