@@ -191,7 +191,7 @@ class Operator:
         with tempfile.TemporaryDirectory() as scratch:
             copy = Path(shutil.copyfile(archive, Path(scratch, "package")))
             trust = self.caller.settings.sigstore_trust
-            package = unpack(copy, Path(scratch, "files"), trust, str(archive))
+            package = unpack(copy, Path(scratch, "files"), trust, str(archive), refresh=True)
             content = copy.read_bytes()
         if package.signer is None:
             raise Refused(

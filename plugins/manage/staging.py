@@ -70,7 +70,7 @@ async def open_source(
 def _opened_package(source: Source, folder: Path, scratch: Path, trust: str | None) -> OpenedSource:
     if not (folder / ENVELOPE_FILE).is_file():
         raise Refused(f"{source} is no signed package.", "Tell the marketplace's operator.")
-    tree, package = verified(folder, trust, str(source))
+    tree, package = verified(folder, trust, str(source), refresh=True)
     if source.offer:
         check_package(source.offer, package)
     return OpenedSource(source, scratch, {package.manifest.name: tree}, package=package)

@@ -29,6 +29,9 @@ from .metadata import as_text, fingerprint, role_key
 ROOT_DAYS = 730
 PUBLIC = 0o644
 _INDEX_ROLES = ("targets", "snapshot", "timestamp")
+# Without it, Cloudflare Pages answers for a missing file with index.html.
+_NOT_FOUND_FILE = "404.html"
+_NOT_FOUND_PAGE = b"<!doctype html>\n<title>Not found</title>\n<p>There is no such file.</p>\n"
 
 
 @dataclass(frozen=True)
@@ -99,6 +102,8 @@ def write_state(site: Site, signers: Sequence[keys.PrivateKey]) -> Site:
     timestamp = _sign(Timestamp(serial, expires=expires, snapshot_meta=snapshot), signers)
     # Before the switch, so that repeating an interrupted command mends both.
     write_atomically(folder / CATALOG_FILE, page.encode(), PUBLIC)
+    if not (folder / _NOT_FOUND_FILE).exists():
+        write_atomically(folder / _NOT_FOUND_FILE, _NOT_FOUND_PAGE, PUBLIC)
     write_atomically(folder / "metadata/timestamp.json", timestamp, PUBLIC)
     _clear_old_states(folder, serial)
     return Site(folder, site.root, site.index, serial, as_text(min(expires, site.root.expires)))

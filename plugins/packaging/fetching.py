@@ -25,6 +25,10 @@ MAX_REDIRECTS = 10
 ProgressBar = Callable[[str, int | None], AbstractContextManager[Callable[[int], object]]]
 """Takes what is fetched and its size, if known. Gives a function for the bytes so far."""
 
+_BEFORE_A_PAGE = b"\xef\xbb\xbf \t\r\n"
+_PAGE_FOR_A_FILE = (
+    "the server answered with a web page, as some do for a missing file or to ask for a login."
+)
 _GIT_URL = re.compile(r"git\+[a-z]+://|ssh://|git://|[\w.-]+@[\w.-]+:|[a-z]+://.*\.git/?$", re.I)
 _GIT_SETTINGS = (
     *("core.hooksPath=/dev/null", "core.fsmonitor=false", "core.symlinks=true"),
@@ -110,11 +114,16 @@ async def download_into(
                 raise kind(f"{failure}: the server answered {response.status_code}.")
             announced = response.headers.get("content-length", "")
             size = int(announced) if announced.isdecimal() else None
-            if (size or 0) > limit:
+            may_be_page = response.headers.get("content-type", "").startswith("text/html")
+            if (size or 0) > limit and not may_be_page:
                 raise TooLarge(url, limit)
             with bar(redacted_url(url).rpartition("/")[2], size) as report:
                 # Not decompressed: a few compressed bytes could expand far past the limit.
                 async for chunk in response.aiter_raw():
+                    # Nothing that we download starts so, even where its type is given wrongly.
+                    if may_be_page and chunk.lstrip(_BEFORE_A_PAGE).startswith(b"<"):
+                        raise NotFound(f"{failure}: {_PAGE_FOR_A_FILE}")
+                    may_be_page = may_be_page and not chunk.strip(_BEFORE_A_PAGE)
                     if response.num_bytes_downloaded > limit:
                         raise TooLarge(url, limit)
                     file.write(chunk)

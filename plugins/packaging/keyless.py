@@ -6,6 +6,7 @@ Without it, the public one is meant.
 
 import json
 import logging
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -21,14 +22,21 @@ from ...kernel.text import one_line
 from ..signer import Signer
 
 _ISSUER_EXTENSION = x509.ObjectIdentifier("1.3.6.1.4.1.57264.1.1")
+_MAY_BE_STALE = (
+    "The stored copy of Sigstore's keys was used, and may be out of date. "
+    "`ooo plugin info` and `install` refresh it when they can reach Sigstore."
+)
 
 # It warns of working offline, which is what we ask of it.
 logging.getLogger("sigstore").addHandler(logging.NullHandler())
 
 
-def verify(bundle: Any, message: bytes, signer: Signer, trust: str | None) -> None:
-    """Makes no network call. Raises Refused."""
-    root = _trusted_root(trust)
+def verify(
+    bundle: Any, message: bytes, signer: Signer, trust: str | None, *, refresh: bool = False
+) -> None:
+    """Raises Refused. Its only network call is that for the public root, with `refresh`."""
+    current = _named_root(trust) if trust else _refreshed_root() if refresh else None
+    root = current or ClientTrustConfig.production(offline=True).trusted_root
     try:
         Verifier(trusted_root=root).verify_artifact(
             message,
@@ -36,7 +44,8 @@ def verify(bundle: Any, message: bytes, signer: Signer, trust: str | None) -> No
             policy.Identity(identity=signer.identity, issuer=signer.issuer),
         )
     except Exception as error:  # A malformed bundle raises all kinds.
-        raise Refused(f"Sigstore rejects the signature: {_reason(error)}") from None
+        hint = "" if current else _MAY_BE_STALE
+        raise Refused(f"Sigstore rejects the signature: {_reason(error)}", hint) from None
 
 
 def sign(
@@ -80,9 +89,14 @@ def _certified(certificate: x509.Certificate) -> Signer:
     return Signer(identity=identities[0], issuer=issuer.decode())
 
 
-def _trusted_root(trust: str | None) -> TrustedRoot:
-    if trust is None:
-        return ClientTrustConfig.production(offline=True).trusted_root
+def _refreshed_root() -> TrustedRoot | None:
+    """Sigstore changes its keys from time to time. The library verifies and stores the new ones."""
+    with suppress(SigstoreError):
+        return ClientTrustConfig.production().trusted_root
+    return None
+
+
+def _named_root(trust: str) -> TrustedRoot:
     try:
         return TrustedRoot.from_file(str(Path(trust).expanduser()))
     except (ValueError, SigstoreError):

@@ -75,12 +75,18 @@ def pack(folder: Path, output: Path, signing: Signing | None) -> Package:
 
 
 def unpack(
-    archive: Path, folder: Path, sigstore_trust: str | None = None, shown: str = ""
+    archive: Path,
+    folder: Path,
+    sigstore_trust: str | None = None,
+    shown: str = "",
+    *,
+    refresh: bool = False,
 ) -> Package:
     """Verify a package, and leave its files in `folder`, which is new.
 
     This proves who signed it. Whether that signer is to be trusted is for the caller to decide.
     `sigstore_trust` is the setting of that name, and `shown` names the archive in errors.
+    `refresh` allows fetching Sigstore's public keys, if the signature needs them.
     """
     shown = shown or str(archive)
     with tempfile.TemporaryDirectory(dir=folder.parent) as scratch:
@@ -88,12 +94,14 @@ def unpack(
         extract(archive, extracted, shown)
         if not (extracted / ENVELOPE_FILE).is_file():
             raise BadInput(f"{shown} is no plugin package.", "`ooo plugin pack FOLDER` makes one.")
-        tree, package = verified(extracted, sigstore_trust, shown)
+        tree, package = verified(extracted, sigstore_trust, shown, refresh=refresh)
         tree.rename(folder)
     return package
 
 
-def verified(extracted: Path, sigstore_trust: str | None, shown: str) -> tuple[Path, Package]:
+def verified(
+    extracted: Path, sigstore_trust: str | None, shown: str, *, refresh: bool
+) -> tuple[Path, Package]:
     """Verifies an extracted package. Returns the folder of the plugin's files, and the package."""
     tree = extracted / _TREE
     try:
@@ -106,7 +114,7 @@ def verified(extracted: Path, sigstore_trust: str | None, shown: str) -> tuple[P
         elif signer:
             from . import keyless
 
-            keyless.verify(signature, message, signer, sigstore_trust)
+            keyless.verify(signature, message, signer, sigstore_trust, refresh=refresh)
         if tree_digest(tree) != digest:
             raise Refused("Its files were changed after it was packed: the digest differs.")
         manifest = load_plugin_manifest(tree, shown)

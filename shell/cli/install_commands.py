@@ -1,6 +1,6 @@
 """The commands of `ooo plugin` that fetch plugins."""
 
-from collections.abc import Awaitable, Callable, Iterable, Mapping
+from collections.abc import Awaitable, Callable, Collection, Iterable, Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, TypeVar
 
@@ -123,13 +123,24 @@ def outdated(as_json: bool) -> None:
 
     entries = _updatable(read_lock(Home.locate()).values())
     found, failed = _for_each(entries, newer_version)
-    newer = [(entries[name], latest) for name, latest in found.items()]
+    shown = [entry for name, entry in entries.items() if name in found or name in failed]
     rows = [
-        {"name": entry.name, "version": entry.version, "latest": latest, "pinned": entry.pinned}
-        for entry, latest in newer
+        {
+            "name": entry.name,
+            "version": entry.version,
+            "latest": found.get(entry.name),
+            "pinned": entry.pinned,
+            "error": failed.get(entry.name),
+        }
+        for entry in shown
     ]
     cells = [
-        (entry.name, entry.version + " (pinned)" * entry.pinned, latest) for entry, latest in newer
+        (
+            entry.name,
+            entry.version + " (pinned)" * entry.pinned,
+            found.get(entry.name, "unknown: could not look"),
+        )
+        for entry in shown
     ]
     text = table([("NAME", "INSTALLED", "LATEST"), *cells]) if rows else "Nothing newer was found."
     _finish(rows, text, as_json, failed)
@@ -225,10 +236,10 @@ def _for_each(
     act: Callable[[T, "Installer"], Awaitable[R | None]],
     allowed: Allowances = _NO_EXCEPTIONS,
     yes: bool = False,
-) -> tuple[dict[str, R], bool]:
-    """The results by name, and whether any failed. A failure does not stop the others."""
+) -> tuple[dict[str, R], dict[str, str]]:
+    """The results and the errors, by name. A failure does not stop the others."""
     results: dict[str, R] = {}
-    failed: list[str] = []
+    failed: dict[str, str] = {}
 
     async def work(installer: "Installer") -> None:
         for name, item in items.items():
@@ -236,21 +247,23 @@ def _for_each(
                 if (result := await act(item, installer)) is not None:
                     results[name] = result
             except (OuroborosError, OSError) as error:
-                failed.append(name)
                 known = explained(error)
+                failed[name] = known.message
                 print_error(OuroborosError(f"{name}: {known.message}", known.hint))
 
     _with_installer(work, allowed, yes)
-    return results, bool(failed)
+    return results, failed
 
 
-def _report_each(verb: str, plugins: Mapping[str, Plugin], failed: bool, as_json: bool) -> None:
+def _report_each(
+    verb: str, plugins: Mapping[str, Plugin], failed: Collection[str], as_json: bool
+) -> None:
     text = "\n".join(views.describe_change(verb, each) for each in plugins.values())
     data = [views.plugin_details(each) for each in plugins.values()]
     _finish(data, text or "Nothing was changed.", as_json, failed)
 
 
-def _finish(data: object, text: str, as_json: bool, failed: bool) -> None:
+def _finish(data: object, text: str, as_json: bool, failed: Collection[str]) -> None:
     report(data, text, as_json)
     if failed:
         click.get_current_context().exit(EXIT_NOT_PASSED)

@@ -220,6 +220,19 @@ def test_pins_and_downgrades(ooo, market):
     assert "(pinned)" in ooo("plugin", "outdated").out
 
 
+def test_outdated_tells_where_it_could_not_look(ooo, market):
+    market.publish()
+    ooo("plugin", "install", "hello", "--yes")
+    assert "Nothing newer" in ooo("plugin", "outdated").out
+    shutil.rmtree(market.folder)
+
+    shown = ooo("plugin", "outdated", code=1).out
+    [row] = ooo("plugin", "outdated", "--json", code=1).json
+
+    assert "could not look" in shown and "Nothing newer" not in shown
+    assert (row["name"], row["latest"]) == ("hello", None) and "cannot be fetched" in row["error"]
+
+
 def test_a_revoked_version_neither_runs_nor_installs_nor_comes_back(ooo, market):
     market.publish()
     ooo("plugin", "install", "hello", "--yes")

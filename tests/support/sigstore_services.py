@@ -1,4 +1,4 @@
-"""Stand-ins for Fulcio and Rekor on loopback, to which the real Sigstore client can talk."""
+"""Stand-ins on loopback for Fulcio, Rekor and the TUF repository, for the real Sigstore client."""
 
 import base64
 import hashlib
@@ -12,6 +12,8 @@ from cryptography import x509
 from cryptography.hazmat.primitives import hashes
 from cryptography.hazmat.primitives.asymmetric import ec
 from cryptography.hazmat.primitives.serialization import Encoding, PublicFormat
+from securesystemslib.signer import CryptoSigner
+from tuf.api import metadata as tuf
 
 from support.web_server import serving
 
@@ -175,3 +177,22 @@ def sigstore_services(trust_file):
             server.routes[path] = _route(services.record)
         trust_file.write_text(json.dumps(services.trust_configuration(server.url)))
         yield
+
+
+def write_trust_repository(folder, configuration):
+    """The files by which Sigstore hands out its current keys. Returns the first root's content."""
+    signer, expires = CryptoSigner.generate_ed25519(), datetime.now(UTC) + timedelta(days=1)
+    root = tuf.Root(expires=expires, consistent_snapshot=False)
+    for role in root.roles:
+        root.add_key(signer.public_key, role)
+    targets = tuf.Targets(expires=expires)
+    (folder / "targets").mkdir(parents=True)
+    files = {"trusted_root.json": "trustedRoot", "signing_config.v0.2.json": "signingConfig"}
+    for name, key in files.items():
+        (folder / "targets" / name).write_bytes(content := compact(configuration[key]))
+        targets.targets[name] = tuf.TargetFile.from_data(name, content)
+    for role in (root, targets, tuf.Snapshot(expires=expires), tuf.Timestamp(expires=expires)):
+        signed = tuf.Metadata(role)
+        signed.sign(signer)
+        signed.to_file(str(folder / f"{role.type}.json"))
+    return (folder / "root.json").read_bytes()

@@ -5,7 +5,7 @@ import sys
 import pytest
 
 from ouroboros.kernel import keys
-from ouroboros.kernel.errors import BadInput, Refused
+from ouroboros.kernel.errors import BadInput, OuroborosError, Refused
 from ouroboros.plugins.marketplace import locations
 from ouroboros.plugins.marketplace.client import download_offer
 from ouroboros.plugins.marketplace.listing import versions
@@ -51,6 +51,40 @@ def test_a_plugin_comes_from_each_kind_of_address(market, user, tmp_path, way):
         package = fetch(user, user.find("hello"), tmp_path)
     assert package.manifest.version == "1.1.0"
     assert package.signer.key == keys.public_key(market.author)
+
+
+def answering(content):
+    def handle(request):
+        request.send_response(200)
+        request.send_header("content-type", "text/html; charset=utf-8")
+        request.send_header("content-length", str(len(content)))
+        request.end_headers()
+        request.wfile.write(content)
+
+    return handle
+
+
+@pytest.mark.parametrize("padding", [0, 100_000])
+def test_a_host_that_answers_for_a_missing_file_with_the_catalog(market, user, tmp_path, padding):
+    market.publish()
+    catalog = answering((market.folder / "index.html").read_bytes() + b" " * padding)
+    mistyped = answering((market.folder / "metadata/1.root.json").read_bytes())
+    with serving(market.folder) as server:
+        server.routes = {"/metadata/2.root.json": catalog, "/metadata/1.root.json": mistyped}
+        user.add("acme", server.url)
+        assert fetch(user, user.find("hello"), tmp_path).manifest.name == "hello"
+
+        server.routes["/metadata/timestamp.json"] = catalog
+        with pytest.raises(OuroborosError, match=r"timestamp\.json: .* with a web page"):
+            user.refresh()
+
+
+def test_a_marketplace_has_a_404_page_which_its_operator_may_replace(market):
+    page = market.folder / "404.html"
+    assert "Not found" in page.read_text()
+    page.write_text("Mine")
+    market.publish()
+    assert page.read_text() == "Mine"
 
 
 def test_versions_sort_by_number_and_the_newest_that_is_not_revoked_is_chosen(market, user):
