@@ -1,7 +1,10 @@
-"""Finds checks that would be weaker than their author meant, to warn of them."""
+"""Finds checks that would be weaker than their author meant, or could not pass."""
 
+import os
 import re
+import unicodedata
 from collections.abc import Iterator
+from pathlib import Path, PurePosixPath
 from typing import Any
 
 from yaml import MappingNode, Node, ScalarNode, SequenceNode
@@ -21,6 +24,7 @@ _ENDS_IN_SUCCESS = re.compile(
 _ENDS_IN_A_FILTER = re.compile(
     r"^(cd \S+ *&&)?[^&]*(&\d[^&]*)?[^|]\|\s*(?P<last>tail|head|cat|tee|sort|wc)\b[^;&|)'\"`]*$"
 )
+_EXTENSION = re.compile(r"\.\d*[A-Za-z][A-Za-z0-9_+-]*$")
 _YAML_LINE_BREAK = re.compile("\r\n|[\n\r\x85\u2028\u2029]")
 
 
@@ -49,6 +53,25 @@ def why_it_cannot_fail(check: Check) -> str:
     if ending := _ENDS_IN_A_FILTER.search(command):
         return f"a pipeline's exit code is that of its last command, `{ending['last']}`"
     return ""
+
+
+def labels_among_artifacts(check: Check, folder: Path) -> list[str]:
+    """Those that read as a description of the work, and that nothing shows to be a path."""
+    return [
+        name
+        for name in check.artifacts
+        if _reads_as_words(PurePosixPath(name).name)
+        and name not in (check.command or "")
+        and not os.path.lexists(folder / name)
+        # "pass/fail summary" is in no folder.
+        and not ("/" in name and os.path.lexists((folder / name).parent))
+    ]
+
+
+def _reads_as_words(name: str) -> bool:
+    """Chinese and Japanese, whose characters are wide, put no spaces between words."""
+    has_words = any(each.isspace() or unicodedata.east_asian_width(each) == "W" for each in name)
+    return has_words and not _EXTENSION.search(name)
 
 
 def holds_a_check(node: Node) -> bool:

@@ -14,12 +14,19 @@ from ..sessions.flags import Flags, flags_for_subcommand, given_flags
 from ..sessions.state import checked_id
 from ..sessions.stopping import Stopped, until_stopped
 from .conduct import Interviewer
-from .conversation import MAX_ANSWER_CHARACTERS, checked_text, read_goal
+from .conversation import (
+    DONE,
+    MAX_ANSWER_CHARACTERS,
+    checked_text,
+    is_word,
+    no_round_left,
+    read_goal,
+)
 from .events import InterviewStarted
 from .report import InterviewReport, report_interview
-from .rules import after_user_answer, change_mode
+from .rules import after_user_answer, change_mode, takes_answers
 from .seed.report import SeedReport
-from .state import INTERVIEWS
+from .state import INTERVIEWS, Interview
 from .summary import describe_ledger, describe_score, describe_step
 
 
@@ -55,12 +62,14 @@ async def start(
         if not await INTERVIEWS.exists(context.store, id):
             await _begin(context, id, flags, initial_context, brief, project_dir, on_terminal)
     async with INTERVIEWS.resume(context.store, id, flags) as journal:
+        interviewer = Interviewer(context, journal, on_terminal)
+        if replies and not (assume or is_word(answer or "", DONE)):
+            _check_round_limit(journal.state, interviewer.max_rounds)
         if replies:
             asked = journal.state.questions
             await journal.record(*after_user_answer(journal.state, answer or "", asked))
         if assume:
             await journal.record(*change_mode(journal.state, "assuming"))
-        interviewer = Interviewer(context, journal, on_terminal)
         work = _conduct(interviewer, offers_seed=not assume)
         result = await until_stopped(context.user, work, f"ooo interview --resume {id}")
     if isinstance(result, Stopped):
@@ -105,6 +114,13 @@ async def _begin(
     context.user.tell(f"{id}: reading {project.folder}" if project else f"{id}: a new project")
 
 
+def _check_round_limit(interview: Interview, max_rounds: int) -> None:
+    if not takes_answers(interview, max_rounds):
+        more = f"--max-interview-rounds {interview.rounds}"
+        hint = f"Give it again with --assume, which fills the remaining gaps, or with {more}."
+        raise no_round_left(interview.id, max_rounds, hint)
+
+
 async def _conduct(interviewer: Interviewer, offers_seed: bool) -> Result:
     step = await interviewer.conduct()
     context, interview, gate = interviewer.context, interviewer.journal.state, interviewer.gate
@@ -118,7 +134,8 @@ async def _conduct(interviewer: Interviewer, offers_seed: bool) -> Result:
             data = report.but(usage=report.usage + seed.usage).to_json()
             return Result(data | {"seed_path": seed.seed_path}, result.text, result.exit_code)
     exit_code = EXIT_NOT_PASSED if step == "give_up" else EXIT_OK
-    return Result(report.to_json(), describe_step(interview, step, gate), exit_code)
+    text = describe_step(interview, step, gate, interviewer.max_rounds)
+    return Result(report.to_json(), text, exit_code)
 
 
 def _line(report: InterviewReport) -> str:

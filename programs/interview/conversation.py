@@ -7,12 +7,12 @@ from typing import NamedTuple
 
 from ...kernel.context import User
 from ...kernel.documents import read_text
-from ...kernel.errors import EXIT_PAUSED, BadInput, OuroborosError
+from ...kernel.errors import EXIT_PAUSED, BadInput, OuroborosError, Refused
 from ...kernel.files import given_path
 from ...kernel.redaction.files import is_withheld
 from ...kernel.redaction.project import learn_project_secrets
 from ...kernel.runtimes.model import Answer, Text
-from ...kernel.text import one_line
+from ...kernel.text import counted, one_line
 
 MAX_GOAL_CHARACTERS = 50_000
 MAX_ANSWER_CHARACTERS = 10_000
@@ -38,6 +38,11 @@ async def ask_user(user: User, question: Question, number: int) -> str:
         except BadInput as mistake:
             user.tell(mistake.message)
     raise UserLeft("Your answers so far are stored.")
+
+
+def no_round_left(id: str, max_rounds: int, hint: str) -> Refused:
+    limit = counted(max_rounds, "round")
+    return Refused(f"{id} has reached its limit of {limit}, so the answer was not taken.", hint)
 
 
 def show_questions(questions: Sequence[Question], first: int = 1) -> str:

@@ -46,6 +46,11 @@ def _next_step_without_user(interview: Interview, gate: float, max_rounds: int) 
     return "give_up" if is_last else "assume"
 
 
+def takes_answers(interview: Interview, max_rounds: int) -> bool:
+    """Past the limit, only what no assumption can settle: a risk, or a goal that stays vague."""
+    return interview.rounds <= max_rounds or bool(interview.risks) or interview.mode == "assuming"
+
+
 def after_model_reply(
     interview: Interview,
     reply: InterviewRound,

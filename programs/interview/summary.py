@@ -7,7 +7,7 @@ from .ambiguity import dimensions
 from .answers import LedgerSection
 from .conversation import show_questions
 from .ledger import EntrySource
-from .rules import InterviewStep
+from .rules import InterviewStep, takes_answers
 from .state import Interview
 
 HOW_TO_TYPE = "Type an answer. Enter takes the recommended one, and `done` ends the questions."
@@ -45,10 +45,14 @@ def describe_gaps(interview: Interview, gate: float) -> str:
     return f"{heading}\n{show_questions(interview.questions)}".strip()
 
 
-def describe_step(interview: Interview, step: InterviewStep, gate: float) -> str:
+def describe_step(interview: Interview, step: InterviewStep, gate: float, max_rounds: int) -> str:
     """Where it stands, and the commands that go on from there."""
     resume = f"ooo interview --resume {interview.id}"
     steps = {"To answer": f'{resume} --answer "..."'}
+    if not takes_answers(interview, max_rounds):
+        steps = {
+            "For another round": f"{steps['To answer']} --max-interview-rounds {interview.rounds}"
+        }
     if step == "done":
         assumed = sum(entry.source == "assumption" for entry in interview.ledger)
         body = f"✓ {interview.id} is complete, with {counted(assumed, 'assumption')}."

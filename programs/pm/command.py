@@ -16,9 +16,12 @@ from ...kernel.settings import Value
 from ...kernel.store.ids import new_id
 from ...kernel.workspace.project import find_project
 from ..interview.conversation import (
+    DONE,
     MAX_ANSWER_CHARACTERS,
     ask_user,
     checked_text,
+    is_word,
+    no_round_left,
     read_goal,
     show_questions,
 )
@@ -79,6 +82,9 @@ async def interview(
         await context.link(session_id=id)
         if answer is not None:
             text = checked_text(answer, "An answer", MAX_ANSWER_CHARACTERS)
+            max_rounds = journal.state.settings(context).max_interview_rounds
+            if journal.state.rounds > max_rounds and not is_word(text, DONE):
+                raise no_round_left(id, max_rounds, "Raise `clarification.max_interview_rounds`.")
             await journal.record(after_user_answer(text, journal.state.due))
         if generate:
             await journal.record(QuestionsClosed())

@@ -12,8 +12,9 @@ from ...kernel.redaction.project import learn_project_secrets
 from ...kernel.seed.files import load_seed
 from ...kernel.seed.model import Seed
 from ...kernel.seed.outline import outline
+from ...kernel.seed.pitfalls import labels_among_artifacts
 from ...kernel.settings import Settings
-from ...kernel.text import one_line
+from ...kernel.text import listed, one_line
 from ...kernel.workspace.copies import preview
 from ...kernel.workspace.environment import Environment
 from ...kernel.workspace.project import Project, locate_project
@@ -83,7 +84,19 @@ async def request_for(
     learn_project_secrets(project.root)
     if warning := _secret_warning(seed):
         context.user.tell(f"Warning: {warning}")
+    warn_of_labels(context.user, seed, project.folder)
     return RunRequest(seed, project, project_commands(project.folder, settings, seed))
+
+
+def warn_of_labels(user: User, seed: Seed, folder: Path) -> None:
+    for criterion in seed.acceptance_criteria:
+        if labels := criterion.check and labels_among_artifacts(criterion.check, folder):
+            named = one_line(listed(f"`{label}`" for label in labels))
+            user.tell(
+                f"Warning: criterion {criterion.id} fails unless the work makes a file or folder "
+                f"with exactly this name: {named}. `expected_artifacts` takes paths, such as "
+                "`docs/report.md`. A label belongs in the description."
+            )
 
 
 def _secret_warning(seed: Seed) -> str:

@@ -127,6 +127,7 @@ def test_rounds_are_bounded_and_what_is_open_is_kept(bench, model):
     bench.ooo("pm", "Let people pause")
 
     assert "- length?" in bench.ooo("pm", "-r", "latest", "--answer", "Who knows").out
+    assert "limit of 1 round" in bench.ooo("pm", "-r", "latest", "--answer", "More", code=1).err
 
 
 def test_the_default_repositories_inform_it(bench, model):

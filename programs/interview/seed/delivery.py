@@ -4,10 +4,12 @@ import os
 import shlex
 from collections.abc import Collection
 from pathlib import Path
+from typing import cast
 
 from ....kernel.context import Context
 from ....kernel.errors import BadInput
 from ....kernel.files import given_path, write_atomically
+from ....kernel.seed.model import Seed
 from ....kernel.text import one_line
 from ..drafting.findings import SeedFinding, grade
 
@@ -25,6 +27,20 @@ def deliver(stored: Path, copy: Path | None) -> Path:
     if copy:
         write_atomically(copy, stored.read_bytes(), 0o666, replace=False)
     return copy or stored
+
+
+def findings_if_forced(seed: Seed) -> list[SeedFinding]:
+    """A review of the draft cannot make up for what the interview left open."""
+    marks = seed.metadata.model_extra or {}
+    if not marks.get("degraded"):
+        return []
+    slots = marks.get("unresolved_slots")
+    questions = cast(list[object], slots) if isinstance(slots, list) else []
+    problems = [
+        "The Seed was forced: its interview had not passed the gate.",
+        *(f"Unresolved in the interview: {question}" for question in questions),
+    ]
+    return [SeedFinding(problem=problem, blocks=False) for problem in problems]
 
 
 def describe_delivery(path: Path, findings: Collection[SeedFinding]) -> str:

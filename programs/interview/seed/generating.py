@@ -12,9 +12,10 @@ from ....kernel.workspace.project import find_project
 from ...sessions.flags import given_flags
 from ...sessions.stopping import Stopped, until_stopped
 from ...survey import survey_project
+from ..drafting.findings import grade
 from ..report import InterviewReport
 from .authoring import Author
-from .delivery import deliver, describe_delivery, free_path, listed_findings
+from .delivery import deliver, describe_delivery, findings_if_forced, free_path, listed_findings
 from .report import report_drafting
 from .state import (
     DRAFTINGS,
@@ -104,7 +105,14 @@ async def _write(
     content = drafting.seed_path.read_text(encoding="utf-8")
     seed = load_seed(drafting.seed_path).seed
     path = deliver(drafting.seed_path, copy)
-    report = report.but(status="completed", seed_id=seed.metadata.seed_id, seed_path=str(path))
+    findings = [*findings_if_forced(seed), *drafting.findings]
+    report = report.but(
+        status="completed",
+        seed_id=seed.metadata.seed_id,
+        seed_path=str(path),
+        grade=grade(findings),
+        findings=tuple(finding.problem for finding in findings),
+    )
     # A host may hand this text back to be run, so its example passwords have to stay.
-    text = Verbatim(redact_prompt(f"{content}\n{describe_delivery(path, drafting.findings)}"))
+    text = Verbatim(redact_prompt(f"{content}\n{describe_delivery(path, findings)}"))
     return Result(report.to_json() | {"seed": seed.to_json()}, text)

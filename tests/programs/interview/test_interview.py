@@ -64,6 +64,13 @@ def test_rounds_are_bounded(ooo, model):
     shown = ooo("interview", "-r", "latest", "--accept").out
 
     assert "above the gate" in shown and "--accept" not in shown
+    assert "--max-interview-rounds 2" in shown
+    for reply in (["--answer", "In SQLite"], ["--accept"]):
+        assert "limit of 1 round" in ooo("interview", "-r", "latest", *reply, code=1).err
+    assert go_on(ooo, "--answer", "done")["round"] == 2
+    assert go_on(ooo, "--answer", "In SQLite", "--max-interview-rounds", 2)["round"] == 3
+    model.answers["InterviewRound"] = round_of(0.9)
+    assert go_on(ooo, "--answer", "As JSON", "--assume")["completed"]
 
 
 def test_an_answer_is_stored_before_the_model_is_asked(ooo, model):

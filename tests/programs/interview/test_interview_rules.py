@@ -18,6 +18,7 @@ from ouroboros.programs.interview.rules import (
     assumptions,
     change_mode,
     next_step,
+    takes_answers,
 )
 from ouroboros.programs.interview.seed.generating import brief_of
 from ouroboros.programs.interview.state import fold
@@ -114,6 +115,19 @@ def test_milestones():
 )
 def test_the_next_step(talk, max_rounds, step):
     assert talk.step(max_rounds) == step
+
+
+@pytest.mark.parametrize(
+    ("talk", "takes"),
+    [
+        (Talk().model(0.5, [gap("a")]), True),
+        (Talk().model(0.5, [gap("a")]).user().model(0.5, [gap("b")]), False),
+        (Talk().model(0.5, [gap("a")]).user().model(0.5, RISKS), True),
+        (Talk().assuming().model(0.5).model(0.5), True),
+    ],
+)
+def test_who_may_answer_with_a_limit_of_one_round(talk, takes):
+    assert takes_answers(talk.state, max_rounds=1) == takes
 
 
 def test_it_ends_by_itself_once_clear_twice_after_three_rounds():

@@ -1,3 +1,9 @@
+import pytest
+
+from ouroboros.kernel.seed.model import Check
+from ouroboros.kernel.seed.pitfalls import labels_among_artifacts
+
+
 def validate(ooo, shared_data, name):
     return ooo("seed", "validate", shared_data / "seeds" / name, "--json")
 
@@ -44,3 +50,31 @@ def test_a_seeds_text_cannot_drive_the_terminal(ooo):
 def test_a_check_is_limited_in_bytes_as_the_system_limits_it(bench):
     bench.seed({"description": "Long", "verify_command": "true #" + "한" * 60_000})
     assert "64,000 bytes" in bench.ooo("seed", "validate", bench.seed_file, code=2).err
+
+
+LABELS = [
+    "summary table",
+    "pass/fail summary",
+    "notes on v1.2",
+    "Ein Bericht.",
+    "요약 표",
+    "汇总表",
+]
+PATHS = ["docs/User Guide.md", "a b.7z", "My Docs/Makefile", "LICENSE", "문서/우유.txt", "résumé"]
+SHOWN_TO_BE_PATHS = ["Old Notes", "Old Notes/part two", "new folder"]
+
+
+@pytest.mark.parametrize("name", LABELS + PATHS + SHOWN_TO_BE_PATHS)
+def test_what_is_taken_for_a_label(tmp_path, name):
+    (tmp_path / "Old Notes").mkdir()
+    check = Check(command="ls 'new folder'", artifacts=(name,))
+    assert labels_among_artifacts(check, tmp_path) == ([name] if name in LABELS else [])
+
+
+def test_validate_and_run_warn_of_labels_first(bench):
+    bench.write({"Old Notes": ""})
+    bench.seed({"description": "Report", "expected_artifacts": ["summary table", "Old Notes"]})
+    bench.agent("echo 1 > 'summary table'")
+    for command in (["seed", "validate"], ["run"]):
+        first = bench.ooo(*command, bench.seed_file, code=None).err.split("\n")[0]
+        assert "Warning" in first and "`summary table`" in first and "Old Notes" not in first

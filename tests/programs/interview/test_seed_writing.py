@@ -62,8 +62,16 @@ def test_a_forced_seed_says_so_and_assumes_nothing_risky(ooo, model):
     model.answers["InterviewRound"] = interview(0.5, [gap("format"), gap("card", "payment")])
     ooo("interview", GOAL)
 
-    seed = ooo("seed", "latest", "--force", "--json").json["seed"]
+    report = ooo("seed", "latest", "--force", "--json").json
+    shown = ooo("seed", "latest", "--force").out
+    model.answers["Revision"] = revision(constraints_added=["No colour"])
+    amended = ooo("seed", "amend", report["seed_path"], "No colour").out
 
+    for text in (shown, amended, "\n".join(report["findings"])):
+        assert "was forced" in text and "Unresolved in the interview: What about card?" in text
+        assert "Grade A" not in text
+    assert report["grade"] == "B"
+    seed = report["seed"]
     assert (seed["metadata"]["degraded"], seed["metadata"]["ambiguity_score"]) == (True, 0.5)
     assert seed["metadata"]["unresolved_slots"] == ["What about card?", "What about format?"]
     assert "usual format" in str(seed["constraints"]) and "card" not in str(seed["constraints"])
@@ -97,6 +105,17 @@ def test_amend_writes_a_child_with_stable_ids_and_shows_the_difference(ooo, mode
     assert "Criterion 1 removed" in shown and "Constraint removed:\n  - No colour" in shown
     assert "Criterion 2" not in shown
     assert (ooo.project / "seed.yaml").read_text() == PARENT
+
+
+def test_amending_a_seed_that_was_amended_since_names_the_latest(ooo, model):
+    model.answers["Revision"] = [revision(constraints_added=[f"Rule {n}"]) for n in range(3)]
+
+    child = ooo("seed", "amend", "seed.yaml", "One", "-o", "child.yaml")
+    grandchild = ooo("seed", "amend", "child.yaml", "Two", "--json")
+    again = ooo("seed", "amend", "seed.yaml", "Three")
+
+    assert "amended since" not in child.err + grandchild.err
+    assert "amended since" in again.err and grandchild.json["seed_path"] in again.err
 
 
 def test_amend_repairs_a_faulty_change_and_refuses_an_empty_one(ooo, model):
