@@ -61,6 +61,9 @@ def _fault_in(turn: Turn) -> Fault | None:
     if fault := _providers_fault(turn.text):
         return fault
     if turn.usage == UNMETERED_CALL:
+        # A stream that broke off leaves the model's words in front of the error.
+        if gave_up := _GAVE_UP.search(turn.text):
+            return _providers_fault(turn.text[gave_up.start() :])
         return Fault("crashed", turn.text) if turn.text else NO_RESULT
     return None
 

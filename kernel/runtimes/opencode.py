@@ -26,6 +26,8 @@ from .usage import Usage
 
 _CONFIG = "OPENCODE_CONFIG_CONTENT"
 _RETRIES_PLUGIN = Path(__file__).with_name("opencode_retries.js")
+# It loads no plugin until it has tried to install its SDK, which takes minutes with no registry.
+_BRIEF_INSTALL = {"npm_config_fetch_retries": "0", "npm_config_fetch_timeout": "5000"}
 _OWN_RETRIES = 2
 # Without a title, it would pay the model to write one.
 _HEADLESS = ["opencode", "run", "--format", "json", "--title", "Ouroboros"]
@@ -74,11 +76,18 @@ class OpenCode:
         config = {**config, "experimental": {"continue_loop_on_deny": True}}
         plugins = [*self._users_config.get("plugin", []), _RETRIES_PLUGIN.as_uri()]
         merged = json.dumps(_merged(self._users_config, {**config, "plugin": plugins}))
-        task = replace(task, confinement=task.confinement.widened(readable=[_RETRIES_PLUGIN]))
+        task = _ready_for_plugin(task)
         # A project's configuration could name plugins, MCP servers or an endpoint.
         task = with_variables(task, OPENCODE_DISABLE_PROJECT_CONFIG="1", **{_CONFIG: merged})
         model = [f"--model={task.model}"] if task.model else []
         return await run_events([*_HEADLESS, *model, *flags], task, _Events)
+
+
+def _ready_for_plugin(task: Task) -> Task:
+    users = {name.lower() for name in (*os.environ, *task.variables)}
+    added = {name: value for name, value in _BRIEF_INSTALL.items() if name not in users}
+    task = with_variables(task, OUROBOROS_UNTIL_LOADED=" ".join(added), **added)
+    return replace(task, confinement=task.confinement.widened(readable=[_RETRIES_PLUGIN]))
 
 
 def _users_config() -> Any:

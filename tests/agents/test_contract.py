@@ -127,7 +127,7 @@ def test_a_bad_key_pauses_within_20_seconds_and_the_run_goes_on(agent, bench, mo
 
 
 def test_a_rate_limit_pauses_and_names_its_reset_if_the_cli_tells_it(agent, bench, model_server):
-    reset = {"resets_at": int(time.time()) + 7200, "type": "usage_limit_reached"}
+    reset = {"resets_at": int(time.time()) + 7200, "type": "usage_limit_reached", "code": None}
     retry_info = {"@type": "type.googleapis.com/google.rpc.RetryInfo", "retryDelay": "7200s"}
     fields = {"codex": reset, "gemini": {"details": [retry_info]}}.get(agent, {})
     model_server.mishap = lambda request: failure(429, "Slow down", retry_after=7200, **fields)
@@ -165,7 +165,11 @@ NO_MODEL = failure(404, "model: nope", type="not_found_error", code="model_not_f
         ("claude", NO_CREDIT, "has no credit or quota left: Credit balance is too low"),
         ("claude", NO_MODEL, "cannot find its model"),
         ("claude", DROP, "is unavailable"),
-        ("codex", failure(429, type="insufficient_quota"), "has no credit or quota left"),
+        (
+            "codex",
+            failure(429, type="insufficient_quota", code=None),
+            "has no credit or quota left",
+        ),
         ("codex", NO_MODEL, "model: nope"),
         ("codex", DROP, "is unavailable"),
         ("opencode", NO_MODEL, "cannot find its model"),
@@ -185,16 +189,19 @@ def test_after_an_outage_in_mid_attempt_it_goes_on_where_it_was(agent, bench, mo
     # OpenCode is stopped at once only for a wait that is longer than its own.
     down = failure(503, "Down", retry_after=4 if agent == "opencode" else None)
     model_server.mishap = lambda request: "half-done" in request and is_back not in request and down
+    # The variable is set for OpenCode's start alone.
     model_server.shell = lambda prompt: (
-        "mv half-done 1.txt" if is_back in prompt else "echo 1 > half-done"
+        "mv half-done 1.txt$npm_config_fetch_timeout" if is_back in prompt else "echo 1 > half-done"
     )
 
     report = bench.run("--retries", "0", env={"CLAUDE_CODE_MAX_RETRIES": "0"})
 
     assert (statuses(report), bench.files()) == (["passed"], {"1.txt": "1\n"})
     assert "echo 1 > half-done" in json.dumps(works(model_server)[-1]).replace("\\u003e", ">")
-    # Gemini reports no tokens for a turn that failed.
-    assert report["usage"]["input_tokens"] == (200 if agent == "gemini" else 300)
+    served = sum(not model_server.mishap(json.dumps(each)) for each in works(model_server))
+    served += len(model_server.questions)
+    # These two report no tokens for a turn that failed.
+    assert report["usage"]["input_tokens"] == 100 * (served - (agent in ("gemini", "hermes")))
 
 
 @only("claude")

@@ -205,7 +205,7 @@ def test_the_bridge_works_in_child_sessions_and_the_kernel_checks(bench, model_s
 
 def test_a_childs_long_wait_is_left_to_the_run(bench, model_server, opencode):
     limit = failure(429, "Slow down", retry_after=200_000)
-    model_server.mishap = lambda request: "File 1 holds 1" in request and limit
+    model_server.mishap = lambda request: "# The task" in request and limit
     bench.seed(*numbered(1))
     opencode.say("ooo run seed.json")
 
