@@ -10,6 +10,7 @@ from pathlib import Path
 import pytest
 
 from support.command import BIN
+from support.runs import HONEST, numbered, statuses
 
 pytestmark = pytest.mark.tools
 
@@ -38,6 +39,12 @@ def sources(tmp_path_factory):
     return {"wheel": wheel, "sdist": sdist, "git": f"git+file://{copy}"}
 
 
+def install(source, python, venv):
+    subprocess.run([python, "-m", "venv", "--without-pip", venv], check=True)
+    uv = [BIN / "uv", "pip", "install", "-q", "--link-mode=copy", "-p", venv]
+    subprocess.run([*uv, "-c", ROOT / "constraints.txt", source], check=True)
+
+
 @pytest.mark.parametrize("version", ["3.11", "3.13"])
 @pytest.mark.parametrize("kind", ["wheel", "sdist", "git"])
 def test_it_runs_a_seed_and_a_plugin(sources, kind, version):
@@ -47,9 +54,7 @@ def test_it_runs_a_seed_and_a_plugin(sources, kind, version):
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
         folder.chmod(0o777)
-        subprocess.run([python, "-m", "venv", "--without-pip", folder / "venv"], check=True)
-        install = [BIN / "uv", "pip", "install", "-q", "--link-mode=copy", "-p", folder / "venv"]
-        subprocess.run([*install, "-c", ROOT / "constraints.txt", sources[kind]], check=True)
+        install(sources[kind], python, folder / "venv")
         env = {"HOME": name, "PATH": f"{folder}/venv/bin:/usr/bin:/bin", "LANG": "C.UTF-8"}
 
         said = subprocess.check_output(
@@ -58,3 +63,18 @@ def test_it_runs_a_seed_and_a_plugin(sources, kind, version):
 
     assert "1 of 1 passed" in said
     assert "Hello, Ada" in said
+
+
+def test_a_job_starts_on_condas_python(sources, bench):
+    """Its `posix_spawn` cannot start a session."""
+    ooo, conda = bench.ooo, bench.ooo.root / "conda"
+    create = ["micromamba", "create", "--quiet", "--yes", "--prefix", conda]
+    subprocess.run([*create, "--channel", "conda-forge", "python=3.11"], check=True)
+    install(sources["wheel"], conda / "bin/python", ooo.root / "venv")
+    ooo.executable = str(ooo.root / "venv/bin/ooo")
+    bench.seed(*numbered(1))
+    bench.agent(HONEST)
+
+    job = bench.run("--no-wait")["job_id"]
+
+    assert statuses(ooo("job", "wait", job, "--json").json["result"]) == ["passed"]

@@ -15,6 +15,13 @@ from ouroboros.kernel.workspace.paths import folder_of
 APPLICATION = "[project]\nname = 'shop'\ndependencies = ['six']\n"
 PACKAGE = f"build-system.requires = ['flit_core']\n{APPLICATION}"
 TESTED = f"{PACKAGE}[dependency-groups]\ndev = ['pytest']\ndocs = ['sphinx']\n"
+CONFLICTING = f"""{PACKAGE}[project.optional-dependencies]
+test = ['pytest']
+dev = ['torch==1']
+gpu = ['torch==2']
+[tool.uv]
+conflicts = [[{{extra = 'dev'}}, {{extra = 'gpu'}}]]
+"""
 OWN = {"origin": "project", "installed": {"pip", "six"}, "installed_from": {""}}
 HAS_ALL = {"installed": {"pip", "six"}}
 CHANGED = {"changed": {"pyproject.toml": PACKAGE.encode()}}
@@ -38,6 +45,7 @@ def write(root, files):
         ({"pyproject.toml": TESTED}, {}, "pip install -e . pytest"),
         ({"pyproject.toml": TESTED}, OWN | CHANGED, "pip install -e . pytest"),
         ({"pyproject.toml": f"{PACKAGE}[tool.uv]"}, {}, "uv sync --inexact"),
+        ({"pyproject.toml": CONFLICTING}, {}, "uv sync --inexact --extra=test"),
         ({"pyproject.toml": PACKAGE, "uv.lock": ""}, {"origin": "active"}, "uv sync --inexact"),
         (
             {"pyproject.toml": TESTED, "poetry.lock": ""},
