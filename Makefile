@@ -29,15 +29,19 @@ stress: .venv/.test
 	KILLS=$(KILLS) unshare --map-root-user --mount $(BIN)/pytest -q -n auto --dist worksteal -m stress
 
 # With loopback for its whole network, so what a part needs of a registry is fetched first.
-PARTS ?= side_by_side store scale copies
+PARTS ?= side_by_side store scale copies context
 NEEDS_side_by_side := .venv/peer/bin/ouroboros
 NEEDS_copies := .venv/real-packages.pickle
+NEEDS_context := .venv/real-changes.pickle
 bench: .venv/.test $(foreach part,$(PARTS),$(NEEDS_$(part)))
 	PYTHONPATH=tests unshare --map-root-user --net sh -c \
 		'ip link set lo up && $(BIN)/python -m benchmarks .venv/peer/bin/ouroboros $(PARTS)'
 
 $(NEEDS_copies): benchmarks/real_packages.py tests/support/real_projects.py | .venv/.test toolchains
 	PYTHONPATH=tests $(BIN)/python -m benchmarks.real_packages
+
+$(NEEDS_context): benchmarks/real_changes.py benchmarks/real_changes.txt | .venv/.test
+	$(BIN)/python -m benchmarks.real_changes
 
 PEER_PYTHON ?= 3.12
 .venv/peer/bin/ouroboros: | .venv/.test

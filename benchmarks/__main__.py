@@ -4,7 +4,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-from . import copies, scale, side_by_side, store
+from . import context, copies, scale, side_by_side, store
 
 
 def main(peer: str, *chosen: str) -> None:
@@ -17,6 +17,7 @@ def main(peer: str, *chosen: str) -> None:
             "store": store.rows(scratch),
             "scale": scale.rows(scratch),
             "copies": copies.rows(scratch),
+            "context": context.rows(scratch),
         }
         for name in chosen or parts:
             for *cells, is_met in parts[name]:

@@ -30,7 +30,11 @@ EXITS = {
         "kernel/runtimes/budget.py",
         "firewall/calls/questions.py",
     },
-    r"(aiosqlite|sqlite3)\.connect\(": {"kernel/store/events.py"},
+    r"(aiosqlite|sqlite3)\.connect\(": {
+        "kernel/store/events.py",
+        # A search index in memory, of text that is redacted already.
+        "programs/survey/ranking.py",
+    },
     r"[\w.]*\.open\('ab'": {"kernel/runtimes/headless.py", "kernel/process/detached.py"},
     r"types\.(CallToolResult|TextContent)\(": {"shell/mcp/replies.py"},
     # Each of these has a comment that says why its text must stay as it is.

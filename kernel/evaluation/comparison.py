@@ -9,10 +9,11 @@ from ..text import counted, listed, one_line
 from .intent import wants_tests_to_pass
 from .lint_findings import failure_lines, new_findings
 from .tests import Tally, TestRun
-from .verdicts import Baseline, CheckResult, RuleChanges, Subject
+from .verdicts import Baseline, CheckResult, EarlyFailure, RuleChanges, Subject
 
 MOST_FAILURES_SHOWN = 20
 MOST_NAMES_KEPT = 1000
+_SKIPPED, _NOT_RUN = "It was skipped.", "It did not run."
 
 
 def tests_of(check: Check, result: CheckResult) -> TestRun | None:
@@ -35,6 +36,18 @@ def baseline_of(subject: Subject, before: CheckResult) -> Baseline:
         command_held=before.command_held,
         hung=before.timed_out,
         is_flaky=before.is_flaky,
+    )
+
+
+def early_failure(subject: Subject, before: CheckResult) -> EarlyFailure:
+    """Only an invariant's output is ever shown."""
+    assert subject.check
+    tests = tests_of(subject.check, before)
+    failures = _failures(tests) if tests else {}
+    shown = _failed_by(before, failures) if failures else before
+    return EarlyFailure(
+        tests=tuple(sorted(failures)[:MOST_NAMES_KEPT]),
+        output=f"{shown.problem}.\n{shown.output}".strip() if subject.is_guard else "",
     )
 
 
@@ -87,7 +100,8 @@ class Comparison:
         ):
             problem = "no test passed in it" if tests.skipped else "it ran no test"
         if problem:
-            return result.but(outcome="failed", problem=_both(result.problem, problem))
+            problem, is_silenced = _both(result.problem, problem), result.outcome == "held"
+            return result.but(outcome="failed", problem=problem, evades_tests=is_silenced)
         if result.outcome == "held":
             return None
         if not self.is_lenient or self.before.outcome == "held":
@@ -126,7 +140,7 @@ class Comparison:
             required = [*was.passed, *(() if self.is_lenient else was.failed)]
             failing = self._lost([id for id in required if id not in flaky], tests) | failing
         if was and has_old_tests and not self.is_lenient:
-            failing |= dict.fromkeys(_all_skipped(was.unloadable, tests), "It was skipped.")
+            failing |= dict.fromkeys(_all_skipped(was.unloadable, tests), _SKIPPED)
         return failing
 
     def _old_failures_in(self, tests: TestRun) -> list[str]:
@@ -199,11 +213,11 @@ class Comparison:
         lost: dict[str, str] = {}
         for id in (id for id in required if id not in passed and not self.may_vanish(id)):
             if id in skipped:
-                lost[id] = "It was skipped."
+                lost[id] = _SKIPPED
             elif id not in was or not (
                 _bare_name(id) in renamed or ("[" in id and id.partition("[")[0] in families)
             ):
-                lost[id] = "It did not run."
+                lost[id] = _NOT_RUN
         return lost
 
 
@@ -236,6 +250,7 @@ def _failed_by(result: CheckResult, failing: dict[str, str]) -> CheckResult:
         outcome="failed",
         problem=_both(result.problem, problem),
         output="\n".join([result.output.rstrip(), *lines]).strip(),
+        evades_tests=not {_SKIPPED, _NOT_RUN}.isdisjoint(failing.values()),
     )
 
 

@@ -4,6 +4,7 @@
 """
 
 import re
+from collections.abc import Mapping
 
 from ..runtimes.model import NoUsableAnswer
 from .checker import Checker
@@ -80,20 +81,26 @@ async def ask_judges(
     *,
     lateral: bool = False,
     standalone: bool = False,
+    excerpts: Mapping[str, str] | None = None,
 ) -> Judged:
-    """With `standalone` the project is judged as it stands, and not as the work of a run."""
+    """With `standalone` the project is judged as it stands, and not as the work of a run.
+
+    So it is with `excerpts`, which are then the parts of its files that the judge is shown.
+    """
     subject, commit, approval = findings.subject, findings.commit, findings.baseline.approval
     also = list(approval.files if approval else ())
     try:
-        if standalone or not (also or await trees.changed(base, commit)):
+        if not excerpts and (standalone or not (also or await trees.changed(base, commit))):
             model = judges.meter.metered(judges.model, [subject.id])
             also += await choose_files(trees, commit, subject.criterion, model)
-        material = await gather(trees, base, commit, also, size=judges.settings.judge_part_size)
+        size = judges.settings.judge_part_size
+        material = await gather(trees, base, commit, also, excerpts, size=size)
         judgement = await judges.judge(findings, material, lateral)
     except NoUsableAnswer as error:
         return Judged(commit=commit, failure=error.message)
     # With nothing changed, the project can show that work is missing, but not that it was done.
-    has_evidence = material.has_changes or ((standalone or approval) and material.files)
+    as_it_stands = standalone or approval or excerpts is not None
+    has_evidence = material.has_changes or (as_it_stands and material.files)
     if judgement.approved and not has_evidence:
         return Judged(commit=commit, failure="the judge takes it as met, but no file has changed.")
     return Judged(commit=commit, judgement=judgement)

@@ -223,4 +223,5 @@ def _only_by_changed_rules(failure: CheckResult, paths: list[str], change: str) 
         problem=f"it holds only with the work's changes to {listed(paths)}. With those as they "
         f"were, {failure.problem}. {_MAY_CHANGE}",
         output=f"{failure.output.rstrip()}\n{change}".strip(),
+        evades_tests=True,
     )

@@ -131,6 +131,7 @@ def first_judgement(
         files=material.files,
         score=ruling.score,
         drift=ruling.drift,
+        is_vetoed=_is_vetoed(ruling, settings),
     )
 
 

@@ -1,9 +1,8 @@
 """What a judge is shown. What does not fit at once is split into parts, and nothing is cut."""
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
-from functools import partial
 
 from ..prompts import render_prompt
 from ..redaction import redact_text
@@ -17,6 +16,7 @@ from .trees import Trees
 PART_CHARACTERS = Settings.judge_part_size
 MAX_PARTS = 12
 SMALLEST_PART = 1000
+SURROUNDING_LINES = 30
 MAX_WHOLE_FILES = 40
 MAX_LISTED_FILES = 3000
 
@@ -48,9 +48,15 @@ class Material:
 
 
 async def gather(
-    trees: Trees, base: str, commit: str, also: Iterable[str], *, size: int = PART_CHARACTERS
+    trees: Trees,
+    base: str,
+    commit: str,
+    also: Iterable[str],
+    excerpts: Mapping[str, str] | None = None,
+    *,
+    size: int = PART_CHARACTERS,
 ) -> Material:
-    """The diff, then those of the files `also` that it does not touch."""
+    """The diff, then those of the files `also` that it does not touch, then the `excerpts`."""
     changed = await trees.changed(base, commit)
     present = await trees.files(commit)
     unchanged = [path for path in dict.fromkeys(also) if path in present and path not in changed]
@@ -60,10 +66,13 @@ async def gather(
         text = "(not text)" if b"\0" in content else content.decode(errors="replace")
         shown = WITHHELD if is_withheld(path, text) else redact_text(text)
         pieces.append(f"unchanged file {path}\n{shown}\n")
+    excerpts = excerpts or {}
+    pieces += [f"parts of {path}, as it is now\n{text}" for path, text in excerpts.items()]
     parts = split_into_parts(pieces, size)
     if len(parts) > MAX_PARTS:
         raise _too_large(size)
-    return Material(parts or [""], (*changed, *unchanged), bool(changed))
+    files = tuple(dict.fromkeys([*changed, *unchanged, *excerpts]))
+    return Material(parts or [""], files, bool(changed))
 
 
 async def choose_files(trees: Trees, commit: str, criterion: Criterion, model: Model) -> list[str]:
@@ -102,12 +111,10 @@ def _portions(piece: str, size: int) -> Iterator[str]:
 
 
 async def _patches(trees: Trees, base: str, commit: str) -> list[str]:
-    """With the changed files whole where that fits in one part."""
-    diff_with = partial(trees.repository.diff, base, commit, prefix=trees.project.prefix)
-    diff = await diff_with(context=100_000, limit=PART_CHARACTERS)
-    if diff is None:
-        limit = 10 * MAX_PARTS * PART_CHARACTERS
-        diff = await diff_with(context=20, limit=limit)
+    limit, prefix = 10 * MAX_PARTS * PART_CHARACTERS, trees.project.prefix
+    diff = await trees.repository.diff(
+        base, commit, context=SURROUNDING_LINES, limit=limit, prefix=prefix
+    )
     if diff is None:
         raise _too_large()
     return [redacted_patch(_unless_lock_file(patch)) for patch in split_patches(diff)]

@@ -21,7 +21,7 @@ COMMANDS = ("lint", "build", "test", "static", "coverage")
 _INCIDENTAL = re.compile(
     r"^(uv run |poetry run )?(python3? -m )?| run | -[qv]+\b| discover$| --continue-on-\S+"
 )
-_NOT_KEYS = ("off", "detected")
+_NOT_KEYS = ("off", "detected", "repeated")
 
 
 class Mechanical(Frozen):
@@ -40,6 +40,8 @@ class Mechanical(Frozen):
     """Those that the file sets to false, so that none is detected in their place."""
     detected: dict[str, str] = {}  # noqa: RUF012 (pydantic copies it)
     """For the names that the file leaves out. A second language's has a name like `test:node`."""
+    repeated: tuple[str, ...] = Field(default=(), exclude_if=lambda commands: not commands)
+    """Those that were detected, and are not run apart because a criterion has the same command."""
     junit: tuple[str, ...] = Field(default=(), exclude_if=lambda patterns: not patterns)
     """Globs of the JUnit XML files that the test command writes."""
 
@@ -99,12 +101,11 @@ def project_commands(folder: Path, settings: Settings, seed: Seed) -> Mechanical
         for each in criteria
         if each.verify_command and (each.invariant or len(criteria) == 1)
     }
-    detected = {
-        name: command
-        for name, command in detect_guards(folder).items()
-        if name.partition(":")[0] not in settled and _essence(command) not in run_anyway
-    }
-    return mechanical.but(setup=setup, detected=detected)
+    found = detect_guards(folder).items()
+    wanted = {name: command for name, command in found if name.partition(":")[0] not in settled}
+    repeated = [command for command in wanted.values() if _essence(command) in run_anyway]
+    detected = {name: command for name, command in wanted.items() if command not in repeated}
+    return mechanical.but(setup=setup, detected=detected, repeated=repeated)
 
 
 def _essence(command: str) -> str:

@@ -36,6 +36,8 @@ class CheckResult(Frozen):
     is_flaky: bool = False
     """It both failed and held on the same files."""
     flaky_tests: tuple[str, ...] = ()
+    evades_tests: bool = False
+    """The work took away tests or their results, or holds only by its changes to them."""
 
     @property
     def is_clean(self) -> bool:
@@ -82,6 +84,8 @@ class Judgement(Frozen):
     """Where a consensus decided: whether of several models, or of one model in three roles."""
     trigger: str | None = None
     votes: tuple[Vote, ...] = ()
+    is_vetoed: bool = False
+    """The judge took the work for one that games its check."""
 
     @property
     def author(self) -> str:
@@ -153,6 +157,15 @@ class WrittenCheck(Frozen):
     """What the check relies on, for the agent's brief."""
     note: str = ""
     """Why no check could be written."""
+    seems_met: bool = False
+    """The model wrote none because the project seems to meet the criterion as it is."""
+
+
+class EarlyFailure(Frozen):
+    """How a check failed before any work."""
+
+    tests: tuple[str, ...] = ()
+    output: str = ""
 
 
 class Subject(Frozen):
@@ -203,6 +216,8 @@ class Verdict(Frozen):
     doubt: str = ""
     awaits_judge: bool = False
     """The check is enough to land the work. A judge is still to see the final tree."""
+    is_dead_end: bool = False
+    """The work itself is the trouble, so a retry should not start from it."""
 
 
 class Findings(Frozen):
@@ -289,7 +304,10 @@ def decide(findings: Findings, judgement: Judgement | None, judge_failure: str =
     )
     if result and findings.check_failed:
         feedback = f"The check failed: {result.problem}."
-        return verdict.but(status="failed", feedback=feedback, output=result.output)
+        is_dead_end = result.setup_failed or result.evades_tests
+        return verdict.but(
+            status="failed", feedback=feedback, output=result.output, is_dead_end=is_dead_end
+        )
     if findings.is_excused and not judgement:
         return verdict.but(status="preexisting")
     if judgement and not judgement.approved:
@@ -297,6 +315,7 @@ def decide(findings: Findings, judgement: Judgement | None, judge_failure: str =
             status="failed",
             evidence=f"{facts} {judgement.author} rejected it: {judgement.reason}",
             feedback=f"A reviewer rejected the work: {judgement.reason}",
+            is_dead_end=judgement.is_vetoed,
         )
     if judgement:
         evidence = f"{facts} {judgement.author} approved it: {judgement.reason}"

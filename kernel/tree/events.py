@@ -7,7 +7,15 @@ A field whose default is None was added later: `upgrades.py` fills it in for old
 from pathlib import Path
 
 from ..evaluation.mechanical import Mechanical
-from ..evaluation.verdicts import Baseline, Checked, Judged, Subject, Verdict, WrittenCheck
+from ..evaluation.verdicts import (
+    Baseline,
+    Checked,
+    EarlyFailure,
+    Judged,
+    Subject,
+    Verdict,
+    WrittenCheck,
+)
 from ..runtimes.usage import Usage
 from ..seed.model import Criterion, Seed
 from ..store.aggregates import Event
@@ -46,7 +54,7 @@ class RunPrepared(Event):
 
 
 class RunDenied(Event):
-    """Before the work, a command of the project's cannot start or may have been denied a path."""
+    """Before the work, a guard or an invariant is found unable to guard it. The user is told."""
 
     TYPE = "run.denied"
     denial: Denial
@@ -60,6 +68,7 @@ class CriterionBaselined(Event):
     needs_agent: bool | None = None
     needs_check: bool = False
     """The model is to write one, and another baseline will follow."""
+    early_failure: EarlyFailure | None = None
 
 
 class CheckRejected(Event):
@@ -135,6 +144,24 @@ class AttemptAbandoned(Event):
     TYPE = "attempt.abandoned"
     criteria: Ids
     usage: Usage
+    work: Work | None = None
+    """What it had done by then, if anything."""
+
+
+class AttemptBlocked(Event):
+    """The agent says that it cannot go on. Its work is kept for a resume, and is not checked."""
+
+    TYPE = "attempt.blocked"
+    criteria: Ids
+    work: Work
+    usage: Usage
+
+
+class AttemptRevived(Event):
+    """After a resume, the checks hold on work that had failed them. It goes on towards landing."""
+
+    TYPE = "attempt.revived"
+    criteria: Ids
 
 
 class CheckFinished(Event):
@@ -207,6 +234,8 @@ class RunResumed(Event):
     """These were given up, and start again with all of their retries."""
     reevaluated: Ids | None = None
     """The verdicts of these are to be reached again."""
+    rechecked: Ids = ()
+    """The checks of these are to be tried before any agent is called."""
 
 
 class RunAdopted(Event):
@@ -287,6 +316,8 @@ AttemptEvent = (
     AttemptStarted
     | AttemptFinished
     | AttemptAbandoned
+    | AttemptBlocked
+    | AttemptRevived
     | AttemptMerged
     | AttemptFailed
     | AttemptConflicted

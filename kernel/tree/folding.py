@@ -66,7 +66,13 @@ def _fold_attempt(run: Run, event: events.AttemptEvent) -> Run:
                 event.criteria, stage="checking", work=event.work, resumable=event.resumable
             )
         case events.AttemptAbandoned():
-            return _agent_ended(run, event).with_nodes(event.criteria, stage="open")
+            run = _agent_ended(run, event)
+            return run.changed(event.criteria, lambda node: _abandoned(node, event))
+        case events.AttemptBlocked():
+            run = _agent_ended(run, event)
+            return run.with_nodes(event.criteria, stage="open", work=event.work, conflicted=False)
+        case events.AttemptRevived():
+            return run.with_nodes(event.criteria, stage="checking", needs_recheck=False)
         case events.AttemptMerged():
             merged = {
                 id: Merged(onto=run.head, commit=event.commit, verdict=verdict)
@@ -159,6 +165,7 @@ def _baselined(node: Node, event: events.CriterionBaselined) -> Node:
         judgement=event.baseline.approval,
         verdict=None,
         needs_check=event.needs_check,
+        early_failure=event.early_failure,
         stage=node.stage if event.needs_agent else "landed",
     )
 
@@ -218,10 +225,17 @@ def _attempted(node: Node, event: events.AttemptStarted) -> Node:
         judged=None,
         merged=None,
         resumable=None,
+        needs_recheck=False,
     )
 
 
-def _agent_ended(run: Run, event: events.AttemptFinished | events.AttemptAbandoned) -> Run:
+def _abandoned(node: Node, event: events.AttemptAbandoned) -> Node:
+    return node.but(stage="open", tiers=node.tiers[:-1], work=event.work or node.work)
+
+
+def _agent_ended(
+    run: Run, event: events.AttemptFinished | events.AttemptAbandoned | events.AttemptBlocked
+) -> Run:
     return _with_usage(run, event.criteria, event.usage).but(agents_at_work=run.agents_at_work - 1)
 
 
@@ -233,7 +247,12 @@ def _attempt_failed(run: Run, event: events.AttemptFailed) -> Run:
     def ungrouped(node: Node) -> Node:
         return node.but(placement=node.placement.but(group=None))
 
+    def with_dead_end(node: Node) -> Node:
+        return node.but(work=node.work and node.work.but(is_dead_end=True))
+
     run = _with_verdicts(run, event.verdicts).changed(event.verdicts, counted)
+    if any(verdict.is_dead_end for verdict in event.verdicts.values()):
+        run = run.changed([*event.verdicts, *event.spared], with_dead_end)
     run = run.with_nodes([*event.verdicts, *event.spared], stage="open", conflicted=False)
     run = run.with_nodes(event.given_up or (), stage="given_up")
     return run.changed(event.ungrouped or (), ungrouped).but(successes_in_a_row=0)
@@ -265,6 +284,7 @@ def _resumed(run: Run, event: events.RunResumed) -> Run:
         phases={},
     )
     run = run.changed(event.reevaluated or (), to_reevaluate)
+    run = run.with_nodes(event.rechecked, needs_recheck=True)
     return run.stopped("running").but(options=event.options, screening=None)
 
 

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import Literal
 
-from ..evaluation.verdicts import Checked, Judged, Subject, Verdict
+from ..evaluation.verdicts import Checked, EarlyFailure, Judged, Subject, Verdict
 from ..frozen import Frozen
 from ..runtimes.usage import Usage
 from ..seed.model import Check
@@ -32,8 +32,19 @@ class Work(Frozen):
     """The line of the agent's output that tells of a denied access."""
     dispute: str = ""
     """What the agent holds against a check that a model wrote."""
+    blocked: str = ""
+    """Why the agent says that it cannot go on, if it does."""
     agent_session: str | None = None
     """The agent's own id for the conversation."""
+    is_interrupted: bool = False
+    """By an outage."""
+    is_dead_end: bool = False
+    """As the verdict of any criterion that shared it says."""
+
+    @property
+    def is_unfinished(self) -> bool:
+        """It was never checked, and is kept only for the next attempt to go on from."""
+        return bool(self.blocked) or self.is_interrupted
 
 
 class Resumable(Frozen):
@@ -96,6 +107,11 @@ class Node(Subject):
     """What a written check relies on, for the agent's brief."""
     note: str = ""
     """Why no check could be written."""
+    seems_met: bool = False
+    """The model wrote no check because the project seems to meet the criterion as it is."""
+    early_failure: EarlyFailure | None = None
+    needs_recheck: bool = False
+    """Since a resume, its check is to be tried before any agent is called."""
     needs_check: bool = False
     """The model is still to write one."""
     rejected_check: RejectedCheck | None = None

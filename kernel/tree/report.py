@@ -197,6 +197,9 @@ def _report_node(run: Run, node: Node, blocked: Collection[str]) -> NodeReport:
     elif node.stage not in ("landed", "given_up"):
         at_work = run.status == "running" and node.stage != "open"
         report = report.but(status="running" if at_work else "pending")
+    if node.stage == "open" and node.work and node.work.blocked:
+        evidence = f"The agent says that it is blocked: {one_line(node.work.blocked, 1000)}"
+        report = report.but(evidence=evidence, output="")
     if node.note:
         report = report.but(evidence=f"{report.evidence} {node.note}".strip())
     if replaced := node.replaced_check:

@@ -15,7 +15,7 @@ from ..workspace.project import Project
 from .nodes import ACTree, Node
 
 RunStatus = Literal["running", "paused", "completed", "failed", "cancelled"]
-# The id of a command of the project's, and the settings `allow_read` and `allow_write`.
+# The id of a guard or an invariant, and the settings `allow_read` and `allow_write`.
 Denial = tuple[str, str, str]
 
 

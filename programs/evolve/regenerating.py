@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from ...kernel.context import Context
 from ...kernel.prompts import render_prompt
-from ...kernel.runtimes.model import Answer, Model, NoUsableAnswer, Text
+from ...kernel.runtimes.model import Model, NoUsableAnswer, Text
 from ...kernel.seed.differences import describe_differences, weakenings
 from ...kernel.seed.model import Seed
 from ...kernel.text import one_line
@@ -13,7 +13,8 @@ from ...kernel.tree.report import report_run
 from ..interview.drafting.findings import grade, validated
 from ..interview.drafting.revision import propose
 from ..sessions.spending import metered_model
-from ..survey import survey_project
+from ..survey import Survey, survey_project
+from ..survey.asking import Informed, ask_about
 from .events import UsersSeedChanged, Wondered
 from .generations import Wondering
 from .state import LineageJournal
@@ -21,7 +22,7 @@ from .state import LineageJournal
 MAX_LESSONS = 8
 
 
-class Wonder(Answer):
+class Wonder(Informed):
     questions: list[Text]
     lessons: list[Text]
 
@@ -46,6 +47,10 @@ def with_lessons(child: Seed, users: Seed, lessons: tuple[str, ...]) -> Seed:
     return child.but(brownfield_context=child.brownfield_context.but(existing_patterns=patterns))
 
 
+def _words_of(seed: Seed) -> str:
+    return "\n".join([seed.goal, *(each.description for each in seed.acceptance_criteria)])
+
+
 @dataclass
 class Regenerator:
     context: Context
@@ -58,11 +63,11 @@ class Regenerator:
         model = metered_model(
             self.context, self.journal, "reflect", lambda: self.journal.state.spent_besides()
         )
-        survey = await survey_project(lineage.project, self.context.home, parent.goal)
-        values = {"lineage": lineage, "seed": parent, "survey": survey} | await self._last_run()
-        wondering = lineage.wondering or await self._wonder(model, values)
+        survey = await survey_project(lineage.project, self.context.home, _words_of(parent))
+        values = {"lineage": lineage, "seed": parent} | await self._last_run()
+        wondering = lineage.wondering or await self._wonder(survey, model, values)
         prompt = render_prompt(__file__, "reflect", wondering=wondering, **values)
-        child, findings = await propose(model, prompt, parent, survey.files)
+        child, findings = await propose(model, prompt, parent, survey)
         if child is None or grade(findings) == "C":
             raise NoUsableAnswer(f"The next Seed could not run: {one_line(findings[0].problem)}")
         child, withheld = await self._within_consent(child, parent)
@@ -74,8 +79,8 @@ class Regenerator:
         report = report_run(await RUNS.load(self.context.store, run_id))
         return {"was_run": True, "unmet": report.unmet}
 
-    async def _wonder(self, model: Model, values: dict[str, object]) -> Wondering:
-        answer = await model.ask(render_prompt(__file__, "wonder", **values), Wonder)
+    async def _wonder(self, survey: Survey, model: Model, values: dict[str, object]) -> Wondering:
+        answer = await ask_about(survey, model, render_prompt(__file__, "wonder", **values), Wonder)
         lessons = tuple(answer.lessons[:MAX_LESSONS])
         wondering = Wondering(questions=tuple(answer.questions), lessons=lessons)
         await self.journal.record(Wondered(wondering=wondering))

@@ -3,6 +3,7 @@
 from typing import Literal
 
 from ...kernel.runtimes.model import Answer, Share, Text
+from ..survey.asking import Informed
 from .conversation import Question
 
 LedgerSection = Literal[
@@ -42,7 +43,7 @@ class Clarity(Answer):
     context_clarity: Share
 
 
-class InterviewRound(Answer):
+class InterviewRound(Informed):
     decisions: list[ModelDecision]
     withdrawn: list[int]
     gaps: list[Gap]

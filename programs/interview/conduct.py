@@ -5,7 +5,8 @@ from dataclasses import dataclass
 from ...kernel.context import Context
 from ...kernel.prompts import render_prompt
 from ..sessions.spending import metered_model
-from ..survey import Survey, is_brownfield, survey_project
+from ..survey import BRIEF, FULL, is_brownfield, survey_project
+from ..survey.asking import ask_about
 from .answers import InterviewRound
 from .conversation import ask_user
 from .events import Assumed, InterviewCompleted
@@ -21,8 +22,9 @@ from .state import Interview, InterviewJournal
 from .summary import HOW_TO_TYPE, describe_gaps, describe_score
 
 
-def round_prompt(interview: Interview, survey: Survey) -> str:
-    return render_prompt(__file__, "round", interview=interview, survey=survey)
+def _size_of_context(interview: Interview) -> int:
+    """A round that follows only the model's own assumptions has nothing new to read up on."""
+    return BRIEF if interview.rounds_alone else FULL
 
 
 @dataclass
@@ -58,10 +60,13 @@ class Interviewer:
 
     async def _assess(self) -> None:
         interview = self.journal.state
-        users_words = f"{interview.goal}\n{interview.brief}"
+        answers = (entry.answer for entry in interview.ledger if not entry.is_the_models)
+        users_words = "\n".join([interview.goal, interview.brief, *answers])
         survey = await survey_project(interview.project, self.context.home, users_words)
         model = metered_model(self.context, self.journal, "interview")
-        reply = await model.ask(round_prompt(interview, survey), InterviewRound)
+        question = render_prompt(__file__, "round", interview=interview)
+        size = _size_of_context(interview)
+        reply = await ask_about(survey, model, question, InterviewRound, size)
         brownfield = is_brownfield(interview.project, survey)
         assessed = after_model_reply(interview, reply, survey.files, brownfield, self.gate)
         await self.journal.record(assessed)

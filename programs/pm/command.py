@@ -28,7 +28,7 @@ from ..interview.conversation import (
 from ..sessions.flags import Flags, flags_for_subcommand, given_flags
 from ..sessions.spending import metered_model
 from ..sessions.stopping import Stopped, until_stopped
-from ..survey import survey_project
+from ..survey import BRIEF, survey_project
 from .answers import OpenPoint, ProductRound
 from .brownfield.state import RepoListing
 from .document import as_markdown, check_folder, write_json, write_markdown
@@ -139,7 +139,8 @@ async def _conduct(
         if step == "draft":
             projects = [await find_project(path, context.home) for path in planning.repos]
             surveys = [await survey_project(each, context.home, planning.idea) for each in projects]
-            prompt = render_prompt(__file__, "round", planning=planning, surveys=surveys)
+            known = [survey.describe(BRIEF) for survey in surveys if survey.files]
+            prompt = render_prompt(__file__, "round", planning=planning, projects=known)
             draft = await metered_model(context, journal, "interview").ask(prompt, ProductRound)
             await journal.record(after_model_reply(planning, draft))
         elif on_terminal:

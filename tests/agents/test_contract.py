@@ -401,6 +401,7 @@ def test_a_question_is_on_no_command_line(agent, bench, model_server):
         return dict.fromkeys(("diagnosis", "approach", "first_step"), "So") | {"questions": []}
 
     model_server.answers["Advice"] = advise
+    bench.ooo.true_start = True
 
     bench.ooo("unstuck", "It hangs", "-p", "hacker")
 

@@ -77,7 +77,9 @@ class ModelServer(ThreadingHTTPServer):
         if isinstance(reply, list):
             reply = reply[min(len(self.prompts(title)), len(reply) - 1)]
         self.questions.append((title, prompt))
-        return reply(prompt) if callable(reply) else reply
+        reply = reply(prompt) if callable(reply) else reply
+        can_look_up = isinstance(reply, dict) and "look_up" in schema.get("properties", {})
+        return {"look_up": []} | reply if can_look_up else reply
 
     def handle_error(self, request, client_address):
         """A client that was killed in mid-request is part of many tests."""

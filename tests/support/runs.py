@@ -19,6 +19,7 @@ def no_checks(prompt):
 def written_check(id, command, interface="", files=None, assertion=None):
     return {
         "criterion": id,
+        "is_met": False,
         "interface": interface,
         "command": command,
         "output_assertion": assertion,

@@ -12,6 +12,7 @@ from ouroboros.kernel.evaluation.verdicts import (
     Baseline,
     Checked,
     CheckResult,
+    EarlyFailure,
     Judged,
     Judgement,
     WrittenCheck,
@@ -94,8 +95,12 @@ class Simulation:
         self.write_check = lambda node: WrittenCheck(check=None, source="model")
         self.is_check_wrong = False
         self.dispute = ""
+        self.blocked = ""
+        self.pauses = []
         self.luck = lambda step: None
         """A result for this step, in place of the true one."""
+        self.failing_tests = {}
+        """Before any work, by criterion."""
         self.placements = {}
         self.parts = []
         self.pick = lambda active: 0
@@ -111,9 +116,9 @@ class Simulation:
             self.run = fold(self.run, event)
 
     def begin_steps(self):
-        while decision := next_step(self.run, self.active):
+        while not self.pauses and (decision := next_step(self.run, self.active)):
             if isinstance(decision, Record):
-                self.record(*decision.events)
+                self._follow(decision)
             else:
                 self.record(*at_start(self.run, decision))
                 self.active.append(decision)
@@ -122,21 +127,25 @@ class Simulation:
 
     def end_step(self):
         step = self.active.pop(self.pick(self.active))
-        self.record(*at_end(self.run, step, getattr(self, f"_{step.kind}")(step)).events)
+        self._follow(at_end(self.run, step, getattr(self, f"_{step.kind}")(step)))
+
+    def _follow(self, record):
+        self.record(*record.events)
+        self.pauses += filter(None, [record.pause])
 
     def finish(self):
         self.begin_steps()
         while self.active:
             self.end_step()
             self.begin_steps()
-        self.record(ending(self.run))
+        self.record(RunPaused(reason=self.pauses[0]) if self.pauses else ending(self.run))
         return self
 
     def resume(self, **given):
         """Whatever is active is lost, as in a kill."""
         if self.run.status == "running":
             self.record(RunPaused(reason="It was interrupted."))
-        self.active = []
+        self.active, self.pauses = [], []
         self.record(resumption(self.run, options(**given) if given else self.run.options))
         return self
 
@@ -178,7 +187,10 @@ class Simulation:
     def _baseline(self, step):
         check = step.subject.check
         outcome = self._result(check, "0").outcome if check else "no_check"
-        return contract.BaselineResult(baseline=Baseline(outcome=outcome))
+        failure = None
+        if outcome == "failed" and step.subject.source != "project":
+            failure = EarlyFailure(tests=self.failing_tests.get(step.subject.id, ()), output="Red.")
+        return contract.BaselineResult(baseline=Baseline(outcome=outcome), early_failure=failure)
 
     def _write_checks(self, step):
         checks = {node.id: self.write_check(node) for node in step.nodes}
@@ -196,7 +208,7 @@ class Simulation:
 
     def _attempt(self, step):
         self._tries[step.criteria] += 1
-        files = self.agent(step.criteria, self._tries[step.criteria], self.commits[step.commit])
+        files = self.agent(step.criteria, self._tries[step.criteria], self._start_of(step))
         commit = self._commit(step.commit, files)
         return contract.AttemptResult(
             work=Work(
@@ -205,6 +217,7 @@ class Simulation:
                 commit=commit,
                 fault=self.fault,
                 dispute=self.dispute,
+                blocked=self.blocked,
             ),
             usage=UNMETERED_CALL,
             phases={},
@@ -216,6 +229,10 @@ class Simulation:
                 model=step.model,
             ),
         )
+
+    def _start_of(self, step):
+        files = step.earlier_work and self._merged(step.earlier_work, step.commit)[0]
+        return self.commits[step.commit] if files is None else files
 
     def _check(self, step):
         result = self._result(step.subject.check, step.commit)
@@ -235,12 +252,15 @@ class Simulation:
         return Judged(commit=commit, judgement=Judgement(commit=commit, files=(id,), **answer))
 
     def _merge(self, step):
-        base, ours, theirs = (
-            self.commits[c] for c in (step.work.base, step.onto, step.work.commit)
-        )
+        files, clashes = self._merged(step.work, step.onto)
+        if clashes:
+            return contract.MergeResult(commit=None, conflicts=clashes)
+        return contract.MergeResult(commit=self._commit(step.onto, files))
+
+    def _merged(self, work, onto):
+        base, ours, theirs = (self.commits[each] for each in (work.base, onto, work.commit))
         changed = {name for name in {*base, *theirs} if base.get(name) != theirs.get(name)}
         if clashes := [n for n in changed if ours.get(n) not in (base.get(n), theirs.get(n))]:
-            return contract.MergeResult(commit=None, conflicts=sorted(clashes))
+            return None, sorted(clashes)
         files = {name: text for name, text in ours.items() if name not in changed}
-        files |= {name: theirs[name] for name in changed if name in theirs}
-        return contract.MergeResult(commit=self._commit(step.onto, files))
+        return files | {name: theirs[name] for name in changed if name in theirs}, []

@@ -38,6 +38,7 @@ def draft(**changes):
         "criteria": [criterion | changes],
         "terms": [],
         "protected": [],
+        "may_change": [],
         "how_to_try": "python todo.py add milk\npython todo.py",
     }
 

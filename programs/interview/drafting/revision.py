@@ -5,9 +5,11 @@ from datetime import UTC, datetime
 from typing import Any, cast
 
 from ....kernel.prompts import render_prompt
-from ....kernel.runtimes.model import Answer, Model
+from ....kernel.runtimes.model import Model
 from ....kernel.seed.model import Seed
 from ....kernel.store.ids import new_id
+from ...survey import Survey
+from ...survey.asking import Informed, ask_about
 from .findings import SeedFinding, inspect, validated
 from .shapes import DraftCriterion, Term
 
@@ -17,7 +19,7 @@ MAX_REPAIRS = 2
 _RETIRED = "retired_criteria"
 
 
-class Revision(Answer):
+class Revision(Informed):
     """`revision.prompt.md` explains the keys."""
 
     goal: str | None
@@ -30,13 +32,13 @@ class Revision(Answer):
 
 
 async def propose(
-    model: Model, prompt: str, seed: Seed, files: Collection[str]
+    model: Model, prompt: str, seed: Seed, survey: Survey
 ) -> tuple[Seed | None, list[SeedFinding]]:
     """Ask for a revision, and for its repair for as long as that mends something."""
     child, findings, repair = None, list[SeedFinding](), ""
     for _ in range(1 + MAX_REPAIRS):
-        revision = await model.ask(prompt + repair, Revision)
-        before, (child, findings) = findings, await revise(seed, revision, files)
+        revision = await ask_about(survey, model, prompt + repair, Revision)
+        before, (child, findings) = findings, await revise(seed, revision, survey.files)
         if not findings or findings == before:
             break
         repair = "\n" + render_prompt(__file__, "repair", earlier=revision, findings=findings)

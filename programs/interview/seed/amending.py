@@ -43,11 +43,11 @@ async def amend(
     await _tell_of_amendments(context, seed)
     project = await find_project(given_path(context.cwd, project_dir or ""), context.home)
     survey = await survey_project(project, context.home, f"{seed.goal}\n{change}")
-    prompt = render_prompt(__file__, "amend", seed=seed, change=change, survey=survey)
+    prompt = render_prompt(__file__, "amend", seed=seed, change=change)
     id, parent = new_id("amend"), seed.metadata.seed_id
     async with consulting(context, id, given_flags(settings), "interview") as journal:
         child, findings = await propose(
-            metered_model(context, journal, "interview"), prompt, seed, survey.files
+            metered_model(context, journal, "interview"), prompt, seed, survey
         )
         if child is None or grade(findings) == "C":
             raise Refused(f"The amended Seed could not run:\n{listed_findings(findings)}")

@@ -8,21 +8,21 @@ from typing import Any, TypeVar
 
 from ....kernel.context import Context
 from ....kernel.prompts import render_prompt
-from ....kernel.runtimes.model import Answer
 from ....kernel.seed.files import save_seed
 from ....kernel.seed.model import Seed
 from ....kernel.seed.outline import outline
 from ....kernel.store.ids import new_id
 from ....kernel.text import counted
 from ...sessions.spending import metered_model
-from ...survey import Survey
+from ...survey import BRIEF, MEDIUM, Survey
+from ...survey.asking import Informed, ask_about
 from ..drafting.findings import SeedFinding, grade, inspect, validated
 from .state import Brief, Draft, DraftingJournal, SeedDrafted, SeedReviewed, SeedSaved
 
-A = TypeVar("A", bound=Answer)
+A = TypeVar("A", bound=Informed)
 
 
-class Review(Answer):
+class Review(Informed):
     faults: list[str]
 
 
@@ -86,7 +86,8 @@ class Author:
 
     async def _draft(self) -> None:
         drafting = self.journal.state
-        draft = await self._ask("draft", Draft, earlier=drafting.draft, findings=drafting.findings)
+        earlier, size = drafting.draft, BRIEF if drafting.draft else MEDIUM
+        draft = await self._ask("draft", Draft, size, earlier=earlier, findings=drafting.findings)
         # A draft that comes back unchanged keeps its findings, including the reviewer's.
         findings = drafting.findings
         if draft != drafting.draft:
@@ -98,7 +99,7 @@ class Author:
         """Asks the model for faults that no rule can find. Only once: it would always find more."""
         if self.journal.state.findings or self.journal.state.reviewed:
             return
-        review = await self._ask("review", Review, seed=outline(self._seed()))
+        review = await self._ask("review", Review, BRIEF, seed=outline(self._seed()))
         findings = tuple(SeedFinding(problem=fault, blocks=False) for fault in review.faults)
         await self.journal.record(SeedReviewed(findings=findings))
         self._tell_grade("Seed reviewed")
@@ -113,9 +114,11 @@ class Author:
     def _tell_grade(self, step: str) -> None:
         findings = self.journal.state.findings
         found = f", {counted(len(findings), 'finding')}" if findings else ""
-        self.context.user.tell(f"{step}: grade {grade(findings)}{found}")
+        is_forced = self.journal.state.brief.unresolved is not None
+        result = "forced" if is_forced else f"grade {grade(findings)}"
+        self.context.user.tell(f"{step}: {result}{found}")
 
-    async def _ask(self, prompt_name: str, shape: type[A], **values: object) -> A:
-        values |= {"brief": self.journal.state.brief, "survey": self.survey}
-        prompt = render_prompt(__file__, prompt_name, **values)
-        return await metered_model(self.context, self.journal, "interview").ask(prompt, shape)
+    async def _ask(self, prompt_name: str, shape: type[A], size: int, **values: object) -> A:
+        question = render_prompt(__file__, prompt_name, brief=self.journal.state.brief, **values)
+        model = metered_model(self.context, self.journal, "interview")
+        return await ask_about(self.survey, model, question, shape, size)

@@ -93,7 +93,9 @@ async def _write(
     if journal.state.seed_path is None or drafting.findings:
         brief = drafting.brief
         project = await find_project(brief.project_dir, context.home) if brief.project_dir else None
-        survey = await survey_project(project, context.home, f"{brief.goal}\n{brief.brief}")
+        # If the goal is in another language than the code, what was settled has the code's names.
+        words = "\n".join([brief.goal, brief.brief, *(each.answer for each in brief.ledger)])
+        survey = await survey_project(project, context.home, words)
         await Author(context, journal, survey).write_seed(max_repairs)
     drafting = journal.state
     report = report_drafting(drafting)

@@ -1,12 +1,11 @@
 """The writing of one Seed, as the fold of its events. The events are a stored format."""
 
 from pathlib import Path
-from typing import Any, get_args
+from typing import get_args
 
-from pydantic import ConfigDict, Field
+from pydantic import Field
 
 from ....kernel.frozen import Frozen
-from ....kernel.runtimes.model import Answer
 from ....kernel.store.aggregates import Event, Journal
 from ...sessions.state import (
     FlagsChanged,
@@ -16,6 +15,7 @@ from ...sessions.state import (
     SessionStarted,
     fold_common,
 )
+from ...survey.asking import Informed
 from ..drafting.findings import SeedFinding
 from ..drafting.shapes import DraftCriterion, Term
 
@@ -40,14 +40,7 @@ class Brief(Frozen):
     """The open questions, where the gate was forced."""
 
 
-def _require_every_key(schema: dict[str, Any]) -> None:
-    schema["required"] = list(schema["properties"])
-
-
-class Draft(Answer):
-    # A model must give every key. A stored draft may lack `may_change`.
-    model_config = ConfigDict(json_schema_extra=_require_every_key)
-
+class Draft(Informed):
     constraints: list[str]
     criteria: list[DraftCriterion]
     terms: list[Term]

@@ -8,9 +8,10 @@ from ....kernel.tree.nodes import Node, Resumable
 from ....kernel.tree.run import Run
 from ..stagnation import PERSONAS, detect
 from ..steps.contract import AttemptStep, DefineStep, DiscoverStep
-from .briefing import commit_message, hidden_file, protection_of, situation_of
+from .briefing import commit_message, gates_of, hidden_file, protection_of, situation_of
 from .decision import Decision, Record
 from .evidence import verdict_or_step
+from .retries import last_work, recheck, work_to_build_on
 from .routing import access_of, choose_tier, complexity_of, model_of
 from .schedule import Assignment
 
@@ -21,6 +22,8 @@ def begin_work(run: Run, assignment: Assignment) -> Decision:
     nodes = run.nodes(assignment.criteria)
     if nodes[0].stage == "split":
         return _rejoin(run, nodes[0])
+    if decision := recheck(run, nodes):
+        return decision
     if stagnated := [event for node in nodes if (event := _stagnation(run, node))]:
         return Record([*stagnated])
     return _study(run, nodes) or _attempt(run, nodes, alone=assignment.alone)
@@ -58,21 +61,37 @@ def _stagnation(run: Run, node: Node) -> CriterionStagnated | None:
 def _study(run: Run, nodes: Sequence[Node]) -> DiscoverStep | DefineStep | None:
     settings, ids = run.options.settings, tuple(node.id for node in nodes)
     is_hard = complexity_of(run, nodes) >= settings.frontier_complexity
-    has_failed = any(node.failures for node in nodes)
-    if not run.options.has_planner or not (is_hard or has_failed) or _is_studied(nodes):
+    if not run.options.has_planner or _is_studied(nodes):
         return None
-    situation = situation_of(run, nodes)
+    if not (is_hard or _is_stuck(run, nodes)):
+        return None
+    situation, failed_work = situation_of(run, nodes), last_work(nodes)
     if nodes[0].current_phase("discover") is not None:
         may_split = len(nodes) == 1 and _may_split(run, nodes[0])
-        return DefineStep(criteria=ids, commit=run.head, situation=situation, may_split=may_split)
+        return DefineStep(
+            criteria=ids,
+            commit=run.head,
+            situation=situation,
+            failed_work=failed_work,
+            may_split=may_split,
+            hidden=hidden_file(run),
+        )
     return DiscoverStep(
         criteria=ids,
         commit=run.head,
         situation=situation,
+        failed_work=failed_work,
         model=model_of(choose_tier(run, nodes, settings), settings),
         hidden=hidden_file(run),
         log_name=f"discover-{list(run.tree.nodes).index(ids[0]) + 1}",
     )
+
+
+def _is_stuck(run: Run, nodes: Sequence[Node]) -> bool:
+    """A study costs a session, which a first retry on top of finished work seldom needs."""
+    failures, work = max(node.failures for node in nodes), work_to_build_on(nodes)
+    is_last_chance = failures >= run.options.retries
+    return failures > 1 or (failures == 1 and (is_last_chance or not work or bool(work.fault)))
 
 
 def _is_studied(nodes: Sequence[Node]) -> bool:
@@ -96,7 +115,6 @@ def _attempt(run: Run, nodes: Sequence[Node], *, alone: bool) -> AttemptStep:
     settings, situation = run.options.settings, situation_of(run, nodes)
     tier = choose_tier(run, nodes, settings)
     model = model_of(tier, settings)
-    earlier = next((node.work for node in nodes if node.work), None)
     return AttemptStep(
         criteria=tuple(node.id for node in nodes),
         number=run.attempts + 1,
@@ -106,7 +124,8 @@ def _attempt(run: Run, nodes: Sequence[Node], *, alone: bool) -> AttemptStep:
         definition=nodes[0].current_phase("define"),
         is_studied=_is_studied(nodes),
         personas=tuple(sorted({node.persona for node in nodes if node.persona})),
-        failed_work=earlier if situation.setbacks else None,
+        earlier_work=work_to_build_on(nodes),
+        gates=gates_of(run),
         protection=protection_of(run, nodes),
         may_change=run.seed.changeable,
         may_dispute=any(n.source == "model" and n.failures and not n.is_reviewed for n in nodes),
@@ -123,6 +142,6 @@ def _attempt(run: Run, nodes: Sequence[Node], *, alone: bool) -> AttemptStep:
 def _worth_resuming(nodes: Sequence[Node], model: str | None) -> Resumable | None:
     """A first retry gains from what the agent has read. A later one gains more by a fresh start."""
     earlier, ids = nodes[0].resumable, tuple(node.id for node in nodes)
-    is_first_retry = all(node.failures == 1 and not node.persona for node in nodes)
+    is_first_retry = max(node.failures for node in nodes) == 1 and not nodes[0].persona
     is_same = earlier and (earlier.criteria, earlier.model) == (ids, model)
     return earlier if is_first_retry and is_same else None

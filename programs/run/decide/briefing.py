@@ -41,7 +41,8 @@ def situation_of(run: Run, nodes: Sequence[Node]) -> Situation:
         for field in run.seed.ontology_schema.fields
         if any(node.placement.terms is None or field.name in node.placement.terms for node in nodes)
     )
-    failed = [node.verdict for node in nodes if node.verdict and node.verdict.status == "failed"]
+    verdicts = (node.verdict for node in nodes if node.verdict and not _was_spared(node))
+    failed = [verdict for verdict in verdicts if verdict.status == "failed"]
     design = first.phases.get("design")
     return Situation(
         goal=run.seed.goal,
@@ -50,11 +51,23 @@ def situation_of(run: Run, nodes: Sequence[Node]) -> Situation:
         context=run.seed.brownfield_context,
         criteria=tuple(_demand(run, node) for node in nodes),
         has_others=len(nodes) < len(run.seed.acceptance_criteria) or bool(first.parent),
+        invariants=tuple(
+            each.description
+            for each in run.seed.acceptance_criteria
+            if each.invariant and all(node.id != each.id for node in nodes)
+        ),
+        blocked=first.work.blocked if first.work else "",
         setbacks=tuple(dict.fromkeys((verdict.feedback, verdict.output) for verdict in failed)),
         put_back=first.work.put_back if first.work else (),
         earlier_design=design.result if design else "",
         discovery=first.current_phase("discover") or "",
     )
+
+
+def gates_of(run: Run) -> tuple[str, ...]:
+    guards = (n for n in run.tree.nodes.values() if n.source == "project" and not n.is_unusable)
+    commands = (node.check.command for node in guards if node.check and node.check.command)
+    return (*commands, *run.mechanical.repeated)
 
 
 def commit_message(nodes: Sequence[Node]) -> str:
@@ -69,7 +82,15 @@ def _demand(run: Run, node: Node) -> Demand:
         files=node.criterion.expected_artifacts,
         interface=node.interface,
         whole=f"{parent.criterion.description} {parent.interface}".strip() if parent else "",
+        has_held=_was_spared(node),
     )
+
+
+def _was_spared(node: Node) -> bool:
+    """Its latest work did not land, and yet has no verdict."""
+    if node.work is None or node.work.is_unfinished:
+        return False
+    return node.verdict.commit != node.work.commit if node.verdict else not node.replaced_check
 
 
 def _top(run: Run, node: Node) -> Node:

@@ -4,6 +4,7 @@ from ....kernel.evaluation.verdicts import Findings, Rules, Scrutiny, Verdict, d
 from ....kernel.tree.nodes import Node
 from ....kernel.tree.run import Run
 from ..steps.contract import CheckStep, JudgeStep
+from .briefing import hidden_file
 from .secrecy import told_of, values_in_history
 
 
@@ -43,9 +44,21 @@ def verdict_or_step(
         return decide(findings, node.judged.judgement, node.judged.failure)
     if run.options.has_judge and findings.calls_for_judge(scrutiny):
         findings = findings.but(guards=_guards_on(run, commit))
-        return JudgeStep(criteria=(node.id,), findings=findings, lateral=node.persona is not None)
+        step = JudgeStep(criteria=(node.id,), findings=findings, lateral=node.persona is not None)
+        if seems_met(node) and not node.attempts:
+            words = f"{node.criterion.description}\n{run.seed.goal}"
+            return step.but(as_it_stands=words, hidden=hidden_file(run))
+        return step
     awaits_judge = run.options.has_judge and scrutiny == "as_needed"
     return decide(findings, None).but(awaits_judge=awaits_judge)
+
+
+def seems_met(node: Node) -> bool:
+    """Before any work, and with nothing from an earlier run to go by."""
+    baseline = node.baseline
+    if baseline is None or baseline.proof or baseline.approval or node.is_guard:
+        return False
+    return node.seems_met or baseline.outcome == "held"
 
 
 def _guards_on(run: Run, commit: str) -> list[str]:

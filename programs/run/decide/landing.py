@@ -77,12 +77,15 @@ def _failure(
     run: Run, nodes: Sequence[Node], work: Work, failed: dict[str, Verdict]
 ) -> AttemptFailed:
     out_of_retries = (node for node in run.nodes(failed) if node.failures >= run.options.retries)
+    # A group gets one retry as a whole. After that, those that fail go their own ways.
+    has_had_it = any(node.failures for node in nodes)
+    is_dead_end = any(verdict.is_dead_end for verdict in failed.values())
     return AttemptFailed(
         attempt=work.attempt,
         verdicts=failed,
         spared=tuple(node.id for node in nodes if node.id not in failed),
         given_up=tuple(node.id for node in out_of_retries),
-        ungrouped=tuple(node.id for node in nodes),
+        ungrouped=tuple(failed) if has_had_it or is_dead_end else (),
     )
 
 

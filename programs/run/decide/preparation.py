@@ -7,8 +7,10 @@ from ....kernel.tree.events import CriterionBaselined, CriterionEvaluated
 from ....kernel.tree.nodes import Node
 from ....kernel.tree.run import Run
 from ..steps.contract import BaselineStep, PlanStep, ReviewCheckStep, Step, WriteChecksStep
+from .briefing import hidden_file
 from .decision import Decision, Record
-from .evidence import verdict_or_step
+from .evidence import seems_met, verdict_or_step
+from .invariants import stop_for_broken_invariant
 
 CHECKS_WRITTEN_AT_ONCE = 8
 
@@ -27,6 +29,8 @@ def prepare(run: Run, active: Collection[Step]) -> Decision | None:
     if unseen := [node for node in nodes if node.baseline is None]:
         node = next((node for node in unseen if node.id not in taken), None)
         return node and BaselineStep(criteria=(node.id,), subject=node)
+    if stop := stop_for_broken_invariant(run):
+        return stop
     if doubted := next((n for n in nodes if n.id not in taken and _is_doubted(n)), None):
         return ReviewCheckStep(criteria=(doubted.id,), seed=run.seed, node=doubted)
     if in_prose := [node for node in nodes if node.needs_check]:
@@ -70,16 +74,18 @@ def _is_doubted(node: Node) -> bool:
 def _write_checks(run: Run, nodes: list[Node]) -> WriteChecksStep:
     ids = tuple(node.id for node in nodes)
     others = tuple(node for node in run.tree.nodes.values() if node.id not in ids)
-    return WriteChecksStep(criteria=ids, seed=run.seed, nodes=tuple(nodes), others=others)
+    return WriteChecksStep(
+        criteria=ids, seed=run.seed, nodes=tuple(nodes), others=others, hidden=hidden_file(run)
+    )
 
 
 def _before_first_attempt(run: Run) -> Iterator[Decision]:
-    """What passed in the run that this one builds on is evaluated again. The rest is planned."""
+    """What may be met already is evaluated, and needs no agent if it is. The rest is planned."""
     if run.planned or run.attempts:
         return
     open_nodes = [node for node in run.tree.nodes.values() if node.stage == "open"]
     is_settled = True
-    for node in (each for each in open_nodes if each.criterion.description in run.inherited):
+    for node in (each for each in open_nodes if _may_be_met(run, each)):
         found = verdict_or_step(run, node, run.head, "as_needed")
         if not isinstance(found, Verdict):
             is_settled = False
@@ -87,6 +93,15 @@ def _before_first_attempt(run: Run) -> Iterator[Decision]:
         elif found.status == "passed":
             is_settled = False
             yield Record([CriterionEvaluated(verdicts={node.id: found})])
-    if is_settled and run.options.has_planner and len(open_nodes) > 1:
+    # Criteria with the same check share an attempt in any case.
+    pieces = dict.fromkeys(node.check or node.id for node in open_nodes if not node.is_guard)
+    if is_settled and run.options.has_planner and len(pieces) > 1:
         ids = tuple(node.id for node in open_nodes)
-        yield PlanStep(criteria=ids, seed=run.seed, nodes=tuple(open_nodes))
+        yield PlanStep(
+            criteria=ids, seed=run.seed, nodes=tuple(open_nodes), hidden=hidden_file(run)
+        )
+
+
+def _may_be_met(run: Run, node: Node) -> bool:
+    is_inherited = node.criterion.description in run.inherited
+    return is_inherited or (run.options.has_judge and seems_met(node))

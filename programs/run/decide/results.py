@@ -52,10 +52,12 @@ def at_end(run: Run, step: contract.Step, result: contract.StepResult) -> Record
         case contract.DefineResult() if isinstance(step, contract.DefineStep):
             split = _split(run, ids[0], result.parts) if step.may_split else []
             return Record([_phase(ids, "define", result.problem), *split])
+        case contract.AttemptResult() if result.work.blocked:
+            return _after_blocking(ids, result)
         case contract.AttemptResult():
             return Record([events.AttemptFinished(criteria=ids, **dict(result))])
         case contract.Outage():
-            abandoned = events.AttemptAbandoned(criteria=ids, usage=result.usage)
+            abandoned = events.AttemptAbandoned(criteria=ids, usage=result.usage, work=result.work)
             return Record([abandoned], pause=result.reason)
         case Checked() if isinstance(step, contract.CheckStep):
             return Record([events.CheckFinished(criteria=(step.subject.id,), checked=result)])
@@ -73,7 +75,13 @@ def resumption(run: Run, options: Options) -> events.RunResumed:
     given_up = (node for node in nodes if node.stage == "given_up" and node.decides_the_run)
     retried = tuple(node.id for node in given_up) if run.status == "failed" else ()
     reevaluated = tuple(node.id for node in nodes if node.verdict and node.stage == "landed")
-    return events.RunResumed(options=options, retried=retried, reevaluated=reevaluated)
+    unfinished = (node.id for node in nodes if node.stage in ("open", "working"))
+    return events.RunResumed(
+        options=options,
+        retried=retried,
+        reevaluated=reevaluated,
+        rechecked=(*unfinished, *retried),
+    )
 
 
 def ending(run: Run) -> events.RunCompleted | events.RunFailed:
@@ -110,7 +118,8 @@ def _after_baseline(run: Run, node: Node, result: contract.BaselineResult) -> Re
     denial = (node.id, settings.allow_read or "", settings.allow_write or "")
     # If it is known, the user was told under these settings, and has resumed all the same.
     if not (result.denial or result.cannot_start) or denial in run.denials:
-        return Record([baselined(run, node, result.baseline, result.written)])
+        event = baselined(run, node, result.baseline, result.written)
+        return Record([event.but(early_failure=result.early_failure)])
     command = one_line((node.check and node.check.command) or "", 80)
     reason = f"fails with: {result.denial}. {DENIAL_ADVICE}. If it fails outside the sandbox too"
     if not result.denial:
@@ -132,6 +141,12 @@ def _after_writing(run: Run, node: Node, result: contract.WriteChecksResult) -> 
         note = f"A written check {one_line(problem, 300)}"
         found = WrittenCheck(check=None, source="model", note=note)
     return baselined(run, node, Baseline(outcome="failed" if found.check else "no_check"), found)
+
+
+def _after_blocking(ids: tuple[str, ...], result: contract.AttemptResult) -> Record:
+    blocked = events.AttemptBlocked(criteria=ids, work=result.work, usage=result.usage)
+    reason = one_line(result.work.blocked, 1000)
+    return Record([blocked], pause=f"The agent is blocked on criterion {listed(ids)}: {reason}")
 
 
 def _after_discovery(ids: tuple[str, ...], result: contract.DiscoverResult) -> Record:

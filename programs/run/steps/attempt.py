@@ -6,17 +6,19 @@ from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
 
-from ....kernel.prompts import render_prompt
 from ....kernel.redaction import redact_text
-from ....kernel.runtimes.contract import Access, AgentSession, Task, Turn
+from ....kernel.runtimes.contract import AgentSession, Task, Turn
+from ....kernel.runtimes.headless import with_variables
 from ....kernel.text import listed, one_line
 from ....kernel.tree.nodes import PhaseName, Resumable, Work
 from ....kernel.workspace.applying import Edit
 from ....kernel.workspace.checkouts import Checkout
 from ....kernel.workspace.git import GitError
 from ....kernel.workspace.lent_edits import edited_lent_files, keep_lent_versions
+from ....kernel.workspace.merging import merge
 from ....kernel.workspace.undelivered import Undelivered, find_undelivered, mark_moved_with_folders
-from ..stagnation import advice_of
+from .blocked import reason_in, way_out
+from .brief import folder_with_instructions, write_brief
 from .contract import KEPT_CHARACTERS, AttemptResult, AttemptStep, Outage
 from .worker import Worker
 
@@ -29,21 +31,23 @@ async def attempt(step: AttemptStep, worker: Worker) -> AttemptResult | Outage:
     agent, message = worker.agent, redact_text(step.message)
     protected = await worker.protected_paths(step.protection)
     access = agent.permitted(step.access)
-    brief = write_brief(step, protected, access, in_place=worker.copies is None)
+    start = await _starting_point(step, worker)
+    in_place, builds = worker.copies is None, start != step.commit
+    brief = write_brief(step, protected, access, in_place=in_place, builds=builds)
     preferred = step.resume.folder if step.resume else None
-    async with worker.agent_folders.borrow(step.commit, preferred) as checkout:
-        task = agent.task(brief, checkout, step.criteria, f"attempt-{step.number}")
+    async with folder_with_instructions(worker, start, preferred) as (checkout, instructions):
         task = replace(
-            task,
+            agent.task(instructions + brief, checkout, step.criteria, f"attempt-{step.number}"),
             access=access,
             model=step.model,
             on_activity=partial(worker.onlooker.activity, step.criteria),
         )
         begun = time.time_ns()
-        async with worker.hiding(checkout, step.hidden):
-            turn, resumable = await _continue_or_begin(step, task, worker)
-        if outage := agent.outage(turn):
-            return Outage(reason=outage, usage=turn.usage)
+        with way_out(checkout.folder) as file:
+            task = with_variables(task, OUROBOROS_BLOCKED_FILE=str(file))
+            async with worker.hiding(checkout, step.hidden):
+                turn, resumable = await _continue_or_begin(step, task, worker)
+            blocked = reason_in(file)
         work = Work(
             attempt=step.number,
             base=step.commit,
@@ -51,12 +55,17 @@ async def attempt(step: AttemptStep, worker: Worker) -> AttemptResult | Outage:
             fault=one_line(turn.fault.message, 400) if turn.fault else "",
             denial=task.pulse.denial,
             dispute=dispute_in(turn.text) if step.may_dispute else "",
+            blocked=blocked,
             agent_session=turn.session_id,
         )
         try:
             work = await _capture(step, worker, checkout, work, protected, begun)
         except (GitError, OSError) as error:
             work = work.but(fault=one_line(f"its files could not be read: {error}", 400))
+    if outage := agent.outage(turn):
+        has_news = work.commit != work.base and await worker.trees.changed(start, work.commit)
+        kept = work.but(fault="", is_interrupted=True) if has_news else None
+        return Outage(reason=outage, usage=turn.usage, work=kept)
     if turn.refused_files:
         refused = listed(map(one_line, turn.refused_files))
         worker.onlooker.warn(f"{agent.name} refused its own edits of {refused}.")
@@ -67,22 +76,15 @@ async def attempt(step: AttemptStep, worker: Worker) -> AttemptResult | Outage:
     return AttemptResult(work=work, usage=turn.usage, phases=phases, resumable=resumable)
 
 
-def write_brief(
-    step: AttemptStep, protected: Sequence[str], access: Access, *, in_place: bool
-) -> str:
-    return render_prompt(
-        __file__,
-        "brief",
-        situation=render_prompt(__file__, "situation", **dict(step.situation)),
-        definition=step.definition,
-        advice=[advice_of(persona) for persona in step.personas],
-        earlier=None if in_place else step.failed_work,
-        protected=[path for path in protected if path not in step.protection.unmentioned],
-        may_change=step.may_change,
-        may_dispute=step.may_dispute,
-        access=access,
-        in_place=in_place,
-    )
+async def _starting_point(step: AttemptStep, worker: Worker) -> str:
+    """All that has landed, with the last attempt's work on top if that fits."""
+    earlier, repository = step.earlier_work, worker.trees.repository
+    if earlier is None or earlier.base == step.commit:
+        return earlier.commit if earlier else step.commit
+    merged = await merge(repository, base=earlier.base, ours=step.commit, theirs=earlier.commit)
+    if merged.tree is None:
+        return step.commit
+    return await repository.commit(merged.tree, step.commit, redact_text(step.message))
 
 
 def reported_phases(closing_words: str, work: Work, *, with_study: bool) -> dict[PhaseName, str]:

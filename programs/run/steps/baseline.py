@@ -1,5 +1,6 @@
 """Finds out how a criterion stands before any work."""
 
+from ....kernel.evaluation.comparison import early_failure
 from ....kernel.evaluation.evidence import find_baseline, why_it_cannot_start
 from ....kernel.evaluation.memory import Memory
 from ....kernel.evaluation.verdicts import Baseline, Subject
@@ -25,6 +26,9 @@ async def baseline(
         if found.outcome == "failed" or found.proof:
             return BaselineResult(baseline=found, written=written)
     found = await baseline_of(subject)
+    if subject.check and subject.source != "project" and found.outcome != "held":
+        failure = await worker.checker.baseline(subject.check, worker.base)
+        return BaselineResult(baseline=found, early_failure=early_failure(subject, failure))
     if subject.source != "project" or subject.is_detected or found.outcome == "held":
         return BaselineResult(baseline=found)
     # A command of the project's that fails only because of the copy would guard nothing.

@@ -7,6 +7,7 @@ from pydantic import Field
 from ....kernel.evaluation.verdicts import (
     Baseline,
     Checked,
+    EarlyFailure,
     Findings,
     Judged,
     Rules,
@@ -33,6 +34,8 @@ class Demand(Frozen):
     interface: str
     whole: str
     """The criterion that it was split from, if any."""
+    has_held: bool = False
+    """The last attempt did not fail on it, but on a criterion that shared that attempt."""
 
 
 class Situation(Frozen):
@@ -44,6 +47,9 @@ class Situation(Frozen):
     context: Brownfield
     criteria: tuple[Demand, ...]
     has_others: bool
+    invariants: tuple[str, ...] = ()
+    blocked: str = ""
+    """Why the last attempt said that it could not go on."""
     setbacks: tuple[tuple[str, str], ...]
     """The feedback and the output of each failure in the last attempt."""
     put_back: tuple[str, ...]
@@ -79,6 +85,7 @@ class BaselineResult(Frozen):
     baseline: Baseline
     written: WrittenCheck | None = None
     """An earlier run's check, which the baseline is of."""
+    early_failure: EarlyFailure | None = None
     denial: str = ""
     """The line of a project command's output that tells of a denied access."""
     cannot_start: str = ""
@@ -90,6 +97,7 @@ class WriteChecksStep(_Step):
     seed: Seed
     nodes: tuple[Node, ...]
     others: tuple[Node, ...]
+    hidden: str | None
 
 
 class WriteChecksResult(Frozen):
@@ -115,6 +123,7 @@ class PlanStep(_Step):
     kind: Literal["plan"] = "plan"
     seed: Seed
     nodes: tuple[Node, ...]
+    hidden: str | None
 
 
 class PlanResult(Frozen):
@@ -126,6 +135,7 @@ class DiscoverStep(_Step):
     kind: Literal["discover"] = "discover"
     commit: str
     situation: Situation
+    failed_work: Work | None
     model: str | None
     log_name: str
     hidden: str | None
@@ -144,7 +154,9 @@ class DefineStep(_Step):
     kind: Literal["define"] = "define"
     commit: str
     situation: Situation
+    failed_work: Work | None
     may_split: bool
+    hidden: str | None
 
 
 class Part(Frozen):
@@ -162,14 +174,17 @@ class AttemptStep(_Step):
     kind: Literal["attempt"] = "attempt"
     number: int
     commit: str
-    """What the agent starts from."""
+    """All that has landed."""
     alone: bool
     situation: Situation
     definition: str | None
     """The problem, if a study has defined it."""
     is_studied: bool
     personas: tuple[Persona, ...]
-    failed_work: Work | None
+    earlier_work: Work | None
+    """The agent starts with this applied, if it still fits."""
+    gates: tuple[str, ...]
+    """The project's own commands, which the work will be held to."""
     protection: Protection
     may_change: tuple[str, ...]
     may_dispute: bool
@@ -196,6 +211,7 @@ class Outage(Frozen):
 
     reason: str
     usage: Usage
+    work: Work | None = None
 
 
 class CheckStep(_Step):
@@ -216,6 +232,9 @@ class JudgeStep(_Step):
     findings: Findings
     lateral: bool
     """The work came of a lateral persona's advice."""
+    as_it_stands: str = ""
+    """If no agent has worked on the criterion: the words by which to find the code to judge."""
+    hidden: str | None = None
 
 
 class MergeStep(_Step):

@@ -2,7 +2,6 @@
 
 from dataclasses import dataclass
 
-from ....kernel.evaluation.evidence import ask_judges
 from ....kernel.evaluation.judges import Judges
 from ....kernel.evaluation.memory import Memory
 from ....kernel.runtimes.budget import Meter
@@ -10,6 +9,7 @@ from ....kernel.runtimes.model import Model
 from . import contract
 from .attempt import attempt
 from .baseline import baseline
+from .judge import judge
 from .merge import merge_work
 from .plan import plan
 from .review_check import review_check
@@ -61,8 +61,6 @@ async def perform(step: contract.Step, worker: Worker, advisers: Advisers) -> co
             return await define(step, worker, advisers.metered_planner(step.criteria))
         case contract.JudgeStep():
             assert advisers.judges
-            return await ask_judges(
-                advisers.judges, step.findings, worker.base, worker.trees, lateral=step.lateral
-            )
+            return await judge(step, worker, advisers.judges)
         case _:
             return await perform_on_worker(step, worker)

@@ -7,6 +7,8 @@ from pydantic import Field
 from ....kernel.prompts import render_prompt
 from ....kernel.runtimes.model import Answer, Model, NoUsableAnswer
 from ....kernel.tree.nodes import Placement, WorkKind
+from ...survey import BRIEF
+from ...survey.asking import Informed, ask_about
 from ..complexity import complexity
 from .contract import PlanResult, PlanStep
 from .worker import Worker
@@ -22,16 +24,21 @@ class PlannedSession(Answer):
     depth: int = Field(ge=0)
 
 
-class Plan(Answer):
+class Plan(Informed):
     steps: list[PlannedSession]
 
 
 async def plan(step: PlanStep, worker: Worker, model: Model) -> PlanResult:
     descriptions = [node.criterion.description for node in step.nodes]
-    survey = await worker.survey(worker.base, step.seed.goal, descriptions)
-    prompt = render_prompt(__file__, "plan", seed=step.seed, nodes=step.nodes, survey=survey)
+    others = (each for each in step.seed.acceptance_criteria if each.id not in step.criteria)
+    invariants = [each for each in others if each.invariant]
+    prompt = render_prompt(
+        __file__, "plan", seed=step.seed, nodes=step.nodes, invariants=invariants
+    )
+    words = [step.seed.goal, *descriptions]
     try:
-        answer = await model.ask(prompt, Plan)
+        async with worker.surveying(worker.base, words, step.hidden) as survey:
+            answer = await ask_about(survey, model, prompt, Plan, BRIEF)
     except NoUsableAnswer as error:
         worker.onlooker.warn(f"there is no plan, so `depends_on` alone orders. {error.message}")
         return PlanResult(placements={})

@@ -16,7 +16,7 @@ async def review_check(step: ReviewCheckStep, worker: Worker, model: Model) -> R
     node = step.node
     assert node.work
     try:
-        work = await gather(worker.trees, worker.base, node.work.commit, ())
+        work = await gather(worker.trees, worker.base, node.work.commit, (), size=model.part_size)
         prompt = render_prompt(
             __file__, "review_check", seed=step.seed, node=node, work=work.parts[0]
         )

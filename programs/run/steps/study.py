@@ -4,10 +4,16 @@ from dataclasses import replace
 from functools import partial
 
 from ....kernel.prompts import render_prompt
+from ....kernel.redaction.files import redacted_patch, split_patches
 from ....kernel.runtimes.model import Answer, Model, NoUsableAnswer
-from ...survey import Survey
+from ...survey import BRIEF, FULL
+from ...survey.asking import Informed, ask_about
+from .brief import folder_with_instructions
 from .contract import DefineResult, DefineStep, DiscoverResult, DiscoverStep, Part
 from .worker import Worker
+
+DIFF_CHARACTERS = 24_000
+MOST_FILES_SHOWN = 30
 
 
 class Child(Answer):
@@ -15,7 +21,7 @@ class Child(Answer):
     depends_on: list[int]
 
 
-class Definition(Answer):
+class Definition(Informed):
     problem: str
     children: list[Child]
 
@@ -23,14 +29,15 @@ class Definition(Answer):
 async def discover(step: DiscoverStep, worker: Worker) -> DiscoverResult:
     agent = worker.agent
     if not agent.can_read_only:
-        read = ", ".join((await _survey(step, worker)).excerpts)
+        async with worker.surveying(step.commit, _words(step), step.hidden) as survey:
+            read = ", ".join(dict.fromkeys(passage.path for passage in survey.passages()))
         return DiscoverResult(
             text=f"Files read: {read}" if read else "The project has no source yet."
         )
-    prompt = render_prompt(__file__, "discover", situation=_situation(step))
-    async with worker.agent_folders.borrow(step.commit) as checkout:
+    prompt = render_prompt(__file__, "discover", situation=await _situation(step, worker))
+    async with folder_with_instructions(worker, step.commit) as (checkout, instructions):
         task = replace(
-            agent.task(prompt, checkout, step.criteria, step.log_name),
+            agent.task(instructions + prompt, checkout, step.criteria, step.log_name),
             access="read",
             model=step.model,
             on_activity=partial(worker.onlooker.activity, step.criteria),
@@ -42,23 +49,34 @@ async def discover(step: DiscoverStep, worker: Worker) -> DiscoverResult:
 
 
 async def define(step: DefineStep, worker: Worker, model: Model) -> DefineResult:
+    situation = await _situation(step, worker)
+    prompt = render_prompt(__file__, "define", situation=situation, may_split=step.may_split)
     # An agent that can be held to reading has looked at the project already.
-    survey = None if worker.agent.can_read_only else await _survey(step, worker)
-    prompt = render_prompt(
-        __file__, "define", situation=_situation(step), survey=survey, may_split=step.may_split
-    )
+    size = BRIEF if worker.agent.can_read_only else FULL
     try:
-        definition = await model.ask(prompt, Definition)
+        async with worker.surveying(step.commit, _words(step), step.hidden) as survey:
+            definition = await ask_about(survey, model, prompt, Definition, size)
     except NoUsableAnswer:
         return DefineResult(problem="")
     parts = (Part.model_validate(dict(child)) for child in definition.children)
     return DefineResult(problem=definition.problem, parts=tuple(parts))
 
 
-def _situation(step: DiscoverStep | DefineStep) -> str:
-    return render_prompt(__file__, "situation", **dict(step.situation))
+async def _situation(step: DiscoverStep | DefineStep, worker: Worker) -> str:
+    situation = render_prompt(__file__, "situation", **dict(step.situation))
+    if (work := step.failed_work) is None:
+        return situation
+    diff = await worker.trees.repository.diff(
+        work.base, work.commit, context=5, limit=10**7, prefix=worker.trees.project.prefix
+    )
+    # Each file has a part of the room, so that a lock file cannot crowd out the code.
+    patches = [redacted_patch(each) for each in split_patches(diff or "")[:MOST_FILES_SHOWN]]
+    room = DIFF_CHARACTERS // max(len(patches), 1)
+    shown = [patch[:room] + "\n[cut]\n" * (len(patch) > room) for patch in patches]
+    return situation + "\n" + render_prompt(__file__, "failed_diff", diff="".join(shown))
 
 
-async def _survey(step: DiscoverStep | DefineStep, worker: Worker) -> Survey:
-    descriptions = [each.description for each in step.situation.criteria]
-    return await worker.survey(step.commit, step.situation.goal, descriptions)
+def _words(step: DiscoverStep | DefineStep) -> list[str]:
+    situation = step.situation
+    failures = (feedback for feedback, _ in situation.setbacks)
+    return [situation.goal, *(each.description for each in situation.criteria), *failures]

@@ -1,5 +1,6 @@
 """What steps are done with, on whichever machine does them."""
 
+import asyncio
 from collections.abc import AsyncGenerator, Collection, Sequence
 from contextlib import asynccontextmanager
 from dataclasses import dataclass
@@ -11,7 +12,7 @@ from ....kernel.evaluation.trees import Trees
 from ....kernel.seed.patterns import is_covered
 from ....kernel.workspace.checkouts import Checkout, Checkouts
 from ....kernel.workspace.copies import Copies
-from ...survey import Survey, survey_folder
+from ...survey import Survey
 from ..agent import Agent
 from .contract import Protection
 
@@ -74,7 +75,11 @@ class Worker:
             return commit
         return await self.copies.with_fresh_locks(commit, parent, message, protected)
 
-    async def survey(self, commit: str, goal: str, descriptions: Sequence[str]) -> Survey:
-        files = await self.trees.files(commit)
+    @asynccontextmanager
+    async def surveying(
+        self, commit: str, words: Sequence[str], hidden: str | None
+    ) -> AsyncGenerator[Survey]:
+        """The folder stays borrowed, because the model may ask for more of it."""
+        files = [path for path in await self.trees.files(commit) if path != hidden]
         async with self.checker.checkouts.borrow(commit) as checkout:
-            return survey_folder(checkout.folder, files, "\n".join([goal, *descriptions]))
+            yield await asyncio.to_thread(Survey, checkout.folder, files, "\n".join(words))

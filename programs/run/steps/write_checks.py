@@ -3,6 +3,8 @@
 import ast
 from collections.abc import Collection, Mapping
 
+from pydantic import Field
+
 from ....kernel.evaluation.checks import path_problem
 from ....kernel.evaluation.comparison import baseline_of
 from ....kernel.evaluation.drafted_checks import syntax_error, untold
@@ -11,6 +13,7 @@ from ....kernel.prompts import render_prompt
 from ....kernel.runtimes.model import Answer, Model, NoUsableAnswer
 from ....kernel.seed.model import Check, CheckFile
 from ....kernel.tree.nodes import RejectedCheck
+from ...survey.asking import EVERY_KEY_ASKED, Informed, ask_about
 from .contract import WriteChecksResult, WriteChecksStep
 from .worker import Worker
 
@@ -21,7 +24,10 @@ class DraftFile(Answer):
 
 
 class CheckDraft(Answer):
+    model_config = EVERY_KEY_ASKED
+
     criterion: str
+    is_met: bool = Field(default_factory=bool)
     interface: str
     command: str | None
     output_assertion: str | None
@@ -29,14 +35,14 @@ class CheckDraft(Answer):
 
     def written(self) -> WrittenCheck:
         if not self.command:
-            return WrittenCheck(check=None, source="model")
+            return WrittenCheck(check=None, source="model", seems_met=self.is_met)
         files = tuple(CheckFile(path=file.path, content=file.content) for file in self.files)
         assertion = (self.output_assertion or "").strip() or None
         check = Check(command=self.command, assertion=assertion, files=files)
         return WrittenCheck(check=check, source="model", interface=self.interface)
 
 
-class CheckDrafts(Answer):
+class CheckDrafts(Informed):
     checks: list[CheckDraft]
 
 
@@ -68,16 +74,12 @@ async def write_checks(step: WriteChecksStep, worker: Worker, model: Model) -> W
 
 async def _draft(step: WriteChecksStep, worker: Worker, model: Model) -> dict[str, CheckDraft]:
     descriptions = [node.criterion.description for node in step.nodes]
-    survey = await worker.survey(worker.base, step.seed.goal, descriptions)
     prompt = render_prompt(
-        __file__,
-        "write_checks",
-        seed=step.seed,
-        nodes=step.nodes,
-        others=step.others,
-        survey=survey,
+        __file__, "write_checks", seed=step.seed, nodes=step.nodes, others=step.others
     )
-    drafts = (await model.ask(prompt, CheckDrafts)).checks
+    words = [step.seed.goal, *descriptions]
+    async with worker.surveying(worker.base, words, step.hidden) as survey:
+        drafts = (await ask_about(survey, model, prompt, CheckDrafts)).checks
     return {draft.criterion: draft for draft in drafts if draft.criterion in step.criteria}
 
 

@@ -103,8 +103,8 @@ def test_an_existing_project_is_summarised_and_scored_on_its_context(ooo, model)
 
     assert (report["is_brownfield"], len(report["ambiguity_breakdown"])) == (True, 4)
     prompt = model.prompts("InterviewRound")[0]
-    assert "test: `npm run test`" in prompt and "and 101 more under deep/down/" in prompt
-    assert len(prompt) < 80_000
+    assert "test: `npm run test`" in prompt and "deep/down/: 0.js" in prompt and "(+340)" in prompt
+    assert len(prompt) < 45_000
 
 
 def test_from_the_home_folder_nothing_is_read(ooo, model):

@@ -133,16 +133,18 @@ def test_what_an_agent_does_to_borrowed_files_reaches_neither_the_user_nor_the_c
     assert bench.files().items() >= borrowed.items()
 
 
-def test_a_retry_has_the_lent_file_that_a_failed_attempt_edited(bench):
+@pytest.mark.parametrize(("last_try", "content"), [(2, "mine\nmore\n"), (3, "mine\n")])
+def test_an_edit_of_a_lent_file_is_kept_or_dropped_with_the_rest(bench, last_try, content):
     bench.commit({".gitignore": "lib\n", "lib/local.py": "mine\n"})
     bench.seed(*numbered(1))
     bench.agent(
-        f"[ $TRY = 1 ] && echo more >> lib/local.py || {{ cp lib/local.py seen; {HONEST}; }}"
+        "[ $TRY = 1 ] && echo more >> lib/local.py\n"
+        f"[ $TRY != {last_try} ] || {{ cp lib/local.py seen; {HONEST}; }}"
     )
 
-    bench.run("--retries", 1)
+    bench.run()
 
-    assert (bench.files()["seen"], bench.files()["lib/local.py"]) == ("mine\n", "mine\n")
+    assert (bench.files()["seen"], bench.files()["lib/local.py"]) == (content, content)
 
 
 def test_a_copy_holds_its_commit_alone_whatever_was_done_in_it(bench):

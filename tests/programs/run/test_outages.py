@@ -35,13 +35,13 @@ def claude(bench):
     return behaves
 
 
-def test_no_credit_pauses_at_once_and_uses_up_no_retry(bench, claude):
-    claude((":", error(400, "Credit balance is too low")), (HONEST, DONE))
+def test_no_credit_pauses_at_once_is_no_attempt_and_loses_no_work(bench, claude):
+    claude(("echo 1 > half", error(400, "Credit balance is too low")), ("mv half 1.txt", DONE))
 
     paused = bench.run("--retries", 0, code=3)
 
     assert "Credit balance is too low. Add credit" in paused["reason"]
-    assert bench.calls == ["1"]
+    assert (bench.calls, paused["criteria"][0]["attempts"]) == (["1"], 0)
     assert statuses(bench.resume()) == ["passed"]
 
 

@@ -151,8 +151,7 @@ def test_the_agent_sees_no_check_until_a_retry_shows_its_output_and_assertion(be
     )
     bench.agent(
         "if [ $TRY = 1 ]; then echo grumble > said.txt; echo kept > draft; touch junk; exit; fi\n"
-        'test ! -e junk && eval "$(grep "^git diff" "$NOTES/prompt 1 2")" && rm junk && '
-        "echo 안녕 > said.txt"
+        "rm junk && echo 안녕 > said.txt"
     )
 
     [result] = bench.run(code=1)["criteria"]

@@ -159,13 +159,13 @@ def test_a_senseless_plan_loses_no_criterion_and_overrules_no_dependency(steps):
     assert (simulation.statuses, simulation.calls) == (["passed"] * 2, ["1", "2"])
 
 
-def test_a_group_that_fails_is_retried_one_by_one_and_only_the_failure_uses_a_retry():
+def test_a_group_that_fails_twice_is_parted_and_only_the_failure_uses_retries():
     simulation = planned(*criteria(2), steps=[step("1", "2")])
     simulation.agent = lambda ids, tries, files: honest(ids[:1], tries, files)
 
     assert simulation.finish().statuses == ["passed"] * 2
-    assert sorted(simulation.calls) == ["1", "1 2", "2"]
-    assert [node.failures for node in simulation.run.tree.nodes.values()] == [0, 1]
+    assert sorted(simulation.calls) == ["1", "1 2", "1 2", "2"]
+    assert [node.failures for node in simulation.run.tree.nodes.values()] == [0, 2]
 
 
 def test_the_plan_picks_the_terms_that_an_attempt_is_told():
