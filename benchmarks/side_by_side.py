@@ -109,8 +109,10 @@ def _until_tool_list(user: User) -> float:
     hello = {"protocolVersion": "2025-11-25", "capabilities": {}}
     hello["clientInfo"] = {"name": "bench", "version": "1"}
     pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "stderr": subprocess.DEVNULL}
+    # The peer's server would otherwise look for an agent.
+    flags = [] if user.executable == OURS else ["--runtime", "host"]
     began = time.perf_counter()
-    with user.start("mcp", "serve", "--runtime", "host", **pipes) as server:
+    with user.start("mcp", "serve", *flags, **pipes) as server:
 
         def send(**message: object) -> None:
             server.stdin.write(json.dumps({"jsonrpc": "2.0", **message}).encode() + b"\n")
