@@ -24,7 +24,7 @@ from ..workspace.origin import Origin
 from ..workspace.project import Project
 from .failures import Pattern, Persona
 from .nodes import PhaseName, Placement, RejectedCheck, Resumable, Tier, Work
-from .run import Application, Denial, Options
+from .run import Application, Committed, Denial, Options
 
 Ids = tuple[str, ...]
 Verdicts = dict[str, Verdict]
@@ -46,6 +46,7 @@ class RunStarted(Event):
     head: str | None = None
     """It differs from `base` where the run builds on the work of another."""
     inherited: tuple[str, ...] = ()
+    follows: str | None = None
 
 
 class RunPrepared(Event):
@@ -290,6 +291,11 @@ class RunUndone(Event):
     transaction: str | None = None
 
 
+class RunCommitted(Event):
+    TYPE = "run.committed"
+    committed: Committed
+
+
 class RunMoved(Event):
     TYPE = "run.moved"
     project: Project
@@ -335,6 +341,13 @@ ProgressEvent = (
     | RunFailed
 )
 DeliveryEvent = (
-    RunAdopted | RunScreened | RunPublished | RunApplied | RunUndone | RunMoved | RunCleaned
+    RunAdopted
+    | RunScreened
+    | RunPublished
+    | RunApplied
+    | RunUndone
+    | RunCommitted
+    | RunMoved
+    | RunCleaned
 )
 RunEvent = RunStarted | CriterionEvent | AttemptEvent | ProgressEvent | DeliveryEvent

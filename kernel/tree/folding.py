@@ -127,7 +127,9 @@ def _fold_delivery(run: Run, event: events.DeliveryEvent) -> Run:
             run = _applied(run, event.commit, event.application)
             return run if event.set_aside is None else run.but(set_aside=event.set_aside)
         case events.RunUndone():
-            return run.but(applied=None, applications=())
+            return run.but(applied=None, applications=(), committed=None)
+        case events.RunCommitted():
+            return run.but(committed=event.committed)
         case events.RunMoved():
             return run.but(project=event.project)
         case events.RunCleaned():
@@ -150,6 +152,7 @@ def _started(event: events.RunStarted) -> Run:
         base=event.base,
         head=event.head or event.base,
         inherited=event.inherited,
+        follows=event.follows,
         tree=ACTree(goal=event.seed.goal, nodes={}, order=()).grown(nodes),
         applications=(),
     )

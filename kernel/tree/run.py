@@ -50,6 +50,15 @@ class Application(Frozen):
     """Path, mode, user and group of what it touched, as they were before."""
     is_inferred: bool = False
     """The event named only the commit, as in release 0.1.0 and for work in place."""
+    criteria: tuple[str, ...] = ()
+    """Where it took a part of the work: those whose work was then whole in the folder."""
+
+
+class Committed(Frozen):
+    commit: str
+    """In the user's repository."""
+    applications: int
+    """How many of the run's applications are in it, or in commits before it."""
 
 
 class Screening(Frozen):
@@ -90,6 +99,8 @@ class Run(Frozen):
     """Why it is paused or cancelled."""
     inherited: tuple[str, ...] = ()
     """The descriptions of what had passed in the run whose work this one builds on."""
+    follows: str | None = None
+    """The earlier run whose applied work is part of `base`."""
     planned: bool = False
     attempts: int = 0
     agents_at_work: int = 0
@@ -98,6 +109,8 @@ class Run(Frozen):
     branch: str | None = None
     applied: str | None = None
     """The commit that was last applied to the user's folder."""
+    committed: Committed | None = None
+    """The latest `ooo commit`, unless the work has been undone since."""
     cleaned: bool = False
     """Its work and its logs are removed. Its events remain."""
 
@@ -127,6 +140,11 @@ class Run(Frozen):
         """The commit that an apply takes."""
         is_current = self.screening and self.screening.head == self.head
         return self.screening.commit if self.screening and is_current else self.head
+
+    @property
+    def applied_criteria(self) -> tuple[str, ...]:
+        """Those that have been applied as a part."""
+        return tuple(dict.fromkeys(id for each in self.applications for id in each.criteria))
 
     def changed(self, ids: Iterable[str], change: Callable[[Node], Node]) -> "Run":
         return self.but(tree=self.tree.changed(ids, change))

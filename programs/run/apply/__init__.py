@@ -1,48 +1,75 @@
 """`ooo apply`."""
 
+from collections.abc import Sequence
 from pathlib import Path
 
 from ....kernel.context import Context, Result
-from ....kernel.errors import BadInput, Refused
+from ....kernel.errors import BadInput
 from ....kernel.files import given_path
 from ....kernel.redaction.secret_files import has_secret_name
 from ....kernel.text import counted, listed, one_line
 from ....kernel.tree.records import RUNS, RunJournal
 from ....kernel.tree.report import report_run
 from ....kernel.tree.run import Run
-from ....kernel.workspace.applying import ApplyConflict
-from ..delivery.applying import apply_run, screen_stopped
+from ..delivery.applying import apply_run, preview_apply, screen_stopped
 from ..delivery.finding import find_run, follow_project
+from ..delivery.folder import change_lines
+from ..delivery.parts import Choice
 from ..delivery.rechecking import checking
+from ..delivery.screening import awaits_screening
 from ..delivery.storage import work_of
 from ..summary import describe_changes
 
 
-async def work(context: Context, *, run: str | None, to: str | None, force: bool) -> Result:
+async def work(
+    context: Context,
+    *,
+    run: str | None,
+    to: str | None,
+    force: bool,
+    dry_run: bool,
+    criterion: Sequence[str],
+    path: Sequence[str],
+) -> Result:
+    choice = Choice(criterion, path) if criterion or path else None
+    if to and (choice or dry_run):
+        raise BadInput("--to writes the whole result, so it takes no part and no --dry-run.")
     run_id = await find_run(context, run or "latest")
     async with context.store.leases.hold(run_id):
         journal = await RUNS.open(context.store, run_id)
         if to:
             await follow_project(context, journal)
             return await _export(context, journal, given_path(context.cwd, to), force)
-        try:
-            paths = await apply_run(context, journal, is_asked=True, force=force)
-        except ApplyConflict as conflict:
-            if journal.state.applied == journal.state.offered:
-                raise Refused(
-                    f"{run_id} is applied already, and you have edited it since."
-                ) from None
-            hint = (
-                "Set those changes aside and apply again, or merge by hand from a copy:\n"
-                f"  ooo apply {run_id} --to FOLDER"
-            )
-            raise Refused(conflict.message, hint) from None
-    if unproven := [each.id for each in report_run(journal.state).unmet]:
+        if dry_run:
+            return await _dry_run(context, journal, choice)
+        paths = await apply_run(context, journal, is_asked=True, force=force, choice=choice)
+    state = journal.state
+    is_part = state.applied != state.offered
+    unmet = [each.id for each in report_run(state).unmet]
+    if unproven := [id for id in unmet if not is_part or id in state.applied_criteria]:
         context.user.tell(f"Warning: these criteria have not passed: {listed(unproven, 20)}.")
-    _tell_left_out(context, journal.state)
-    folder = journal.state.project.folder
+    _tell_left_out(context, state)
+    folder = state.project.folder
     data = {"session_id": run_id, "folder": str(folder), "files": paths}
-    return Result(data, describe_changes(folder, paths))
+    rest = f"\nTo take the rest: ooo apply {run_id}" if is_part else ""
+    return Result(data, describe_changes(folder, paths) + rest)
+
+
+async def _dry_run(context: Context, journal: RunJournal, choice: Choice | None) -> Result:
+    edit = await preview_apply(context, journal, choice)
+    run = journal.state
+    _tell_left_out(context, run)
+    if awaits_screening(run):
+        context.user.tell("The guards have not run yet. What breaks one will be left out.")
+    changes = await work_of(context.home, run).changes(*edit)
+    paths = [each.path.removeprefix(run.project.prefix) for each in changes]
+    lines = [
+        f"Would change {counted(len(paths), 'file')} in {run.project.folder}.",
+        *change_lines(changes, run.project.prefix),
+        "Nothing was changed, and no check was run.",
+    ]
+    data = {"session_id": run.id, "folder": str(run.project.folder), "files": paths}
+    return Result(data | {"dry_run": True}, "\n".join(lines))
 
 
 def _tell_left_out(context: Context, run: Run) -> None:

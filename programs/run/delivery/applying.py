@@ -7,7 +7,7 @@ from ....kernel.text import one_line
 from ....kernel.tree.events import RunApplied
 from ....kernel.tree.records import RunJournal
 from ....kernel.tree.run import Application, Run
-from ....kernel.workspace.applying import Edit, merge_with_disk
+from ....kernel.workspace.applying import ApplyConflict, Edit, merge_with_disk
 from ....kernel.workspace.edit_plan import attributes_around
 from ....kernel.workspace.lent_edits import from_lent_versions
 from ....kernel.workspace.origin import Origin, origin_of
@@ -16,8 +16,17 @@ from ....kernel.workspace.project import last_commit
 from ....kernel.workspace.repository import Repository
 from ....kernel.workspace.snapshots import take_snapshot
 from .finding import follow_project, require_folder
-from .folder import TRIES, FolderEvent, KeepsChanging, change_folder, changed_paths, holding_folder
-from .rechecking import Rechecker, checking, require_checks_hold
+from .folder import (
+    TRIES,
+    Clash,
+    FolderEvent,
+    KeepsChanging,
+    change_folder,
+    changed_paths,
+    holding_folder,
+)
+from .parts import Choice, Part, part_of
+from .rechecking import Rechecker, checking, first_failure
 from .screening import awaits_screening, screen
 from .storage import update_branch, work_of
 
@@ -26,11 +35,17 @@ _ROUNDS_OF_CHECKS = 2
 
 
 async def apply_run(
-    context: Context, journal: RunJournal, *, is_asked: bool, force: bool = False
+    context: Context,
+    journal: RunJournal,
+    *,
+    is_asked: bool,
+    force: bool = False,
+    choice: Choice | None = None,
 ) -> list[str]:
     """Returns the paths changed. Raises Refused, and then nothing has changed.
 
     Unless it `is_asked` for just now, the work goes only to the branch on which the run began.
+    With a `choice`, only that part of it does.
     """
     repository = work_of(context.home, journal.state)
     await follow_project(context, journal)
@@ -44,25 +59,44 @@ async def apply_run(
             await screen_stopped(context, journal, rechecker)
         run = journal.state
         origin = run.origin if run.origin and not is_asked else await origin_of(run.project)
+        part = await part_of(context, run, choice) if choice else None
         for _ in range(TRIES):
-            edit = await _checked_merge(context, run, origin, None if force else rechecker)
+            edit = await _checked_merge(context, run, part, origin, None if force else rechecker)
             paths = await changed_paths(run.project, repository, edit)
-            event = await applied_event(run, repository, run.offered, edit, paths)
+            commit, criteria = part or (run.offered, ())
+            event = await applied_event(run, repository, commit, edit, paths, criteria)
             if await change_folder(context, run.project, repository, edit, [event], {}):
                 await journal.catch_up()
                 return paths
     raise KeepsChanging(run.project)
 
 
+async def preview_apply(context: Context, journal: RunJournal, choice: Choice | None) -> Edit:
+    """What an apply would do to the folder if its checks held. None of them is run."""
+    await follow_project(context, journal)
+    run = journal.state
+    await require_folder(context, run)
+    part = await part_of(context, run, choice) if choice else None
+    return await _checked_merge(context, run, part, await origin_of(run.project), None)
+
+
 async def applied_event(
-    run: Run, repository: Repository, commit: str, edit: Edit, paths: list[str]
+    run: Run,
+    repository: Repository,
+    commit: str,
+    edit: Edit,
+    paths: list[str],
+    criteria: tuple[str, ...] = (),
 ) -> FolderEvent:
     """With what is needed to undo it."""
-    await copy_borrowed_objects(run.project, repository, edit, await last_commit(run.project))
+    needed = [*edit, await repository.tree_id(commit)]
+    await copy_borrowed_objects(run.project, repository, needed, await last_commit(run.project))
     touched = (change.path for change in await repository.changes(*edit))
     around = attributes_around(run.project.root, touched)
     attributes = tuple((path, each.mode, each.user, each.group) for path, each in around.items())
-    application = Application(before=edit.before, after=edit.after, attributes=attributes)
+    application = Application(
+        before=edit.before, after=edit.after, attributes=attributes, criteria=criteria
+    )
     return FolderEvent(
         run.id, RunApplied(commit=commit, paths=tuple(paths), application=application)
     )
@@ -82,12 +116,13 @@ async def screen_stopped(context: Context, journal: RunJournal, rechecker: Reche
 
 
 async def _checked_merge(
-    context: Context, run: Run, origin: Origin, rechecker: Rechecker | None
+    context: Context, run: Run, part: Part | None, origin: Origin, rechecker: Rechecker | None
 ) -> Edit:
     repository = work_of(context.home, run)
     # After an earlier apply of a part of the work, the folder descends from that part.
     base = run.applied if run.applied and run.applied != run.offered else run.base
-    checked = [await repository.tree_id(run.offered)]
+    taken = Edit(base, part.commit if part else run.offered)
+    proven, checked = await repository.tree_id(run.offered), list[str]()
     while True:
         now = await origin_of(run.project)
         if origin.has_switched_to(now):
@@ -97,13 +132,47 @@ async def _checked_merge(
                 f"`ooo apply {run.id}` brings it to the branch that you are on.",
             )
         snapshot = await take_snapshot(run.project, repository, context.home, run.seed.artifacts)
-        work = [await from_lent_versions(repository, run.project.root, Edit(base, run.offered))]
-        edit = await merge_with_disk(repository, run.project.root, work, snapshot)
-        is_settled = edit.after in (edit.before, *checked) or len(checked) > _ROUNDS_OF_CHECKS
-        if rechecker is None or is_settled:
+        edit = await _merged(repository, run, taken, snapshot)
+        is_known = edit.after in (edit.before, proven, *checked)
+        if rechecker is None or is_known or len(checked) >= _ROUNDS_OF_CHECKS:
             return edit
-        context.user.tell("Your folder has changed since the run, so the checks run on the merge.")
+        context.user.tell(
+            "The checks run on this part first."
+            if part
+            else "Your folder has changed since the run, so the checks run on the merge."
+        )
         merged = await repository.commit(edit.after, snapshot, "The work, merged with the folder")
-        where = f"your folder on {one_line(now.name)}" if run.project.git_dir else "your folder"
-        await require_checks_hold(run, snapshot, merged, rechecker, where)
+        only = part.criteria if part else None
+        if failure := await first_failure(run, snapshot, merged, rechecker, only):
+            raise _part_fails(failure) if part else _merge_fails(run, now, failure)
         checked.append(edit.after)
+
+
+async def _merged(repository: Repository, run: Run, taken: Edit, snapshot: str) -> Edit:
+    work = await from_lent_versions(repository, run.project.root, taken)
+    try:
+        return await merge_with_disk(repository, run.project.root, [work], snapshot)
+    except ApplyConflict as conflict:
+        if run.applied == run.offered:
+            raise Refused(f"{run.id} is applied already, and you have edited it since.") from None
+        by_hand = (
+            "Or set those changes aside and apply again, or merge by hand from a copy:\n"
+            f"  ooo apply {run.id} --to FOLDER"
+        )
+        raise Clash(conflict.message, run.id, by_hand) from None
+
+
+def _part_fails(failure: str) -> Refused:
+    return Refused(
+        f"Nothing was applied: without the rest of the work, this part {failure}",
+        "Take more of the work with it, or pass --force to take it as it is.",
+    )
+
+
+def _merge_fails(run: Run, now: Origin, failure: str) -> Clash:
+    where = f"your folder on {one_line(now.name)}" if run.project.git_dir else "your folder"
+    return Clash(
+        f"Nothing was applied: merged with {where}, the work {failure}",
+        run.id,
+        f"Or mend that and apply again, or take it as it is: ooo apply {run.id} --force",
+    )

@@ -12,6 +12,7 @@ from ....kernel.text import listed, one_line
 from ....kernel.tree.events import RunApplied, RunUndone
 from ....kernel.tree.records import RUNS
 from ....kernel.workspace.applying import Edit
+from ....kernel.workspace.changes import ABSENT, Change
 from ....kernel.workspace.edit_plan import plan_edit
 from ....kernel.workspace.project import Project
 from ....kernel.workspace.repository import Repository
@@ -34,6 +35,14 @@ class FolderEvent(NamedTuple):
 
     def to_json(self) -> list[object]:
         return [self.run_id, self.event.TYPE, self.event.to_json()]
+
+
+class Clash(Refused):
+    """The folder has moved, and the work conflicts with it or fails its checks there."""
+
+    def __init__(self, message: str, run_id: str, by_hand: str) -> None:
+        redo = f"To have the agent redo it on your folder as it is: ooo apply --resolve {run_id}"
+        super().__init__(message, f"{redo}\n{by_hand}")
 
 
 class KeepsChanging(Refused):
@@ -109,6 +118,15 @@ async def change_folder(
 
 async def changed_paths(project: Project, repository: Repository, edit: Edit) -> list[str]:
     return [each.path.removeprefix(project.prefix) for each in await repository.changes(*edit)]
+
+
+def change_lines(changes: Sequence[Change], prefix: str = "") -> list[str]:
+    """For changes that are still to be made."""
+    lines: list[str] = []
+    for path, old, new in changes:
+        note = " (new)" if old.mode == ABSENT else " (deleted)" if new.mode == ABSENT else ""
+        lines.append(f"  {one_line(path.removeprefix(prefix))}{note}")
+    return lines
 
 
 async def _record_once(context: Context, transaction: str, pending: FolderEvent) -> None:

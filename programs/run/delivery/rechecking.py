@@ -1,10 +1,9 @@
 """Runs a run's checks after it has stopped: on its work merged with the folder as it is now."""
 
-from collections.abc import AsyncGenerator
+from collections.abc import AsyncGenerator, Collection
 from contextlib import AsyncExitStack, asynccontextmanager
 
 from ....kernel.context import Context
-from ....kernel.errors import Refused
 from ....kernel.evaluation.checker import Checker
 from ....kernel.evaluation.examiner import Examiner
 from ....kernel.evaluation.trees import Trees
@@ -53,14 +52,18 @@ async def checking(context: Context, run: Run) -> AsyncGenerator[Rechecker]:
         yield Rechecker(context, run, stack)
 
 
-async def require_checks_hold(
-    run: Run, folder: str, merged: str, rechecker: Rechecker, where: str
-) -> None:
-    """Whatever holds on the work that is offered must hold on its merge with `folder` too."""
+async def first_failure(
+    run: Run, folder: str, merged: str, rechecker: Rechecker, only: Collection[str] | None
+) -> str | None:
+    """Whatever holds on the work that is offered must hold on its merge with `folder` too.
+
+    A part is held to the guards, and `only` to its own criteria. The result ends a sentence.
+    """
     check_on = rechecker.since(run.base)
     tops = (node for node in run.tree.nodes.values() if node.decides_the_run)
     held = [node for node in tops if node.verdict and node.verdict.check == "held"]
-    for node in {node.id: node for node in [*held, *guards_of(run)]}.values():
+    due = [node for node in held if only is None or node.id in only]
+    for node in {node.id: node for node in [*due, *guards_of(run)]}.values():
         result = await rechecker.since(folder)(node, merged)
         if result.outcome == "held":
             continue
@@ -69,10 +72,8 @@ async def require_checks_hold(
         ):
             output = printable(result.output).strip().splitlines()[-_OUTPUT_LINES:]
             headline = (
-                f"Nothing was applied: merged with {where}, the work fails the check of "
-                f"{node.id} ({one_line(node.criterion.description, 80)}): {result.problem}."
+                f"fails the check of {node.id} "
+                f"({one_line(node.criterion.description, 80)}): {result.problem}."
             )
-            raise Refused(
-                "\n".join([headline, *(f"  | {line[:200]}" for line in output)]),
-                f"Mend that and apply again, or take it as it is: ooo apply {run.id} --force",
-            )
+            return "\n".join([headline, *(f"  | {line[:200]}" for line in output)])
+    return None

@@ -56,7 +56,7 @@ def awaits_screening(run: Run) -> bool:
     if is_done or run.head == run.base or run.status == "completed":
         return False
     is_unproven = not all(has_held_on(guard, run.head) for guard in guards_of(run))
-    return is_unproven or any(map(_is_rejected, run.tree.nodes.values()))
+    return is_unproven or any(map(is_rejected, run.tree.nodes.values()))
 
 
 async def screen(
@@ -65,7 +65,7 @@ async def screen(
     """What to record, so that `offered` passes the guards and has nothing that a judge rejected."""
     if not awaits_screening(run):
         return []
-    guards, rejected = guards_of(run), {id for id, n in run.tree.nodes.items() if _is_rejected(n)}
+    guards, rejected = guards_of(run), {id for id, n in run.tree.nodes.items() if is_rejected(n)}
 
     async def broken(nodes: Iterable[Node], commit: str) -> str | None:
         for node in nodes:
@@ -85,7 +85,7 @@ async def screen(
         own = [run.tree.nodes[id] for id in each.criteria]
         if rejected & {*each.criteria}:
             left_out.append(f"{whose}, which a judge rejected")
-        elif not (commit := await _replayed(repository, each, kept)):
+        elif not (commit := await replayed(repository, each, kept)):
             left_out.append(f"{whose}, which builds on what is left out")
         elif guard := await broken(guards, commit):
             left_out.append(f"{whose}, which breaks {guard}")
@@ -114,14 +114,14 @@ def landings_of(events: Sequence[RunEvent]) -> list[Landing]:
     return landings
 
 
-def _is_rejected(node: Node) -> bool:
+def is_rejected(node: Node) -> bool:
     """Its work had landed, and a judge then turned the final tree down."""
     verdict = node.verdict
     is_refused = verdict and verdict.judgement and not verdict.judgement.approved
     return bool(is_refused and node.stage != "landed" and node.decides_the_run)
 
 
-async def _replayed(repository: Repository, landing: Landing, onto: str) -> str | None:
+async def replayed(repository: Repository, landing: Landing, onto: str) -> str | None:
     if onto == landing.parent:
         return landing.commit
     merged = await merge(repository, base=landing.parent, ours=onto, theirs=landing.commit)

@@ -80,7 +80,9 @@ async def carry_over(home: Home, earlier: Run, repository: Repository, snapshot:
     base = earlier.applied or earlier.base
     if base == earlier.head:
         return snapshot
-    await work_of(home, earlier).copy_commit(repository.path / "objects", earlier.head)
+    # A part that was applied is no ancestor of the head.
+    for commit in (earlier.head, base):
+        await work_of(home, earlier).copy_commit(repository.path / "objects", commit)
     merged = await merge(repository, base=base, ours=snapshot, theirs=earlier.head)
     if merged.tree is None:
         raise Refused(
