@@ -6,6 +6,7 @@ from ..kernel.errors import Refused
 RESERVED_NAMES = frozenset(
     {
         *("apply", "audit", "auto", "brownfield", "cancel", "cleanup", "codex", "completion"),
+        *("commit", "pr"),
         *("config", "detect", "dispatch", "doctor", "drift", "evaluate", "events", "evolve"),
         *("help", "hook", "init", "interview", "job", "lineage", "marketplace", "mcp"),
         *("monitor", "ooo", "ouroboros", "plugin", "pm", "qa", "ralph", "receipt", "report"),

@@ -26,7 +26,8 @@ class DirectChild:
 
     was_late = False
 
-    def __init__(self, command: Command) -> None:
+    def __init__(self, command: Command, shares_terminal: bool = False) -> None:
+        self._shares_terminal = shares_terminal
         self._loop = asyncio.get_running_loop()
         self.exited: asyncio.Future[int] = self._loop.create_future()
         self._process = subprocess.Popen(
@@ -37,7 +38,7 @@ class DirectChild:
             stdout=command.descriptors[1],
             stderr=command.descriptors[2],
             pass_fds=[number for number in command.descriptors if number > 2],
-            start_new_session=True,
+            start_new_session=not shares_terminal,
         )
         self._pidfd = _open_pidfd(self._process.pid)
         if self._pidfd is None:
@@ -49,7 +50,11 @@ class DirectChild:
         return self._process.pid
 
     def end(self) -> None:
-        if self._process.returncode is None:
+        if self._process.returncode is not None:
+            return
+        if self._shares_terminal:
+            os.kill(self._process.pid, signal.SIGTERM)
+        else:
             signal_group(self._process.pid, signal.SIGTERM)
 
     def close(self) -> None:

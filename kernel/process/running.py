@@ -92,6 +92,7 @@ async def run(
     output_limit: int | None = OUTPUT_LIMIT,
     pass_fds: Sequence[int] = (),
     childless: bool = False,
+    as_typed: bool = False,
     is_script: bool = False,
     on_start: Callable[[int], object] | None = None,
     label: str = "",
@@ -101,6 +102,8 @@ async def run(
     `stdin` is written and closed, or is a function that is given the open pipe; None hands over
     our own. Output that has no sink is collected into the result. `childless` is for a quick tool
     of our choosing that starts nothing itself (git's plumbing): it needs no keeper.
+    `as_typed` is for the user's own git, which acts as if they had typed it: it can ask for a
+    passphrase on their terminal, and the helpers that it starts, such as gpg-agent, stay.
     With `is_script`, `argv[0]` is a Python file of ours that imports only the standard library.
     A fork of the keeper calls its `main` with the other arguments, in a session of its own.
     `on_start` is given the child's id. `label` ends the keeper's command line, for the child's
@@ -118,7 +121,9 @@ async def run(
             descriptors = pipes.childs_ends | {number: number for number in pass_fds}
             command = Command(executable, argv, cwd, env, descriptors)
             child = (
-                DirectChild(command) if childless else KeptChild(command, timeout, is_script, label)
+                DirectChild(command, shares_terminal=as_typed and os.isatty(0))
+                if childless or as_typed
+                else KeptChild(command, timeout, is_script, label)
             )
         resources.callback(child.close)
         pipes.close_childs_ends()

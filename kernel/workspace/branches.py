@@ -18,6 +18,10 @@ class NoBranch(Refused):
     """The message ends a sentence."""
 
 
+class NothingToCommit(NoBranch):
+    pass
+
+
 class ExposingBranch(NamedTuple):
     ref: str
     paths: list[str]
@@ -36,16 +40,23 @@ async def publish_branch(
     project: Project, repository: Repository, name: str, commit: str, parent: str | None
 ) -> None:
     """Give the project's repository the commit, and a branch at it. Nothing else there changes."""
-    assert project.git_dir
     git = Git(project.root)
     if await _has_users_commit(git, name):
         raise NoBranch(f"{name} has commits of your own, and was left as it is.")
+    await hand_over(project, repository, commit, parent)
+    await git("branch", "--force", "--no-track", name, commit)
+
+
+async def hand_over(
+    project: Project, repository: Repository, commit: str, parent: str | None
+) -> None:
+    """Copy to the project's repository what the commit adds to `parent`, which is the user's."""
+    assert project.git_dir
     pack = str(project.git_dir / "objects" / "pack" / "pack")
     wanted = f"{commit}\n^{parent}\n" if parent else f"{commit}\n"
     await repository.git(
         "pack-objects", "--revs", "--non-empty", "--quiet", pack, stdin=wanted.encode()
     )
-    await git("branch", "--force", "--no-track", name, commit)
 
 
 async def withdraw_branch(project: Project, name: str) -> bool:

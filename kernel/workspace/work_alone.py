@@ -17,7 +17,7 @@ from ..redaction.secret_files import has_secret_name
 from ..seed.patterns import is_covered
 from ..text import listed, one_line
 from .applying import Edit
-from .branches import NoBranch
+from .branches import NoBranch, NothingToCommit
 from .changes import ABSENT, SUBMODULE, SYMLINK, Change, Entry
 from .git import MINDING_CASE, Git, as_records
 from .merging import merge
@@ -64,7 +64,7 @@ async def work_alone(
                 f"it builds on what you have not committed, in {_named(merged.conflicts)}."
             )
         if not await repository.changes(head, merged.tree):
-            raise NoBranch("it changes no file that git would commit.")
+            raise NothingToCommit("it changes no file that git would commit.")
         adder.store_lfs_objects()
     return merged.tree
 

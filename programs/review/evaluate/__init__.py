@@ -8,12 +8,15 @@ from ....kernel.context import Context, Result
 from ....kernel.errors import EXIT_NOT_PASSED, EXIT_OK
 from ....kernel.runtimes.budget import OverBudget
 from ....kernel.runtimes.patience import time_budget
+from ....kernel.seed.model import Seed
 from ....kernel.settings import Value
 from ....kernel.tree.report import VerdictReport, report_verdict
 from ...interview.conversation import checked_text
+from ...run.report.evidence import Evidence
+from ...run.report.writing import format_for, write_report
 from ...run.summary import tally, verdict_lines
 from .assessment import Assessment, assess
-from .request import what_to_evaluate
+from .request import what_to_evaluate, without_may_change
 
 MAX_ARTIFACT_CHARACTERS = 150_000
 
@@ -26,6 +29,9 @@ async def project(
     criterion: Sequence[str],
     project_dir: str | None,
     base: str | None,
+    ignore_may_change: bool,
+    format: str | None,
+    output: str | None,
     artifact: str | None,
     artifact_type: str | None,
     no_qa: bool,
@@ -39,6 +45,9 @@ async def project(
     request, base = await what_to_evaluate(
         context, settings, seed, run, criterion, project_dir, base
     )
+    if ignore_may_change and request.seed.changeable:
+        request = request._replace(seed=without_may_change(request.seed))
+        context.user.tell("The Seed's `may_change` is ignored.")
     if dry_run:
         return await request.dry_run(context, settings)
     if not yes:
@@ -50,7 +59,25 @@ async def project(
     except TimeoutError:
         message = f"The time limit of {settings.timeout} s is reached."
         raise OverBudget(message, "Evaluate again with a higher --timeout.") from None
-    return _result(assessment, run)
+    result = _result(assessment, run)
+    if not (format or output):
+        return result
+    evidence = _evidence(assessment, request.seed)
+    written = write_report(context, evidence, format_for(format, output), output, assessment.usage)
+    text = f"{result.text}\nReport: {written.text}" if "path" in written.data else written.text
+    return Result(result.data | written.data, text, result.exit_code)
+
+
+def _evidence(assessment: Assessment, seed: Seed) -> Evidence:
+    reports = [report_verdict(subject, verdict) for subject, verdict in assessment.verdicts]
+    return Evidence(
+        id=assessment.id,
+        goal=seed.goal,
+        outcome="approved" if assessment.approved else "not approved",
+        criteria=[each for each in reports if not each.id.startswith("@")],
+        guards=[each for each in reports if each.id.startswith("@")],
+        constraints=seed.constraints,
+    )
 
 
 def _claim(artifact: str | None, kind: str | None) -> str:

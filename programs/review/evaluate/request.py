@@ -53,6 +53,11 @@ async def what_to_evaluate(
     return request, commit
 
 
+def without_may_change(seed: Seed) -> Seed:
+    criteria = tuple(each.but(may_change=()) for each in seed.acceptance_criteria)
+    return seed.but(may_change=(), acceptance_criteria=criteria)
+
+
 async def _commit_before(project: Project, base: str | None) -> str | None:
     commit = await last_commit(project, base or "HEAD")
     if base and not commit:

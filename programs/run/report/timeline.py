@@ -25,6 +25,7 @@ _MILESTONES: dict[type[ev.RunEvent], str] = {
     ev.RunFailed: "Failed",
     ev.RunApplied: "Applied",
     ev.RunUndone: "Undone",
+    ev.RunCommitted: "Committed",
 }
 
 
