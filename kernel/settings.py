@@ -173,6 +173,14 @@ class Settings:
         "Commits on a run's branch: final_only (one), ac_checkpoint (one for each criterion) "
         "or none (no branch).",
     )  # fmt: skip
+    keep_tests: bool = _setting(
+        "execution.keep_tests", True, _switch, "KEEP_TESTS",
+        "Deliver the tests that a model wrote, and that passed, with the work.",
+    )  # fmt: skip
+    keep_seed: bool = _setting(
+        "execution.auto_keep_seed", True, _switch, "KEEP_SEED",
+        "Deliver the Seed of `ooo auto` with the work, under `.ouroboros/seeds/`.",
+    )  # fmt: skip
     worktree_policy: str = _setting(
         "execution.auto_worktree_policy", "auto", _one_of("auto", "always", "current", "none"),
         "AUTO_WORKTREE_POLICY",

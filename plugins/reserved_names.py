@@ -11,7 +11,7 @@ RESERVED_NAMES = frozenset(
         *("help", "hook", "init", "interview", "job", "lineage", "marketplace", "mcp"),
         *("monitor", "ooo", "ouroboros", "plugin", "pm", "qa", "ralph", "receipt", "report"),
         *("resume", "run", "seed", "setup", "status", "tui", "undo", "uninstall", "unstuck"),
-        *("update", "version", "welcome"),
+        *("update", "steer", "version", "welcome"),
     }
 )
 

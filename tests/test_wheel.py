@@ -59,7 +59,7 @@ def test_auto_run_and_a_plugin_work_from_the_installed_wheel(wheel, bench, model
     ooo("plugin", "install", ROOT / "examples/plugins/hello", "--yes")
     greeting = ooo("hello", "greet").out
 
-    assert set(bench.files()) == {"1.txt", "todo.py"}
+    assert bench.work_files() == {"1.txt", "todo.py"}
     assert "2 files" in greeting and "denied by the sandbox" in greeting
     ooo.executable = str(venv / "bin/ouroboros")
     assert ooo("--version").out.startswith("ouroboros, version")

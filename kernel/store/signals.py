@@ -19,6 +19,15 @@ class CancelRequested(Event):
     reason: str
 
 
+class HintSent(Event):
+    """For the agents of a run."""
+
+    TYPE = "hint.sent"
+
+    text: str
+    criterion: str | None
+
+
 class ResultCollected(Event):
     """A caller has fetched the job's result."""
 
@@ -31,12 +40,13 @@ class AgentStopRequested(Event):
     TYPE = "agent.stop_requested"
 
 
-Signal = CancelRequested | ResultCollected | AgentStopRequested
+Signal = CancelRequested | HintSent | ResultCollected | AgentStopRequested
 
 
 class Signals(Frozen):
     cancel_reason: str | None = None
     """That of the first request. None if there was no request."""
+    hints: tuple[HintSent, ...] = ()
     is_collected: bool = False
 
 
@@ -46,6 +56,8 @@ def fold(signals: Signals | None, event: Signal) -> Signals:
         case CancelRequested():
             is_first = signals.cancel_reason is None
             return signals.but(cancel_reason=event.reason) if is_first else signals
+        case HintSent():
+            return signals.but(hints=(*signals.hints, event))
         case ResultCollected():
             return signals.but(is_collected=True)
         case AgentStopRequested():
@@ -59,6 +71,11 @@ async def cancel_reason(store: EventStore, id: str) -> str | None:
     """None if nobody has asked to cancel this run or job."""
     signals = await SIGNALS.find(store, id)
     return signals.cancel_reason if signals else None
+
+
+async def hints_sent(store: EventStore, id: str) -> tuple[HintSent, ...]:
+    signals = await SIGNALS.find(store, id)
+    return signals.hints if signals else ()
 
 
 async def wait_for_cancel(store: EventStore, id: str) -> str:

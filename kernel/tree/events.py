@@ -128,6 +128,8 @@ class AttemptStarted(Event):
     revealed: Ids = ()
     """The brief shows the assertions of these."""
     values_shown: dict[str, tuple[str, ...]] = {}  # noqa: RUF012 (pydantic copies it)
+    hints: tuple[int, ...] = ()
+    """Those of the run's that the brief holds, counted from 0."""
 
 
 class AttemptFinished(Event):
@@ -140,7 +142,7 @@ class AttemptFinished(Event):
 
 
 class AttemptAbandoned(Event):
-    """The agent could not serve at all, which is no failure of the criteria."""
+    """The agent could not serve, or is to hear a new hint first. That is no failure."""
 
     TYPE = "attempt.abandoned"
     criteria: Ids
@@ -220,6 +222,28 @@ class CriterionEvaluated(Event):
 class CriterionReopened(Event):
     TYPE = "criterion.reopened"
     verdicts: Verdicts
+
+
+class CriterionSteered(Event):
+    """No attempt was left to take up these hints, so the criteria share a new one."""
+
+    TYPE = "criterion.steered"
+    criteria: Ids
+    hints: tuple[int, ...]
+
+
+class RunSteered(Event):
+    TYPE = "run.steered"
+    text: str
+    criterion: str | None
+
+
+class ProofKept(Event):
+    """Every check holds on `head` too, which is the passed work with these files added."""
+
+    TYPE = "run.proof_kept"
+    head: str
+    paths: tuple[str, ...]
 
 
 class ModelCalled(Event):
@@ -317,6 +341,7 @@ CriterionEvent = (
     | JudgeAnswered
     | CriterionEvaluated
     | CriterionReopened
+    | CriterionSteered
 )
 AttemptEvent = (
     AttemptStarted
@@ -333,6 +358,8 @@ ProgressEvent = (
     RunPrepared
     | RunDenied
     | RunPlanned
+    | RunSteered
+    | ProofKept
     | ModelCalled
     | RunResumed
     | RunPaused

@@ -1,13 +1,13 @@
 """What each event does to a run. A fold records what happened, and decides nothing."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping
 
 from ..evaluation.verdicts import Verdict
 from ..runtimes.usage import Usage
 from . import events
 from .failures import Sample, fingerprint
 from .nodes import ACTree, Merged, Node, Phase, PhaseName, RejectedCheck, ReplacedCheck
-from .run import Application, Run, Screening
+from .run import Application, Hint, Run, Screening
 from .upgrades import upgraded
 
 
@@ -53,12 +53,15 @@ def _fold_criterion(run: Run, event: events.CriterionEvent) -> Run:
             return _with_verdicts(run, event.verdicts).changed(event.verdicts, _settled)
         case events.CriterionReopened():
             return _with_verdicts(run, event.verdicts).changed(event.verdicts, _reopened)
+        case events.CriterionSteered():
+            return _taken_up(run, event.hints).changed(event.criteria, _steered)
 
 
 def _fold_attempt(run: Run, event: events.AttemptEvent) -> Run:
     match event:
         case events.AttemptStarted():
             run = run.but(attempts=event.attempt, agents_at_work=run.agents_at_work + 1)
+            run = _taken_up(run, event.hints)
             return run.changed(event.criteria, lambda node: _attempted(node, event))
         case events.AttemptFinished():
             run = _with_phases(_agent_ended(run, event), event.criteria, event.phases)
@@ -99,6 +102,10 @@ def _fold_progress(run: Run, event: events.ProgressEvent) -> Run:
         case events.RunPlanned(placements=placements):
             run = run.but(planned=True)
             return run.changed(placements, lambda node: node.but(placement=placements[node.id]))
+        case events.RunSteered():
+            return run.but(hints=(*run.hints, Hint(text=event.text, criterion=event.criterion)))
+        case events.ProofKept():
+            return _proof_kept(run, event)
         case events.ModelCalled():
             return _with_usage(run, event.criteria, event.usage)
         case events.RunResumed():
@@ -214,6 +221,40 @@ def _settled(node: Node) -> Node:
 def _reopened(node: Node) -> Node:
     # A parent that its children did not complete has not regressed.
     return node.but(stage="open", work=None, reopenings=node.reopenings + (node.stage != "split"))
+
+
+def _steered(node: Node) -> Node:
+    return node.but(
+        stage="open",
+        is_steered=True,
+        placement=node.placement.but(group="hint", role="code"),
+        work=None,
+        failures=0,
+        samples=(),
+        persona=None,
+        needs_recheck=False,
+    )
+
+
+def _taken_up(run: Run, numbers: Collection[int]) -> Run:
+    if not numbers:
+        return run
+    hints = (
+        each.but(is_taken_up=True) if n in numbers else each for n, each in enumerate(run.hints)
+    )
+    return run.but(hints=tuple(hints))
+
+
+def _proof_kept(run: Run, event: events.ProofKept) -> Run:
+    def on_new_head(node: Node) -> Node:
+        is_current = node.verdict and node.verdict.commit == run.head
+        return (
+            node.but(verdict=node.verdict.but(commit=event.head))
+            if node.verdict and is_current
+            else node
+        )
+
+    return run.changed(run.tree.nodes, on_new_head).but(head=event.head, kept=event.paths)
 
 
 def _attempted(node: Node, event: events.AttemptStarted) -> Node:

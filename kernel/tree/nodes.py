@@ -110,6 +110,8 @@ class Node(Subject):
     seems_met: bool = False
     """The model wrote no check because the project seems to meet the criterion as it is."""
     early_failure: EarlyFailure | None = None
+    is_steered: bool = False
+    """It was reopened for a hint, so what had landed for it is no longer enough."""
     needs_recheck: bool = False
     """Since a resume, its check is to be tried before any agent is called."""
     needs_check: bool = False
@@ -176,6 +178,10 @@ class ACTree(Frozen):
     def depth(self, node: Node) -> int:
         """0 for a criterion of the Seed."""
         return 0 if node.parent is None else 1 + self.depth(self.nodes[node.parent])
+
+    def top(self, node: Node) -> Node:
+        """The criterion of the Seed that it is, or is a part of."""
+        return node if node.parent is None else self.top(self.nodes[node.parent])
 
     def downstream_of(self, matches: Callable[[Node], bool]) -> set[str]:
         """The criteria that depend, directly or not, on one that matches."""

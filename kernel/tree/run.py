@@ -30,6 +30,7 @@ class Options(Frozen):
     apply: bool
     in_place: bool
     consensus: bool
+    keeps_seed: bool = False
     has_planner: bool = False
     has_judge: bool = False
     recorded: StoredFlags = {}  # noqa: RUF012 (pydantic copies it)
@@ -70,6 +71,16 @@ class Screening(Frozen):
     """Whose work is not in it, and why."""
 
 
+class Hint(Frozen):
+    """The user's word to the agents. No check and no judge is ever told of it."""
+
+    text: str
+    criterion: str | None
+    """None for all of them."""
+    is_taken_up: bool = False
+    """An attempt has begun with it, or criteria were reopened for it."""
+
+
 class Run(Frozen):
     id: str
     seed: Seed
@@ -101,6 +112,9 @@ class Run(Frozen):
     """The descriptions of what had passed in the run whose work this one builds on."""
     follows: str | None = None
     """The earlier run whose applied work is part of `base`."""
+    hints: tuple[Hint, ...] = ()
+    kept: tuple[str, ...] | None = None
+    """The tests and the Seed that were added to the work. None until that is settled."""
     planned: bool = False
     attempts: int = 0
     agents_at_work: int = 0

@@ -3,6 +3,7 @@
 from pathlib import Path
 from typing import Literal
 
+from ...kernel.frozen import Frozen
 from ...kernel.runtimes.usage import Usage
 from ...kernel.store.aggregates import Event
 from ...kernel.workspace.project import Project
@@ -25,6 +26,22 @@ class AutoStarted(SessionStarted):
 
 class AutoResumed(FlagsChanged):
     TYPE = "auto.resumed"
+
+
+class RunChoices(Frozen):
+    """The options of `run` that are no settings, and that hold for the rest of the session."""
+
+    no_apply: bool = False
+    no_qa: bool = False
+    consensus: bool = False
+    build_on: str | None = None
+    session_id: str | None = None
+
+
+class RunChosen(Event):
+    TYPE = "auto.chosen"
+
+    choices: RunChoices
 
 
 class PhaseReported(Event):
@@ -78,6 +95,14 @@ class Evolved(PhaseReported):
     """That of the best generation."""
 
 
+class PassedByHand(Event):
+    """The user has resumed one of its failed runs, and that has passed."""
+
+    TYPE = "auto.passed_by_hand"
+
+    run_id: str
+
+
 class AutoEnded(Event):
     """One call of `ooo auto` has ended. A later one may resume the session."""
 
@@ -90,11 +115,13 @@ class AutoEnded(Event):
 AutoEvent = (
     AutoStarted
     | AutoResumed
+    | RunChosen
     | Interviewed
     | Seeded
     | SeedApproved
     | Ran
     | WorkRejected
     | Evolved
+    | PassedByHand
     | AutoEnded
 )

@@ -15,11 +15,12 @@ from ..evolve.ralph.stopping import LoopReport
 from ..interview.conversation import show_questions
 from ..interview.report import InterviewReport
 from ..interview.seed.report import SeedReport
-from ..sessions.flags import flags_for_agents, flags_for_subcommand
+from ..sessions.flags import RUN_FLAGS, flags_for_agents, flags_for_subcommand
 from ..sessions.spending import budget_exhausted_note
 from ..sessions.stopping import Stopped
 from .approval import approved, show_seed
-from .events import AutoStatus, Evolved, Ran, SeedApproved, WorkRejected
+from .by_hand import passed_by_hand
+from .events import AutoStatus, Evolved, PassedByHand, Ran, SeedApproved, WorkRejected
 from .rules import after_interview, after_seed, next_step, should_evolve
 from .state import Auto, AutoJournal
 
@@ -50,6 +51,8 @@ class Pipeline:
     show_ledger: bool
     yes: bool
     max_repair_rounds: int
+    dry_run: bool
+    plan_only: bool
 
     @property
     def session(self) -> Auto:
@@ -136,6 +139,9 @@ class Pipeline:
         path, folder = self.session.seed_path, self.session.project.folder
         assert path
         how_to_run = f"  The Seed:   {path}\n  To run it:  {self.session.resume_command}"
+        if self.dry_run:
+            shown = await self._call("run", "workflow", **self._run_arguments(), dry_run=True)
+            return Halt("completed", f"{shown.text}\n{how_to_run}", EXIT_OK, None, shown.data)
         if self.skip_run or self.yes or not self.context.user.present:
             show_seed(self.context, path, folder)
         elif not await approved(self.context, path, folder):
@@ -143,18 +149,26 @@ class Pipeline:
         if self.skip_run:
             return Halt("completed", f"The Seed is written.\n{how_to_run}", EXIT_OK)
         # Recorded before the run starts, so that a resume after a crash finds the same run.
-        await self.journal.record(SeedApproved(run_id=new_id("run")))
+        await self.journal.record(
+            SeedApproved(run_id=self.session.choices.session_id or new_id("run"))
+        )
         return None
 
+    def _run_arguments(self) -> dict[str, Value]:
+        session, settings = self.session, self.session.settings(self.context)
+        return {
+            **{name: value for name, value in session.flags.items() if name in RUN_FLAGS},
+            **session.choices.model_dump(exclude={"session_id"}),
+            "seed": str(session.seed_path),
+            "project_dir": str(session.project.folder),
+            "in_place": settings.auto_works_in_place,
+            "keep_seed": settings.keep_seed,
+        }
+
     async def _run(self) -> Halt | None:
-        settings = self.session.settings(self.context)
+        settings, arguments = self.session.settings(self.context), self._run_arguments()
         result = await self._call(
-            "run",
-            "workflow",
-            seed=str(self.session.seed_path),
-            session_id=self.session.run_id,
-            project_dir=str(self.session.project.folder),
-            in_place=settings.auto_works_in_place,
+            "run", "workflow", **arguments, session_id=self.session.run_id, plan_only=self.plan_only
         )
         run = RunReport.model_validate(result.data)
         phase = "complete" if result.exit_code == EXIT_OK else "run"
@@ -171,11 +185,17 @@ class Pipeline:
 
     async def _evolve(self) -> Halt:
         session = self.session
+        if run_id := await passed_by_hand(self.context, session):
+            await self.journal.record(PassedByHand(run_id=run_id))
+        if self.session.has_passed_by_hand:
+            return await self._report_passed()
         result = await self._call(
             "ralph",
             "loop",
             lineage_id=session.lineage_id,
             from_run=session.run_id,
+            same_options=True,
+            no_qa=session.choices.no_qa,
             max_generations=session.settings(self.context).auto_generations,
         )
         loop = LoopReport.model_validate(result.data)
@@ -187,6 +207,10 @@ class Pipeline:
         text = self._closing_text(f"{shown.text}\n{result.text}", result.exit_code)
         extra_json = shown.data | {"stop_reason": loop.stop_reason}
         return Halt(loop.status, text, result.exit_code, run.reason, extra_json)
+
+    async def _report_passed(self) -> Halt:
+        shown = await self.context.call("status", "execution", run=self.session.run_id)
+        return Halt("completed", self._closing_text(shown.text, EXIT_OK), EXIT_OK, None, shown.data)
 
     def _closing_text(self, summary: str, exit_code: int) -> str:
         session = self.session

@@ -18,8 +18,11 @@ from .events import (
     AutoStatus,
     Evolved,
     Interviewed,
+    PassedByHand,
     PhaseReported,
     Ran,
+    RunChoices,
+    RunChosen,
     SeedApproved,
     Seeded,
     WorkRejected,
@@ -42,8 +45,10 @@ class Auto(Session):
     grade: str | None = None
     seed_path: Path | None = None
     how_to_try: str | None = None
+    choices: RunChoices = RunChoices()
     run_id: str | None = None
     lineage_id: str | None = None
+    has_passed_by_hand: bool = False
     spent: dict[str, Usage] = {}  # noqa: RUF012 (pydantic copies it)
     """By program, as each last reported it."""
 
@@ -73,6 +78,8 @@ def fold(auto: Auto | None, event: AutoEvent) -> Auto:
             return _reported(auto, event).but(
                 grade=event.grade, seed_path=event.seed_path, how_to_try=event.how_to_try
             )
+        case RunChosen():
+            return auto.but(choices=event.choices)
         case SeedApproved():
             return auto.but(run_id=event.run_id)
         case Ran():
@@ -81,6 +88,8 @@ def fold(auto: Auto | None, event: AutoEvent) -> Auto:
             return _reported(auto, event).but(lineage_id=event.lineage_id)
         case Evolved():
             return _reported(auto, event).but(run_id=event.run_id)
+        case PassedByHand():
+            return auto.but(phase="complete", run_id=event.run_id, has_passed_by_hand=True)
         case AutoEnded():
             return auto.but(status=event.status, blocker=event.blocker)
 

@@ -5,6 +5,7 @@ from typing import Any, Self
 from ...kernel.runtimes.usage import Usage
 from ...kernel.seed.model import Seed
 from ...kernel.store.aggregates import Event
+from ...kernel.tree.run import Options
 from ...kernel.workspace.project import Project
 from ..sessions.state import FlagsChanged, ModelAsked, SessionStarted
 from .generations import Generation, Wondering
@@ -17,6 +18,8 @@ class LineageStarted(SessionStarted):
     users_seed: Seed
     pending: Generation | None = None
     """For a lineage that starts from a finished run: that run, as the first generation."""
+    run_options: Options | None = None
+    """That run's, if the later generations are to have them too."""
 
 
 class LineageResumed(FlagsChanged):

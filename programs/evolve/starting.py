@@ -31,6 +31,7 @@ class EvolveTarget(NamedTuple):
     seed: str | None
     from_run: str | None
     project_dir: str | None
+    same_options: bool = False
 
 
 async def find_or_start_lineage(context: Context, target: EvolveTarget, flags: Flags) -> str:
@@ -68,8 +69,15 @@ async def _start(
         path = save_seed(run.seed, context.home)
         first = Generation(number=1, seed=run.seed, seed_path=path, run_id=run.id)
         return LineageStarted(
-            id=id, flags=flags, project=run.project, users_seed=run.seed, pending=first
+            id=id,
+            flags=flags,
+            project=run.project,
+            users_seed=run.seed,
+            pending=first,
+            run_options=run.options if target.same_options else None,
         )
+    if target.same_options:
+        raise BadInput("--same-options needs --from-run.")
     if seed is None:
         raise BadInput(f"There is no lineage `{id}`.", "To start it, give a Seed.")
     project = await locate_project(given_path(context.cwd, target.project_dir or ""), context.home)

@@ -5,6 +5,7 @@ from typing import get_args
 from ...kernel.runtimes.usage import Usage
 from ...kernel.seed.model import Seed
 from ...kernel.store.aggregates import Journal
+from ...kernel.tree.run import Options
 from ...kernel.workspace.project import Project
 from ..sessions.state import ModelAsked, Session, SessionAggregate, fold_common
 from .events import (
@@ -28,6 +29,7 @@ class Lineage(Session):
     project: Project
     users_seed: Seed
     """What the user has asked for, or agreed to. No generation may ask for less."""
+    run_options: Options | None = None
     is_amended: bool = False
     """The user has handed in a new Seed, which the next generation runs as it is."""
     generations: tuple[Generation, ...] = ()

@@ -12,9 +12,9 @@ from ...kernel.seed.files import load_seed, save_seed
 from ...kernel.store.ids import new_id
 from ...kernel.text import one_line
 from ...kernel.tree.records import RUNS
-from ...kernel.tree.run import Run
+from ...kernel.tree.run import Options, Run
 from ..run.summary import describe_run
-from ..sessions.flags import Flags, flags_for_agents, flags_for_subcommand
+from ..sessions.flags import RUN_FLAGS, Flags, flags_for_agents, flags_for_subcommand
 from ..sessions.spending import budget_exhausted_note
 from .convergence import next_action
 from .events import GenerationCompleted, GenerationStarted, Spent
@@ -36,6 +36,18 @@ class StepOptions(NamedTuple):
 
 class _ReviewCost(Frozen):
     usage: Usage
+
+
+def _arguments_for(options: Options | None) -> Flags:
+    """Those with which a run gets these options, as far as the lineage has none of its own."""
+    if options is None:
+        return {}
+    return {name: options.flags[name] for name in RUN_FLAGS if name in options.flags} | {
+        "no_apply": not options.apply,
+        "no_qa": options.flags.get("stage2_enabled") is False,
+        "consensus": options.consensus,
+        "keep_seed": options.keeps_seed,
+    }
 
 
 @dataclass
@@ -111,7 +123,10 @@ class Stepper:
             session_id=run_id,
             project_dir=str(lineage.project.folder),
             build_on=None if lineage.last_run == lineage.in_folder else lineage.last_run,
-            no_qa=self.options.no_qa,
+            **(
+                _arguments_for(lineage.run_options)
+                | ({"no_qa": True} if self.options.no_qa else {})
+            ),
             sequential=self.options.sequential,
             yes=self.options.yes,
             **self._flags_for(run_id),

@@ -1,1 +1,1 @@
-"""`ooo run`, and what acts on a run: `apply`, `undo`, `cancel`, `report` and `receipt`."""
+"""`ooo run`, and what acts on a run: `steer`, `apply`, `undo`, `cancel`, `report` and `receipt`."""

@@ -5,11 +5,13 @@ Steps write no events. A model's cost and a copy's setup are the exceptions: the
 """
 
 import asyncio
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Sequence
 
 from ...kernel.errors import EXIT_PAUSED, OuroborosError
 from ...kernel.process.tasks import end_tasks
 from ...kernel.runtimes.budget import Meter, OverBudget
+from ...kernel.store.signals import POLL_SECONDS, HintSent
+from ...kernel.tree.events import RunSteered
 from ...kernel.tree.run import Run
 from .decide.decision import Decision, Record
 from .decide.next_step import finishes_paid_work, next_step
@@ -24,8 +26,13 @@ class Paused(OuroborosError):
 
 class Engine:
     def __init__(
-        self, recorder: Recorder, perform: Callable[[Step], Awaitable[StepResult]], meter: Meter
+        self,
+        recorder: Recorder,
+        perform: Callable[[Step], Awaitable[StepResult]],
+        meter: Meter,
+        hints_sent: Callable[[], Awaitable[Sequence[HintSent]]],
     ) -> None:
+        self._hints_sent = hints_sent
         self._recorder = recorder
         self._perform = perform
         self._meter = meter
@@ -38,18 +45,27 @@ class Engine:
     async def drive(self, until: Callable[[Run], bool] = lambda _: False) -> None:
         """Raises what pauses the run, once the work that is paid for has been seen through."""
         try:
+            await self._take_hints()
             while True:
                 while not until(self._recorder.run) and (decision := self._decide()):
                     await self._begin(decision)
                 if not self._active:
                     break
-                done, _ = await asyncio.wait(self._active, return_when=asyncio.FIRST_COMPLETED)
+                done, _ = await asyncio.wait(
+                    self._active, timeout=POLL_SECONDS, return_when=asyncio.FIRST_COMPLETED
+                )
+                if not done or any(_calls_agent(self._active[task]) for task in done):
+                    await self._take_hints()
                 for task in [task for task in self._active if task in done]:
                     await self._finish(task)
         finally:
             await end_tasks(self._active)
         if self._pause:
             raise self._pause
+
+    async def _take_hints(self) -> None:
+        new = (await self._hints_sent())[len(self._recorder.run.hints) :]
+        await self._recorder.record(*(RunSteered(**dict(hint)) for hint in new))
 
     def _decide(self) -> Decision | None:
         run = self._recorder.run

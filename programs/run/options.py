@@ -1,12 +1,14 @@
 """Turns the command's flags into a run's options, and those into its settings."""
 
+import re
 from typing import NamedTuple
 
 from ...kernel.context import Context
 from ...kernel.errors import BadInput
 from ...kernel.settings import Settings, Value
-from ...kernel.tree.run import Options
+from ...kernel.tree.run import Options, Run
 from ...kernel.workspace.project import Project
+from ..sessions.flags import RUN_FLAGS
 from .decide.routing import fixed_tier, model_set_for
 from .run_settings import settings_for, values_to_record
 from .services import Services, find_services
@@ -15,11 +17,40 @@ from .services import Services, find_services
 class RunFlags(NamedTuple):
     settings: dict[str, Value]
     """The flags that are settings too, by name."""
-    build_on: str | None
-    in_place: bool
-    no_apply: bool
-    plan_only: bool
-    consensus: bool
+    build_on: str | None = None
+    in_place: bool = False
+    no_apply: bool = False
+    plan_only: bool = False
+    consensus: bool = False
+    keep_seed: bool = False
+
+
+def flags_to_follow(run: Run, given: RunFlags) -> RunFlags:
+    """For a new run that goes on from this one's work, with its options unless others are given."""
+    options = run.options
+    return given._replace(
+        settings=options.flags | given.settings,
+        build_on=None if options.in_place else run.id,
+        in_place=options.in_place,
+        no_apply=given.no_apply or not (options.apply or run.applied),
+        consensus=given.consensus or options.consensus,
+        keep_seed=given.keep_seed or options.keeps_seed,
+    )
+
+
+def as_options(flags: RunFlags) -> list[str]:
+    """For a command line that the user is offered. Budgets are left to their defaults."""
+    names = ("runtime", "retries", "permission_mode", "mcp_config", "commit_policy", *RUN_FLAGS)
+    given = {"build_on": flags.build_on} | {name: flags.settings.get(name) for name in names}
+    switches = {
+        "--in-place": flags.in_place,
+        "--no-apply": flags.no_apply,
+        "--consensus": flags.consensus,
+        "--keep-seed": flags.keep_seed,
+        "--no-qa": flags.settings.get("stage2_enabled") is False,
+    }
+    pairs = ((f"--{k.replace('_', '-')}", str(v)) for k, v in given.items() if v is not None)
+    return [*(word for pair in pairs for word in pair), *(k for k, on in switches.items() if on)]
 
 
 def choose_options(
@@ -52,6 +83,7 @@ def choose_options(
         apply=not flags.no_apply and (earlier is None or earlier.apply),
         in_place=in_place,
         consensus=consensus,
+        keeps_seed=flags.keep_seed or bool(earlier and earlier.keeps_seed),
         has_planner=services.planner is not None,
         has_judge=services.judges is not None,
         recorded=values_to_record(settings),
@@ -69,6 +101,11 @@ def require_branch_for_commits(asked: Value, project: Project, *, in_place: bool
         f"The commit policy `{asked}` needs a branch, and none is made for {reason}.",
         f"{remedy}, or leave the commit policy out.",
     )
+
+
+def require_valid_id(run_id: str) -> None:
+    if not re.fullmatch(r"[A-Za-z0-9][\w-]{2,63}", run_id, re.ASCII):
+        raise BadInput("A session id is 3 to 64 letters, digits, `_` and `-`.")
 
 
 def require_model_for_tier(settings: Settings) -> None:

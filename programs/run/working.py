@@ -15,6 +15,7 @@ from ...kernel.evaluation.memory import Memory, PassingRuns
 from ...kernel.evaluation.trees import Trees
 from ...kernel.runtimes.budget import Meter
 from ...kernel.seed.patterns import is_covered
+from ...kernel.store.signals import hints_sent
 from ...kernel.tree.events import RunAdopted, RunApplied
 from ...kernel.tree.records import RunJournal
 from ...kernel.tree.run import Run
@@ -97,7 +98,12 @@ async def work_on(
         )
         await _adopt_edited_checks(context, recorder, worker, memory)
         await _warn_of_unmatched_protection(recorder.run, worker)
-        engine = Engine(recorder, lambda step: _perform_in_view(step, worker, advisers), meter)
+        engine = Engine(
+            recorder,
+            lambda step: _perform_in_view(step, worker, advisers),
+            meter,
+            lambda: hints_sent(context.store, run.id),
+        )
         if plan_only:
             return await engine.drive(until=is_prepared)
         await engine.drive()

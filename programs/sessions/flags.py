@@ -11,6 +11,8 @@ from ...kernel.settings import SETTINGS, Settings, Value
 
 Flags = dict[str, Value]
 
+# Those that `run` takes, and `evolve` does not.
+RUN_FLAGS = ("model_tier", "jobs", "setup", "max_decomposition_depth", "attempt_timeout")
 # Text flags that take only certain values.
 _CHECKED_FLAGS = (
     *("runtime", "llm_backend", "permission_mode"),

@@ -60,7 +60,7 @@ def test_auto_goes_from_a_goal_to_files_that_pass_their_checks(agent, bench, mod
     report = bench.ooo("auto", GOAL, "--json", cwd=folder).json
 
     assert (report["runtime"], statuses(report)) == (agent, ["passed"])
-    assert [path.name for path in folder.iterdir()] == ["todo.py"]
+    assert {path.name for path in folder.iterdir()} == {"todo.py", ".ouroboros"}
     assert report["usage"]["calls"] == 5
     assert report["usage"]["input_tokens"] == 100 * len(model_server.requests)
     assert (report["usage"]["cost_usd"] is None) == (agent == "codex")

@@ -25,7 +25,7 @@ def model(bench, model_server):
 def test_from_a_korean_goal_to_checked_files(bench, model):
     outcome = bench.ooo("auto", GOAL)
 
-    assert set(bench.files()) == {"todo.py"}
+    assert bench.work_files() == {"todo.py"}
     assert "Assumption: Items are kept in todo.txt." in outcome.err
     assert outcome.out.endswith("  python todo.py add milk\n  python todo.py\n")
     assert GOAL in bench.prompt(1) and "Items are kept in todo.txt." in bench.prompt(1)
@@ -57,7 +57,7 @@ def test_rejected_work_evolves(bench, model):
     report = bench.ooo("auto", GOAL, "--json", env=NO_RETRIES).json
 
     assert (report["status"], report["stop_reason"]) == ("completed", "qa passed")
-    assert statuses(report) == ["passed"] and set(bench.files()) == {"todo.py"}
+    assert statuses(report) == ["passed"] and bench.work_files() == {"todo.py"}
     assert report["usage"]["calls"] == len(model.questions) + len(bench.calls)
 
 
@@ -76,7 +76,7 @@ def test_a_one_line_change_gets_a_short_seed_and_few_calls(bench, model):
 
     assert report["usage"]["calls"] == len(model.questions) + len(bench.calls) == 5
     assert len(Path(report["seed_path"]).read_text().splitlines()) <= 20
-    assert bench.files() == {"greet.py": 'print("Hello")\n'}
+    assert (bench.work_files(), bench.files()["greet.py"]) == ({"greet.py"}, 'print("Hello")\n')
 
 
 def test_the_interview_goes_on_until_the_gate(bench, model):
@@ -188,7 +188,7 @@ def test_a_model_that_answers_in_prose_stops_it_and_resume_goes_on_from_there(be
     model.answers["Draft"] = draft()
     bench.ooo("auto", "--resume", "latest")
 
-    assert (len(model.prompts("InterviewRound")), set(bench.files())) == (1, {"todo.py"})
+    assert (len(model.prompts("InterviewRound")), bench.work_files()) == (1, {"todo.py"})
 
 
 def test_skip_run_runs_no_command_and_resume_then_does(bench, model):
@@ -199,7 +199,7 @@ def test_skip_run_runs_no_command_and_resume_then_does(bench, model):
     assert list(bench.notes.iterdir()) == []
 
     bench.ooo("auto", "--resume", session, cwd=bench.notes)
-    assert (len(model.prompts("Draft")), set(bench.files())) == (1, {"todo.py"})
+    assert (len(model.prompts("Draft")), bench.work_files()) == (1, {"todo.py"})
 
 
 def test_ctrl_c_during_the_interview_pauses(bench, model):

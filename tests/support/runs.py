@@ -120,6 +120,10 @@ class Bench:
             if ".git" not in name.split("/")
         }
 
+    def work_files(self):
+        """Without the Seed that `auto` keeps."""
+        return {name for name in self.files() if not name.startswith(".ouroboros/seeds/")}
+
     def git(self, *arguments, cwd=None):
         identity = ["-c", "user.name=Test", "-c", "user.email=test@localhost"]
         return subprocess.run(

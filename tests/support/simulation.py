@@ -241,6 +241,11 @@ class Simulation:
             return Checked(commit=step.commit, result=CheckResult(outcome="held"), is_excused=True)
         return Checked(commit=step.commit, result=self.luck(step) or result)
 
+    def _keep(self, step):
+        files = {file.path: file.content for group in step.tests for file in group}
+        commit = self._commit(step.commit, self.commits[step.commit] | files)
+        return contract.KeepResult(commit=commit, paths=list(files))
+
     def _review_check(self, step):
         return contract.ReviewCheckResult(is_wrong=self.is_check_wrong, reason="It wants 5.")
 

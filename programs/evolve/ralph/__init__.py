@@ -9,6 +9,7 @@ from ....kernel.errors import EXIT_NOT_PASSED, EXIT_OK, EXIT_PAUSED
 from ....kernel.runtimes.patience import time_budget
 from ....kernel.settings import Value
 from ....kernel.text import one_line
+from ....kernel.tree.records import RUNS
 from ...sessions.flags import given_flags
 from ..convergence import best_generation
 from ..events import LoopStarted, LoopStopped
@@ -29,6 +30,7 @@ async def loop(
     lineage_id: str | None,
     seed: str | None,
     from_run: str | None,
+    same_options: bool,
     project_dir: str | None,
     no_execute: bool,
     no_qa: bool,
@@ -38,7 +40,7 @@ async def loop(
 ) -> Result:
     flags, named = (
         given_flags(settings),
-        EvolveTarget(target, lineage_id, seed, from_run, project_dir),
+        EvolveTarget(target, lineage_id, seed, from_run, project_dir, same_options),
     )
     id = await find_or_start_lineage(context, named, flags)
     async with LINEAGES.resume(context.store, id, flags) as journal:
@@ -51,7 +53,7 @@ async def loop(
     reason = await looping.run()
     if reason not in RESUMABLE:
         await looping.end(reason)
-    return looping.result(reason)
+    return await looping.result(reason)
 
 
 @dataclass
@@ -100,7 +102,7 @@ class _Loop:
         async with LINEAGES.resume(context.store, id) as journal:
             await journal.record(LoopStopped(stop_reason=reason))
 
-    def result(self, reason: StopReason) -> Result:
+    async def result(self, reason: StopReason) -> Result:
         lineage, best = self.lineage, best_generation(self.lineage)
         kept = lineage.generations[best - 1] if best else None
         report = LoopReport(
@@ -114,9 +116,11 @@ class _Loop:
         lines = [f"{lineage.id} stopped: {reason}. {EXPLANATIONS[reason]}"]
         if reason == "qa_failed" and kept and kept.qa:
             lines += [f"  - {one_line(each)}" for each in kept.qa.differences]
-        if kept and kept.outcome:
+        if kept and kept.outcome and kept.run_id:
+            run = await RUNS.load(self.context.store, kept.run_id)
+            is_applied = run.applied == run.offered
             passed = f"{len(kept.outcome.passed)} of {len(kept.outcome.statuses)} passed"
-            place = "applied" if kept.outcome.approved else f"not applied: ooo apply {kept.run_id}"
+            place = "applied" if is_applied else f"not applied: ooo apply {kept.run_id}"
             lines.append(f"Generation {best} is the best, with {passed}. Its work is {place}")
         lines.append(f"In all: {report.usage.describe()}.")
         if reason in RESUMABLE:

@@ -13,11 +13,12 @@ from ....kernel.tree.report import report_run
 from ....kernel.tree.run import Run
 from ..delivery.applying import apply_run, preview_apply, screen_stopped
 from ..delivery.finding import find_run, follow_project
-from ..delivery.folder import change_lines
+from ..delivery.folder import Clash, change_lines
 from ..delivery.parts import Choice
 from ..delivery.rechecking import checking
 from ..delivery.screening import awaits_screening
 from ..delivery.storage import work_of
+from ..resolving import redo
 from ..summary import describe_changes
 
 
@@ -28,13 +29,33 @@ async def work(
     to: str | None,
     force: bool,
     dry_run: bool,
+    resolve: bool,
     criterion: Sequence[str],
     path: Sequence[str],
 ) -> Result:
     choice = Choice(criterion, path) if criterion or path else None
     if to and (choice or dry_run):
         raise BadInput("--to writes the whole result, so it takes no part and no --dry-run.")
+    if resolve and (to or choice or dry_run or force):
+        raise BadInput("--resolve redoes and checks the whole work, so it takes no other option.")
     run_id = await find_run(context, run or "latest")
+    try:
+        return await _apply(context, run_id, to, choice, force=force, dry_run=dry_run)
+    except Clash as clash:
+        if not resolve:
+            raise
+        return await redo(context, await RUNS.load(context.store, run_id), clash.message)
+
+
+async def _apply(
+    context: Context,
+    run_id: str,
+    to: str | None,
+    choice: Choice | None,
+    *,
+    force: bool,
+    dry_run: bool,
+) -> Result:
     async with context.store.leases.hold(run_id):
         journal = await RUNS.open(context.store, run_id)
         if to:

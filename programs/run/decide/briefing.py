@@ -1,7 +1,9 @@
 """What an agent is told, and what it may not change."""
 
+import re
 from collections.abc import Sequence
 from pathlib import PurePosixPath
+from posixpath import normpath
 
 from ....kernel.evaluation.mechanical import MECHANICAL_FILE
 from ....kernel.seed.model import Seed
@@ -10,6 +12,9 @@ from ....kernel.text import one_line
 from ....kernel.tree.nodes import Node
 from ....kernel.tree.run import Run
 from ..steps.contract import Demand, Protection, Situation
+from .hints import hints_for
+
+SEEDS_FOLDER = ".ouroboros/seeds"
 
 
 def protection_of(run: Run, nodes: Sequence[Node]) -> Protection:
@@ -18,19 +23,30 @@ def protection_of(run: Run, nodes: Sequence[Node]) -> Protection:
     The exception is a path that did not exist at the start: what the criterion depends on may
     create it.
     """
-    owners = {_top(run, node).id for node in nodes}
+    owners = {run.tree.top(node).id for node in nodes}
     dependents = run.tree.downstream_of(lambda node: node.id in owners) - owners
     always, if_present = [*run.seed.protected, *_reference_paths(run.seed)], list[str]()
     for criterion in run.seed.acceptance_criteria:
         (if_present if criterion.id in dependents else always).extend(criterion.protected)
     wanted = [*run.seed.changeable, *run.seed.artifacts]
+    # An earlier run may have delivered these, and a check would lay its own copy over them.
+    if_present += [
+        normpath(f.path) for n in run.tree.nodes.values() if n.check for f in n.check.files
+    ]
+    may_write_seeds = any(path.startswith(SEEDS_FOLDER) for path in wanted)
     rules = [str(MECHANICAL_FILE), *filter(None, [run.seed_path])]
+    rules += [] if may_write_seeds else [SEEDS_FOLDER]
     unmentioned = tuple(path for path in rules if not is_covered(path, wanted))
     return Protection(always=tuple(always), if_present=tuple(if_present), unmentioned=unmentioned)
 
 
+def kept_seed_path(run: Run) -> str:
+    name = re.sub(r"[^\w-]", "_", run.seed.metadata.seed_id)[:100]
+    return f"{SEEDS_FOLDER}/{name}.yaml"
+
+
 def hidden_file(run: Run) -> str | None:
-    path = run.seed_path
+    path = run.seed_path or (kept_seed_path(run) if run.options.keeps_seed else None)
     return path if path and not is_covered(path, run.seed.changeable) else None
 
 
@@ -56,6 +72,7 @@ def situation_of(run: Run, nodes: Sequence[Node]) -> Situation:
             for each in run.seed.acceptance_criteria
             if each.invariant and all(node.id != each.id for node in nodes)
         ),
+        hints=hints_for(run, nodes),
         blocked=first.work.blocked if first.work else "",
         setbacks=tuple(dict.fromkeys((verdict.feedback, verdict.output) for verdict in failed)),
         put_back=first.work.put_back if first.work else (),
@@ -91,10 +108,6 @@ def _was_spared(node: Node) -> bool:
     if node.work is None or node.work.is_unfinished:
         return False
     return node.verdict.commit != node.work.commit if node.verdict else not node.replaced_check
-
-
-def _top(run: Run, node: Node) -> Node:
-    return node if node.parent is None else _top(run, run.tree.nodes[node.parent])
 
 
 def _reference_paths(seed: Seed) -> list[str]:

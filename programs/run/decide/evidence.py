@@ -45,7 +45,7 @@ def verdict_or_step(
     if run.options.has_judge and findings.calls_for_judge(scrutiny):
         findings = findings.but(guards=_guards_on(run, commit))
         step = JudgeStep(criteria=(node.id,), findings=findings, lateral=node.persona is not None)
-        if seems_met(node) and not node.attempts:
+        if node.is_steered or (seems_met(node) and not node.attempts):
             words = f"{node.criterion.description}\n{run.seed.goal}"
             return step.but(as_it_stands=words, hidden=hidden_file(run))
         return step

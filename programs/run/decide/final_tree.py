@@ -23,6 +23,14 @@ def settle_final_tree(run: Run, taken: Collection[str]) -> Decision | None:
     return _settle(run, failing, taken) or _settle(run, due, taken)
 
 
+def has_passed(run: Run) -> bool:
+    verdicts = [node.verdict for node in run.tree.nodes.values() if node.decides_the_run]
+    return all(
+        verdict and verdict.status in ("passed", "preexisting") and verdict.commit == run.head
+        for verdict in verdicts
+    )
+
+
 def _settle(run: Run, nodes: Sequence[Node], taken: Collection[str]) -> Decision | None:
     """Reopenings wait until all of `nodes` have a verdict, since new work would move the head."""
     steps: list[Step] = []
@@ -85,4 +93,6 @@ def _is_due(node: Node, run: Run) -> bool:
     may_be_met = (
         head != run.base and node.baseline is not None and node.baseline.outcome == "failed"
     )
-    return node.stage == "landed" or (node.stage == "given_up" and may_be_met)
+    return node.stage == "landed" or (
+        node.stage == "given_up" and may_be_met and not node.is_steered
+    )

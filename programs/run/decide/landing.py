@@ -69,7 +69,9 @@ def _verdicts(
         found = verdict_or_step(run, node, work.commit, scrutiny)
         if not isinstance(found, Verdict):
             return found
-        verdicts[node.id] = found if found.status == "passed" else _with_notes(found, work)
+        # A check that held before the hint does not show that the work on the hint is whole.
+        is_good = found.status == "passed" and not (node.is_steered and work.fault)
+        verdicts[node.id] = found if is_good else _with_notes(found, work)
     return verdicts
 
 

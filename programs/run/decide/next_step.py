@@ -7,6 +7,8 @@ from ..steps.contract import MergeStep, Step
 from .attempts import begin_work
 from .decision import Decision, Record
 from .final_tree import settle_final_tree
+from .hints import reopen_for_hints
+from .keeping import keep_proof
 from .landing import finished_work, land_work
 from .preparation import is_prepared, prepare
 from .schedule import Assignment, next_assignment
@@ -41,7 +43,9 @@ def next_step(run: Run, active: Collection[Step]) -> Decision | None:
         return begin_work(run, assignment)
 
     if all(node.stage in ("landed", "given_up") for ids in busy for node in run.nodes(ids)):
-        return settle_final_tree(run, taken)
+        if not busy and (reopening := reopen_for_hints(run)):
+            return reopening
+        return settle_final_tree(run, taken) or (None if busy else keep_proof(run))
     return None
 
 

@@ -81,7 +81,7 @@ def _write_checks(run: Run, nodes: list[Node]) -> WriteChecksStep:
 
 def _before_first_attempt(run: Run) -> Iterator[Decision]:
     """What may be met already is evaluated, and needs no agent if it is. The rest is planned."""
-    if run.planned or run.attempts:
+    if run.planned or run.attempts or any(node.is_steered for node in run.tree.nodes.values()):
         return
     open_nodes = [node for node in run.tree.nodes.values() if node.stage == "open"]
     is_settled = True

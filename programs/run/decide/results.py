@@ -12,6 +12,8 @@ from ....kernel.tree.nodes import Node, PhaseName, RejectedCheck
 from ....kernel.tree.run import Options, Run
 from ..steps import contract
 from .decision import Record
+from .final_tree import has_passed
+from .hints import hints_for
 from .landing import conflict
 from .preparation import baselined
 from .secrecy import revealed_by, values_shown
@@ -30,6 +32,7 @@ def at_start(run: Run, step: contract.Step) -> list[events.RunEvent]:
         tier=step.tier,
         model=step.model,
         alone=step.alone,
+        hints=tuple(step.situation.hints),
         revealed=revealed_by(run, nodes, shown),
         values_shown={n.id: values for n in nodes if (values := values_shown(run, n, shown))},
     )
@@ -52,6 +55,11 @@ def at_end(run: Run, step: contract.Step, result: contract.StepResult) -> Record
         case contract.DefineResult() if isinstance(step, contract.DefineStep):
             split = _split(run, ids[0], result.parts) if step.may_split else []
             return Record([_phase(ids, "define", result.problem), *split])
+        case contract.AttemptResult() if _has_missed_a_hint(run, step):
+            work = result.work.but(is_interrupted=True)
+            return Record([events.AttemptAbandoned(criteria=ids, usage=result.usage, work=work)])
+        case contract.KeepResult():
+            return Record([events.ProofKept(head=result.commit, paths=result.paths)])
         case contract.AttemptResult() if result.work.blocked:
             return _after_blocking(ids, result)
         case contract.AttemptResult():
@@ -85,12 +93,7 @@ def resumption(run: Run, options: Options) -> events.RunResumed:
 
 
 def ending(run: Run) -> events.RunCompleted | events.RunFailed:
-    verdicts = [node.verdict for node in run.tree.nodes.values() if node.decides_the_run]
-    has_passed = all(
-        verdict and verdict.status in ("passed", "preexisting") and verdict.commit == run.head
-        for verdict in verdicts
-    )
-    return events.RunCompleted() if has_passed else events.RunFailed()
+    return events.RunCompleted() if has_passed(run) else events.RunFailed()
 
 
 def children_of(parent_id: str, parts: Sequence[contract.Part]) -> list[Criterion]:
@@ -141,6 +144,12 @@ def _after_writing(run: Run, node: Node, result: contract.WriteChecksResult) -> 
         note = f"A written check {one_line(problem, 300)}"
         found = WrittenCheck(check=None, source="model", note=note)
     return baselined(run, node, Baseline(outcome="failed" if found.check else "no_check"), found)
+
+
+def _has_missed_a_hint(run: Run, step: contract.Step) -> bool:
+    """Its agent then gets another turn, on top of its work, before anything is checked."""
+    assert isinstance(step, contract.AttemptStep)
+    return hints_for(run, run.nodes(step.criteria)) != step.situation.hints
 
 
 def _after_blocking(ids: tuple[str, ...], result: contract.AttemptResult) -> Record:

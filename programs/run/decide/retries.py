@@ -51,7 +51,7 @@ def _recheck_head(run: Run, node: Node) -> Decision | None:
     """On a tree that holds no work, the baseline has said all that a check can."""
     # Other work may land meanwhile. That is no reason to begin again.
     commit = node.checked.commit if node.checked else run.head
-    if commit == run.base or node.check is None:
+    if commit == run.base or node.check is None or node.is_steered:
         return None
     found = verdict_or_step(run, node, commit, "as_needed")
     if not isinstance(found, Verdict):

@@ -18,7 +18,7 @@ from ....kernel.evaluation.verdicts import (
 from ....kernel.frozen import Frozen
 from ....kernel.runtimes.contract import Access
 from ....kernel.runtimes.usage import Usage
-from ....kernel.seed.model import Brownfield, OntologyField, Seed
+from ....kernel.seed.model import Brownfield, CheckFile, OntologyField, Seed
 from ....kernel.tree.failures import Persona
 from ....kernel.tree.nodes import Node, PhaseName, Placement, RejectedCheck, Resumable, Tier, Work
 
@@ -48,6 +48,8 @@ class Situation(Frozen):
     criteria: tuple[Demand, ...]
     has_others: bool
     invariants: tuple[str, ...] = ()
+    hints: dict[int, str] = {}  # noqa: RUF012 (pydantic copies it)
+    """The user's, by their number in the run."""
     blocked: str = ""
     """Why the last attempt said that it could not go on."""
     setbacks: tuple[tuple[str, str], ...]
@@ -233,7 +235,7 @@ class JudgeStep(_Step):
     lateral: bool
     """The work came of a lateral persona's advice."""
     as_it_stands: str = ""
-    """If no agent has worked on the criterion: the words by which to find the code to judge."""
+    """If the diff need not hold what meets the criterion: the words that lead to that code."""
     hidden: str | None = None
 
 
@@ -253,8 +255,25 @@ class MergeResult(Frozen):
     conflicts: tuple[str, ...] = ()
 
 
-WorkerStep = CheckStep | AttemptStep | MergeStep | DiscoverStep
-WorkerResult = Checked | AttemptResult | Outage | MergeResult | DiscoverResult
+class KeepStep(_Step):
+    ACTIVITY = "checking with the tests and the Seed added"
+    kind: Literal["keep"] = "keep"
+    commit: str
+    tests: tuple[tuple[CheckFile, ...], ...]
+    """The files of each check, which are kept together or not at all."""
+    seed: CheckFile | None
+    protected: tuple[str, ...]
+    checks: tuple[CheckStep, ...]
+    """These must still hold."""
+
+
+class KeepResult(Frozen):
+    commit: str
+    paths: tuple[str, ...]
+
+
+WorkerStep = CheckStep | AttemptStep | MergeStep | DiscoverStep | KeepStep
+WorkerResult = Checked | AttemptResult | Outage | MergeResult | DiscoverResult | KeepResult
 Step = (
     WorkerStep
     | BaselineStep

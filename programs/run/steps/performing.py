@@ -10,6 +10,7 @@ from . import contract
 from .attempt import attempt
 from .baseline import baseline
 from .judge import judge
+from .keep import keep
 from .merge import merge_work
 from .plan import plan
 from .review_check import review_check
@@ -42,6 +43,8 @@ async def perform_on_worker(step: contract.WorkerStep, worker: Worker) -> contra
             )
         case contract.MergeStep():
             return await merge_work(step, worker)
+        case contract.KeepStep():
+            return await keep(step, worker)
         case contract.DiscoverStep():
             return await discover(step, worker)
 

@@ -6,6 +6,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from pydantic import TypeAdapter
 
+from ouroboros.kernel.tree.events import RunSteered
 from ouroboros.kernel.tree.folding import fold
 from ouroboros.kernel.tree.nodes import Placement
 from ouroboros.programs.run.steps.contract import TaggedStep
@@ -69,6 +70,8 @@ def test_a_run_ends_within_its_limits_and_passes_only_what_holds_on_its_head(dra
         assert_within_limits(simulation)
         if chance.random() < 0.03:
             simulation.resume()
+        elif chance.random() < 0.03:
+            simulation.record(RunSteered(text="Hint", criterion=chance.choice([None, "1"])))
         else:
             simulation.end_step()
         simulation.begin_steps()

@@ -1,11 +1,7 @@
 """`ooo commit` commits the work alone, as the user."""
 
-import asyncio
 import subprocess
 
-from ouroboros.kernel.store import open_store
-from ouroboros.kernel.tree.events import RunStarted
-from ouroboros.kernel.tree.records import RUNS
 from support.delivery import LINES, hold_back
 from support.runs import HONEST, numbered
 
@@ -146,20 +142,9 @@ def test_the_first_commit_of_a_project_in_a_subfolder(bench):
 
 
 def follow_up(bench, earlier, script):
-    """A run whose base holds the applied work of `earlier`, recorded as following it."""
     bench.seed(*numbered(2))
     bench.agent(f"{HONEST}; {script}")
-    done = bench.run("--no-apply", "--build-on", earlier)["session_id"]
-
-    async def copy():
-        async with open_store(bench.ooo.home / "events.db") as store:
-            started, *rest = await RUNS.history(store, done)
-            assert isinstance(started, RunStarted)
-            await RUNS.create(store, "later", started.but(id="later", follows=earlier))
-            await (await RUNS.open(store, "later")).record(*rest)
-
-    asyncio.run(copy())
-    (bench.ooo.home / "runs" / done).rename(bench.ooo.home / "runs" / "later")
+    bench.run("--no-apply", "--build-on", earlier, "--session-id", "later")
 
 
 def test_a_follow_up_commits_the_earlier_work_too(repo):
