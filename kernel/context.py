@@ -1,6 +1,6 @@
 """What a program is given, and what it gives back. The firewall implements `Context`."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import AsyncIterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal, Protocol
@@ -26,6 +26,12 @@ class Result:
     text: str = ""
     """The same for a person to read."""
     exit_code: int = EXIT_OK
+    form: Literal["text", "patch", "log"] = "text"
+    """A patch or a log may be long, so a terminal pages it and an MCP reply cuts it."""
+    piped: str | None = None
+    """What a pipe gets in place of `text`, byte for byte. It must be redacted and inert."""
+    updates: "AsyncIterator[Result] | None" = None
+    """For a terminal that follows: each has the text that is new, and all of the data so far."""
 
 
 @dataclass(frozen=True)
@@ -40,6 +46,8 @@ class Progress:
     spend: str = ""
     parent: str | None = None
     """The id of the piece that this is a part of."""
+    phase: str = ""
+    """What is being done for it just now. A live view shows this in place of the state."""
 
 
 class User(Protocol):

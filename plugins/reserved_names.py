@@ -8,6 +8,7 @@ RESERVED_NAMES = frozenset(
         *("apply", "audit", "auto", "brownfield", "cancel", "cleanup", "codex", "completion"),
         *("commit", "pr"),
         *("config", "detect", "dispatch", "doctor", "drift", "evaluate", "events", "evolve"),
+        *("diff", "logs"),
         *("help", "hook", "init", "interview", "job", "lineage", "marketplace", "mcp"),
         *("monitor", "ooo", "ouroboros", "plugin", "pm", "qa", "ralph", "receipt", "report"),
         *("resume", "run", "seed", "setup", "status", "tui", "undo", "uninstall", "unstuck"),

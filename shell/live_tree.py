@@ -10,6 +10,7 @@ from rich.text import Text
 
 from ..kernel.context import MARKS, Progress, Tone
 from ..kernel.text import one_line
+from .keyboard import MutedKeyboard
 from .output import showable
 
 _STYLES: dict[Tone, str] = {
@@ -50,11 +51,16 @@ class LiveTree:
             redirect_stdout=False,
         )
         self._live.start()
+        # rich hides it, and could not bring it back after Ctrl-Z or a kill.
+        self._console.show_cursor()
+        self._keyboard = MutedKeyboard()
 
     def update(self, progress: Progress) -> None:
         now = time.monotonic()
         title, activity = (showable(text[:_READ]) for text in (progress.title, progress.activity))
         progress = replace(progress, title=title, activity=activity)
+        if progress.phase:
+            progress = replace(progress, state=progress.phase, tone="active")
         earlier = self._rows.get(progress.id)
         self._rows[progress.id] = _Row(progress, now, earlier.seconds(now) if earlier else 0)
 
@@ -62,14 +68,17 @@ class LiveTree:
         self._console.print(Text(text), soft_wrap=True)
 
     def close(self) -> None:
-        self._live.stop()
+        try:
+            self._live.stop()
+        finally:
+            self._keyboard.close()
 
     def _render(self) -> RenderableType:
         # rich calls this from a thread of its own, hence the copy.
         rows = _in_tree_order(list(self._rows.values()))
         shown = _most_telling(rows, room=max(self._console.height - 4, 1))
         grid = Table.grid(padding=(0, 1), expand=True)
-        for ratio in (None, None, 3, 2, None, None):
+        for ratio in (None, None, 1, 1, None, None):
             grid.add_column(no_wrap=True, overflow="ellipsis", ratio=ratio)
         for row in shown:
             indent = "│ " if row.progress.parent else ""

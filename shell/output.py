@@ -24,7 +24,12 @@ def showable(text: str) -> str:
 
 def print_result(text: str) -> None:
     if text:
-        _echo("\n".join(map(_coloured, showable(text).split("\n"))), err=False)
+        _echo("\n".join(map(coloured_mark, showable(text).split("\n"))), err=False)
+
+
+def print_shown(text: str) -> None:
+    """For text that is redacted and inert already. Its colours and line ends stay as they are."""
+    click.echo(text.encode(), nl=False)
 
 
 def print_json(data: Any) -> None:
@@ -86,7 +91,7 @@ def _json_text(data: Any) -> str:
     return text if printable(text) == text else json.dumps(data, indent=2)
 
 
-def _coloured(line: str) -> str:
+def coloured_mark(line: str) -> str:
     colour = _MARK_COLOURS.get(line[:2])
     return click.style(line[0], fg=colour) + line[1:] if colour else line
 

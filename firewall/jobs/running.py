@@ -54,7 +54,7 @@ class _AbsentUser:
         if self._states.get(progress.id) != progress.state:
             self._states[progress.id] = progress.state
             self._heading = heading
-            self._changed[progress.id] = replace(progress, activity="")
+            self._changed[progress.id] = replace(progress, activity="", phase="")
 
     async def confirm(self, question: str) -> bool:
         return False

@@ -149,6 +149,7 @@ class AttemptAbandoned(Event):
     usage: Usage
     work: Work | None = None
     """What it had done by then, if anything."""
+    is_for_hint: bool = False
 
 
 class AttemptBlocked(Event):

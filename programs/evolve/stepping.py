@@ -70,7 +70,7 @@ class Stepper:
             generation, run = await self._run(generation, generation.run_id)
             qa = await self._review(run) if run.status == "completed" else None
             generation = generation.but(outcome=RunResult.of(run), qa=qa)
-            summary = describe_run(run, self.context.home)
+            summary = await describe_run(run, self.context.home)
         action, reason = next_action([*self.lineage.generations, generation])
         generation = generation.but(action=action, reason=reason)
         await self.journal.record(GenerationCompleted(generation=generation))

@@ -16,6 +16,7 @@ from ...kernel.runtimes.mcp.relay import relays
 from ...kernel.runtimes.through_outages import work_through_outages
 from ...kernel.settings import Settings
 from ...kernel.workspace.checkouts import Checkout
+from .agent_logs import save_told, unused_log
 from .watchdog import watched
 
 # The watchdog ends an attempt. The process's own deadline is for when that fails.
@@ -53,7 +54,7 @@ class Agent:
             confinement=checkout.confinement,
             home=checkout.agent_home,
             redirect=checkout.redirect.word,
-            log=self.logs / f"{log_name}.log",
+            log=unused_log(self.logs, log_name),
         )
 
     async def call(self, task: Task) -> Turn:
@@ -67,6 +68,7 @@ class Agent:
             used += time.monotonic() - begun if turn.was_served else 0
             return turn
 
+        save_told(task)
         async with relays(self.bridge, self.home) as relayed:
             confinement = task.confinement.widened(writable=relayed.folders)
             task = replace(task, mcp_servers=relayed.commands, confinement=confinement)

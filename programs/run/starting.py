@@ -114,6 +114,6 @@ async def _conclude(context: Context, journal: RunJournal, hold_back: bool = Fal
         except Refused as refusal:
             context.user.tell(f"{refusal.message}\n{refusal.hint}".strip())
             exit_code = EXIT_NOT_PASSED
-    view = view_of(journal.state, context.home, journal.sequence)
+    view = await view_of(journal.state, context.home, journal.sequence)
     await save_view(context, view)
     return Result(view.data, view.text, exit_code)

@@ -2,7 +2,7 @@
 
 import os
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from ...kernel.context import MARKS, Tone
@@ -10,8 +10,11 @@ from ...kernel.home import Home
 from ...kernel.text import counted, listed, one_line
 from ...kernel.tree.report import CriterionResult, NodeReport, RunReport, report_run
 from ...kernel.tree.run import Run
+from ...kernel.workspace.git import GitError
 from ...kernel.workspace.in_place import set_aside_folder
+from .changed_files import changed_files, offered_edits, stat_lines
 from .delivery.storage import checks_folder, repository_of
+from .plan_view import awaits_first_attempt, check_lines, plan_lines
 from .views import RunView
 
 TONES: dict[str, Tone] = {
@@ -24,26 +27,40 @@ TONES: dict[str, Tone] = {
     "pending": "waiting",
 }
 OUTPUT_LINES = 6
+LISTED_FILES = 20
 _WORK = {"completed": "The work", "failed": "The work that did not fail"}
 
 
-def view_of(run: Run, home: Home, sequence: int) -> RunView:
+async def view_of(run: Run, home: Home, sequence: int) -> RunView:
     report = report_run(run)
     passed = f"{report.progress.passed}/{report.progress.total} passed"
+    columns = f"{run.status:<9}  {passed:>12}  {_delivery(run):<14}"
     return RunView(
         run_id=run.id,
         sequence=sequence,
         data=report.to_json(),
         started_at=run.started_at,
-        standing=f"{run.status:<9}  {passed:>12}  {one_line(run.seed.goal, 50)}",
+        standing=f"{columns}  {one_line(run.seed.goal, 50)}",
         heading=f"Goal: {one_line(run.seed.goal)}\nProject: {run.project.folder}",
-        text=describe_run(run, home),
+        text=await describe_run(run, home),
     )
 
 
-def describe_run(run: Run, home: Home) -> str:
+def _delivery(run: Run) -> str:
+    if run.offered == run.base:
+        return "no changes"
+    if run.applied == run.offered:
+        return "applied"
+    return "partly applied" if run.applications else "not applied"
+
+
+async def describe_run(run: Run, home: Home) -> str:
     report = report_run(run)
-    lines = verdict_lines(report.nodes)
+    if awaits_first_attempt(run):
+        checks = {id: check_lines(n, run.options.has_judge) for id, n in run.tree.nodes.items()}
+        lines = verdict_lines(report.nodes, checks) + plan_lines(run)
+    else:
+        lines = verdict_lines(report.nodes) + await _changed_files(run, home)
     summary = tally(report.criteria, report.mechanical)
     lines += ["", *(run.environment.describe() if run.environment else [])]
     lines += _missing_guards(run, report)
@@ -54,13 +71,24 @@ def describe_run(run: Run, home: Home) -> str:
         lines.append("--max-cost counts only reported cost. --max-tokens and --max-calls hold too.")
     if run.cleaned:
         lines.append("Its files were removed by `ooo cleanup`.")
-    elif run.status != "running":
+    elif run.status == "running":
+        lines += _next_steps(run, home, report)
+    else:
         lines += (
             _what_is_left_out(run, home)
             + _where_the_work_is(run, home)
             + _next_steps(run, home, report)
         )
     return "\n".join(lines)
+
+
+async def _changed_files(run: Run, home: Home) -> list[str]:
+    try:
+        files = await changed_files(repository_of(home, run.id), offered_edits(run))
+    except GitError:
+        return []  # The run was cleaned up, or its project is gone. The verdicts still stand.
+    files = [file._replace(path=file.path.removeprefix(run.project.prefix)) for file in files]
+    return ["", *stat_lines(files, LISTED_FILES)] if files else []
 
 
 def _missing_guards(run: Run, report: RunReport) -> list[str]:
@@ -77,7 +105,9 @@ def describe_changes(folder: Path, paths: Sequence[str]) -> str:
     return "\n".join(lines)
 
 
-def verdict_lines(criteria: Sequence[CriterionResult]) -> list[str]:
+def verdict_lines(
+    criteria: Sequence[CriterionResult], more_details: Mapping[str, list[str]] | None = None
+) -> list[str]:
     lines: list[str] = []
     for each in criteria:
         title = f"{each.id} {each.status}: {one_line(each.description)}"
@@ -85,6 +115,7 @@ def verdict_lines(criteria: Sequence[CriterionResult]) -> list[str]:
         details = [one_line(each.evidence)] if each.evidence else []
         output = each.output.strip().splitlines()[-OUTPUT_LINES:]
         details += [f"| {line[:200]}" for line in output]
+        details += more_details[each.id] if more_details else []
         details += verdict_lines(each.children) if isinstance(each, NodeReport) else []
         lines += [f"    {line}" for line in details]
     return lines
@@ -108,7 +139,7 @@ def _where_the_work_is(run: Run, home: Home) -> list[str]:
         f"on the branch {run.branch}" if run.branch else f"in {repository_of(home, run.id).path}"
     )
     state = "An earlier part is applied." if run.applied else "Nothing was applied."
-    return [f"{state} {what} is {place}.", f"  To take it:    ooo apply {run.id}"]
+    return [f"{state} {what} is {place}."]
 
 
 def _what_is_left_out(run: Run, home: Home) -> list[str]:
@@ -124,19 +155,36 @@ def _what_is_left_out(run: Run, home: Home) -> list[str]:
     return lines
 
 
+def next_commands(run: Run) -> dict[str, str]:
+    """By what each is for."""
+    has_work, is_applied = run.offered != run.base, run.applied == run.offered
+    is_passed, can_resume = run.status == "completed", run.status in ("paused", "failed")
+    has_tried = any(n.work and n.work.commit != n.work.base for n in run.tree.nodes.values())
+    can_ship = is_passed and has_work and run.project.git_dir is not None
+    is_running, can_steer = run.status == "running", run.status != "cancelled"
+    commands = (
+        ("To follow it", f"ooo logs {run.id} -f", is_running),
+        ("To see it", f"ooo diff {run.id}", has_work or has_tried),
+        ("To see why", f"ooo logs {run.id}", can_resume and run.attempts),
+        ("To take it", f"ooo apply {run.id}", has_work and not is_applied and not is_running),
+        ("To go on", f"ooo run --resume {run.id}", run.status == "paused"),
+        ("To try again", f"ooo run --resume {run.id}", run.status == "failed"),
+        ("To steer it", f'ooo steer {run.id} "..."', can_steer and (has_work or not is_passed)),
+        ("To commit it", f"ooo commit {run.id}", can_ship),
+        ("To open a PR", f"ooo pr {run.id}", can_ship),
+        ("To undo it", f"ooo undo {run.id}", run.applications and not is_running),
+    )
+    return {label: command for label, command, fits in commands if fits}
+
+
 def _next_steps(run: Run, home: Home, report: RunReport) -> list[str]:
-    statuses = {each.status for each in report.nodes}
-    steps: dict[str, object] = {}
-    if run.status in ("paused", "failed"):
-        verb = "To go on" if run.status == "paused" else "To try again"
-        steps[verb] = f"ooo run --resume {run.id}"
-    if "failed" in statuses and run.attempts:
-        steps["Agent logs"] = home.run_folder(run.id) / "logs"
-    if any(node.source in ("model", "user") for node in run.tree.nodes.values()):
+    steps = next_commands(run)
+    has_written = any(node.source in ("model", "user") for node in run.tree.nodes.values())
+    if has_written and run.status != "running":
         editable = " (edit one, then resume)" if run.status in ("paused", "failed") else ""
         steps["Its checks"] = f"{checks_folder(home, run.id)}{editable}"
     lines = [f"  {label + ':':<14} {value}" for label, value in steps.items()]
-    if "unverified" in statuses:
+    if run.status != "running" and any(each.status == "unverified" for each in report.nodes):
         lines.append(
             "An unverified criterion needs a check that fails before the work, or a judge."
         )

@@ -37,7 +37,7 @@ class RunView(NamedTuple):
     """The run's report as JSON."""
     started_at: str
     standing: str
-    """Its status, count of passes and goal, in the columns of a list of runs."""
+    """Its status, passes, delivery and goal, in the columns of a list of runs."""
     heading: str
     text: str
 

@@ -2,11 +2,12 @@
 
 import itertools
 import os
-from collections.abc import AsyncGenerator, Sequence
-from contextlib import asynccontextmanager
+from collections.abc import AsyncGenerator
+from contextlib import AsyncExitStack, asynccontextmanager
+from functools import partial
 from typing import NamedTuple
 
-from ...kernel.context import Context, User
+from ...kernel.context import Context
 from ...kernel.errors import BadInput
 from ...kernel.evaluation.checker import Checker
 from ...kernel.evaluation.evidence import find_baseline
@@ -24,6 +25,7 @@ from ...kernel.workspace.copies import Copies
 from ...kernel.workspace.environment import Environment
 from ...kernel.workspace.in_place import InPlace
 from .agent import Agent
+from .agent_logs import logs_folder
 from .board import Board
 from .decide.briefing import protection_of
 from .decide.preparation import baselined, is_prepared
@@ -32,8 +34,10 @@ from .delivery.places import copies_of, surroundings_of
 from .delivery.screening import checks_by, screen
 from .delivery.storage import checks_folder, repository_of
 from .engine import Engine
+from .onlooker import BoardOnlooker
 from .recorder import Recorder
 from .services import Services
+from .shared_board import sharing
 from .steps.contract import Step, StepResult
 from .steps.performing import Advisers, perform
 from .steps.worker import Worker
@@ -44,23 +48,6 @@ class _Folders(NamedTuple):
     for_agents: Checkouts
     for_checks: Checkouts
     copies: Copies | None
-
-
-class _Onlooker(NamedTuple):
-    user: User
-    board: Board
-
-    def activity(self, ids: Sequence[str], text: str) -> None:
-        self.board.activity(ids, text)
-
-    def warn(self, text: str) -> None:
-        self.user.tell(f"Warning: {text}")
-
-    def show_wait(self, ids: Sequence[str], text: str) -> None:
-        """A call for no criterion in particular, such as for the plan, holds up all of them."""
-        self.board.activity(ids or self.board.ids, text)
-        if text:
-            self.user.tell(text)
 
 
 async def work_on(
@@ -76,16 +63,20 @@ async def work_on(
         run.seed, settings, meter, *services.judges, run.options.consensus
     )
     advisers = Advisers(services.planner, judges, meter, memory)
-    agent = Agent(
-        services.runtime, services.bridge, settings, home, home.run_folder(run.id) / "logs", meter
-    )
+    logs = logs_folder(home, run.id)
+    agent = Agent(services.runtime, services.bridge, settings, home, logs, meter)
     in_place = run.options.in_place
     opened = _in_place(context, recorder, was_killed) if in_place else _in_copies(context, recorder)
-    async with opened as folders:
-        board = Board(context.user, journal.state)
-        journal.on_change = board.update
-        onlooker = _Onlooker(context.user, board)
-        meter.show_wait = onlooker.show_wait
+    board = Board(context.user, run)
+    journal.on_change = board.update
+    onlooker = BoardOnlooker(context.user, board)
+    meter.show_wait = onlooker.show_wait
+    async with AsyncExitStack() as stack:
+        stack.enter_context(sharing(board, home, run.id))
+        with board.doing(board.ids, "setup", "looking at the project"):
+            folders = await stack.enter_async_context(opened)
+        if folders.copies:
+            folders.copies.show_setup_by(onlooker.showing_setup)
         passing_runs = PassingRuns(context.store, trees, _environment_of(recorder.run))
         worker = Worker(
             trees=trees,
@@ -100,17 +91,18 @@ async def work_on(
         await _warn_of_unmatched_protection(recorder.run, worker)
         engine = Engine(
             recorder,
-            lambda step: _perform_in_view(step, worker, advisers),
+            partial(_perform_in_view, onlooker, worker, advisers),
             meter,
-            lambda: hints_sent(context.store, run.id),
+            partial(hints_sent, context.store, run.id),
         )
         if plan_only:
             return await engine.drive(until=is_prepared)
         await engine.drive()
         await recorder.remember_passes()
-        screened = await screen(
-            context.store, trees.repository, recorder.run, checks_by(worker.examiner, recorder.run)
-        )
+        guards = [node.id for node in run.tree.nodes.values() if node.is_guard]
+        checks = checks_by(worker.examiner, recorder.run)
+        with board.doing(guards, "checking", "on the work that has landed"):
+            screened = await screen(context.store, trees.repository, recorder.run, checks)
         return await recorder.record(*screened)
 
 
@@ -119,11 +111,11 @@ def _environment_of(run: Run) -> str:
     return repr([around.sandbox, around.borrowed, run.setup, os.environ.get("PATH")])
 
 
-async def _perform_in_view(step: Step, worker: Worker, advisers: Advisers) -> StepResult:
-    worker.onlooker.activity(step.criteria, step.ACTIVITY)
-    result = await perform(step, worker, advisers)
-    worker.onlooker.activity(step.criteria, "")
-    return result
+async def _perform_in_view(
+    onlooker: BoardOnlooker, worker: Worker, advisers: Advisers, step: Step
+) -> StepResult:
+    with onlooker.showing(step):
+        return await perform(step, worker, advisers)
 
 
 @asynccontextmanager

@@ -1,1 +1,1 @@
-"""`ooo status`, `events`, `job` and `cleanup`: what has happened, and what it has left."""
+"""`ooo status`, `diff`, `logs`, `events`, `job` and `cleanup`: what has happened and is left."""

@@ -3,23 +3,28 @@
 from datetime import datetime
 
 from ...kernel.context import Context, Result
+from ...kernel.errors import BadInput
 from ...kernel.home import is_no_project
 from ...kernel.store import Stream
-from ...kernel.workspace.transaction.plan import open_transactions
-from ..run.lookup import all_run_ids, resolve_run
+from ...kernel.text import one_line
+from ...kernel.workspace.history import ids_in_project
+from ..run.lookup import all_run_ids
 from ..run.views import RunView, load_view
+from .choosing import run_to_show
 
 LISTED_BY_DEFAULT = 10
 
 
 async def execution(
-    context: Context, *, run: str | None, watch: bool, view: str, cursor: int | None
+    context: Context, *, run: str | None, all: bool, watch: bool, view: str, cursor: int | None
 ) -> Result:
+    if all and (run or watch):
+        raise BadInput("--all lists the runs of every project, and takes neither RUN nor --watch.")
     if run and (other := await _other_session(context, run)):
         return other
     if run is None and not watch:
-        return await executions(context, limit=LISTED_BY_DEFAULT, all=False)
-    run_id = await _run_to_show(context, run or "latest")
+        return await executions(context, limit=LISTED_BY_DEFAULT, all=all)
+    run_id = await run_to_show(context, run or "latest")
     if watch:
         from .folding import watch_run
 
@@ -32,10 +37,36 @@ async def execution(
 
 
 async def executions(context: Context, *, limit: int, all: bool) -> Result:
-    ids = (await all_run_ids(context))[: None if all else limit]
+    is_everywhere = all or is_no_project(context.cwd)
+    if is_everywhere:
+        ids = (await all_run_ids(context))[: None if all else limit]
+    else:
+        ids = await _latest_in_project(context, limit)
     views = [await _view(context, id) for id in ids]
-    text = "\n".join(map(_line, views)) or 'No runs yet. Start one: ooo auto "your goal"'
-    return Result([each.data for each in views], text)
+    lines = _by_project(views) if is_everywhere else list(map(_line, views))
+    return Result([each.data for each in views], "\n".join(lines) or await _no_runs(context))
+
+
+async def _latest_in_project(context: Context, limit: int) -> list[str]:
+    ids: list[str] = []
+    async for id in ids_in_project(context.store, "run", context.cwd):
+        ids.append(id)
+        if len(ids) == limit:
+            break
+    return ids
+
+
+def _by_project(views: list[RunView]) -> list[str]:
+    projects: dict[str, list[str]] = {}
+    for view in views:
+        projects.setdefault(view.data["project_dir"], []).append(f"  {_line(view)}")
+    return [line for folder, runs in projects.items() for line in (one_line(folder), *runs)]
+
+
+async def _no_runs(context: Context) -> str:
+    if await context.store.query(event_type="run.started", limit=1):
+        return "No runs in this project yet. `ooo status --all` lists those of the others."
+    return 'No runs yet. Start one: ooo auto "your goal"'
 
 
 async def _other_session(context: Context, id: str) -> Result | None:
@@ -46,17 +77,6 @@ async def _other_session(context: Context, id: str) -> Result | None:
     if await context.store.last(Stream("lineage", id)):
         return await context.call("lineage", "status", lineage=id)
     return None
-
-
-async def _run_to_show(context: Context, given: str) -> str:
-    if open_transactions(context.home.transactions):
-        from ..run.delivery.folder import transactions_of
-
-        await transactions_of(context).settle_all()
-    # Desktop hosts start our server in the home folder, where no run belongs to the project.
-    if given == "latest" and is_no_project(context.cwd):
-        given = next(iter(await all_run_ids(context)), given)
-    return await resolve_run(context, given)
 
 
 async def _view(context: Context, run_id: str) -> RunView:

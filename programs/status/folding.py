@@ -6,6 +6,7 @@ from ...kernel.context import Context
 from ...kernel.tree.records import RUNS
 from ...kernel.tree.report import shown_run
 from ..run.board import Board
+from ..run.shared_board import shared_doings
 from ..run.summary import view_of
 from ..run.views import RunView, save_view
 
@@ -14,7 +15,7 @@ WATCH_SECONDS = 0.2
 
 async def fold_view(context: Context, run_id: str) -> RunView:
     journal = await RUNS.open(context.store, run_id)
-    view = view_of(shown_run(await journal.observe()), context.home, journal.sequence)
+    view = await view_of(shown_run(await journal.observe()), context.home, journal.sequence)
     if journal.state.status != "running":
         await save_view(context, view)
     return view
@@ -29,4 +30,6 @@ async def watch_run(context: Context, run_id: str) -> None:
         board.update(run)
         if not has_owner:
             return
+        if (doings := shared_doings(context.home, run_id)) is not None:
+            board.adopt(doings)
         await asyncio.sleep(WATCH_SECONDS)

@@ -1,11 +1,19 @@
 """Builds a first-party program's click commands from its manifest, without importing it."""
 
-from typing import Any
+from dataclasses import replace
+from typing import TYPE_CHECKING, Any
 
 import click
 
 from ...plugins.manifest import Command, Manifest, Parameter
 from ..output import json_option, print_json, print_result
+
+if TYPE_CHECKING:
+    from ...firewall.call import Call, Caller
+    from ...kernel.context import Result
+
+# Each of these options takes an id. Given without one, it means this project's latest.
+_LATEST_IF_BARE = ("resume", "run", "from-run")
 
 
 class _ProgramGroup(click.Group):
@@ -41,15 +49,18 @@ def _click_command(command: Command) -> click.Command:
     @json_option
     def callback(as_json: bool, **arguments: Any) -> None:
         from ...firewall.call import Call
-        from ...firewall.invoke import invoke
         from ..session import with_caller
 
         call = Call(command.namespace, command.name, arguments)
-        result = with_caller(lambda caller: invoke(call, caller))
+        result = with_caller(lambda caller: _followed(call, caller, as_json))
         if as_json:
             print_json(result.data)
-        else:
+        elif result.form == "text":
             print_result(result.text)
+        elif not result.updates:
+            from ..paging import print_view
+
+            print_view(result)
         click.get_current_context().exit(result.exit_code)
 
     arguments = [f"{each.name.upper()}: {each.description}" for each in command.arguments]
@@ -58,6 +69,23 @@ def _click_command(command: Command) -> click.Command:
         help="\n\n".join(filter(None, [command.summary, command.description, *arguments])),
         params=[*map(_argument, command.arguments), *map(_option, command.options)],
     )(callback)
+
+
+async def _followed(call: "Call", caller: "Caller", as_json: bool) -> "Result":
+    """The text of a result with updates is printed here, as it comes."""
+    from ...firewall.invoke import invoke
+
+    result = last = await invoke(call, caller)
+    if not result.updates:
+        return result
+    from ..paging import print_view
+
+    if not as_json:
+        print_view(result, may_page=False)
+    async for last in result.updates:
+        if not as_json:
+            print_view(last, may_page=False)
+    return replace(result, data=last.data)
 
 
 def _argument(parameter: Parameter) -> click.Argument:
@@ -75,6 +103,9 @@ def _option(parameter: Parameter) -> click.Option:
         names.insert(0, f"-{parameter.short}")
     if parameter.type == "boolean":
         return click.Option(names, is_flag=True, help=parameter.description)
+    if parameter.name in _LATEST_IF_BARE:
+        help = parameter.description
+        return click.Option(names, is_flag=False, flag_value="latest", metavar="[ID]", help=help)
     return click.Option(
         names,
         type=_click_type(parameter),

@@ -2,6 +2,7 @@
 
 import asyncio
 import json
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -31,6 +32,7 @@ from .schemas import JsonObject
 from .user import HostUser, InputNeeded
 
 _LONGEST_SHORT_VALUE = 200
+LONGEST_VIEW = 40_000
 
 
 async def reply_to(
@@ -91,6 +93,7 @@ def _reply(tool: Tool, result: Result) -> types.CallToolResult:
     So the text is followed by the short values, such as ids, and the structured content
     includes the text.
     """
+    result = result if result.form == "text" else _cut(result)
     text, data = showable(result.text), _encodable(_redacted(result.data))
     if is_envelope(data):
         content = types.TextContent(text=json.dumps(data))
@@ -108,6 +111,17 @@ def _reply(tool: Tool, result: Result) -> types.CallToolResult:
         # Work that did not pass is a result. Only a call that went wrong is an error.
         is_error=bool(result.exit_code) if tool.plugin else result.exit_code == EXIT_BAD_INPUT,
     )
+
+
+def _cut(result: Result) -> Result:
+    """The start of a patch or the end of a log, without the data that would repeat it."""
+    text = showable(result.text)
+    if len(text) > LONGEST_VIEW:
+        note = f"(Cut to {LONGEST_VIEW:,} of {len(text):,} characters. Ask for one criterion.)"
+        start, end = text[:LONGEST_VIEW], text[-LONGEST_VIEW:].partition("\n")[2]
+        text = f"{start}\n{note}" if result.form == "patch" else f"{note}\n{end}"
+    data = {key: value for key, value in result.data.items() if key not in ("patch", "agents")}
+    return replace(result, data=data, text=text)
 
 
 def _redacted(data: JsonObject) -> JsonObject:

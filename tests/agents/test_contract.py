@@ -90,6 +90,11 @@ def test_a_retry_continues_the_session_and_counts_each_token_once(agent, bench, 
 
     assert (statuses(report), report["criteria"][0]["attempts"]) == (["passed"], 2)
     assert "echo first-try" in json.dumps(works(model_server)[-1])
+    logged = bench.ooo("logs", "--json").json["agents"]
+    first, second = (each["did"] for each in logged if each["attempt"])
+    assert any(deed["kind"] == "tool" and "first-try" in deed["text"] for deed in first), first
+    assert "first-try" not in str(second) and "said" in {deed["kind"] for deed in second}, second
+    assert not any(deed["text"].startswith('{"') for deed in first + second)
     counted = len(works(model_server)) + len(model_server.questions)
     assert report["usage"]["input_tokens"] == 100 * counted
     assert report["usage"]["output_tokens"] == 10 * counted

@@ -1,16 +1,12 @@
 """The steps of examples/ci/seed.yml, on a local repository that is merged as GitHub merges."""
 
 import json
-import subprocess
-from pathlib import Path
 
 import pytest
-import yaml
 
-from support.command import BIN
+from support.ci_recipe import run_steps
 from support.runs import HONEST, numbered
 
-WORKFLOW = yaml.safe_load((Path(__file__).parents[2] / "examples/ci/seed.yml").read_text())
 SEED = ".ouroboros/seeds/one.json"
 TEST = """import pathlib, unittest
 class Test(unittest.TestCase):
@@ -32,21 +28,6 @@ def seed(criterion=None, **more):
 
 EASIER = seed({"description": "Easier", "verify_command": "test -e easy"})
 WITH_LEAVE = seed(may_change=["test_value.py"])
-
-
-def run_steps(bench):
-    """Returns whether all passed, and the summary. The installed command stands in for pip's."""
-    bench.git("checkout", "-q", "--detach", "main")
-    bench.git("merge", "-q", "--no-ff", "-m", "Merge", "work")
-    (bench.notes / "ouroboros").mkdir()
-    (bench.notes / "ouroboros" / "bin").symlink_to(BIN)
-    summary = bench.notes / "summary"
-    env = {name: bench.ooo.env[name] for name in ("HOME", "PATH", "LANG")}
-    env |= {"RUNNER_TEMP": str(bench.notes), "GITHUB_STEP_SUMMARY": str(summary)}
-    _install, *steps = (each["run"] for each in WORKFLOW["jobs"]["evaluate"]["steps"][1:])
-    shell = ["bash", "--noprofile", "--norc", "-eo", "pipefail", "-c"]
-    codes = (subprocess.call([*shell, each], cwd=bench.project, env=env) for each in steps)
-    return not any(codes), summary.read_text()
 
 
 @pytest.mark.parametrize(

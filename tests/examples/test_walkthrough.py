@@ -9,7 +9,7 @@ CHECKOUT = Path(__file__).parents[2]
 PAGE = CHECKOUT / "docs" / "walkthrough.md"
 BLOCK = re.compile(r"(?<=^```console\n).*?(?=^```$)", re.DOTALL | re.MULTILINE)
 COMMAND = re.compile(r"^\$ (.*)", re.MULTILINE)
-RUN_ID = "run_aa5ecf6dc299"
+RUN_IDS = ("run_aa5ecf6dc299", "run_4b07e1c95d30")
 
 
 def test_the_page_shows_what_its_commands_print(ooo):
@@ -25,7 +25,11 @@ def test_the_page_shows_what_its_commands_print(ooo):
 
     assert done.returncode == 0, done.stderr
     assert "punctuation to retry" in done.stderr
-    printed = re.sub("run_[0-9a-f]{12}", RUN_ID, done.stdout)
+    printed = re.sub(r"(?<=Committed )[0-9a-f]+", "5d1f0c2", done.stdout)
+    for real, shown in zip(
+        dict.fromkeys(re.findall("run_[0-9a-f]{12}", printed)), RUN_IDS, strict=True
+    ):
+        printed = printed.replace(real, shown)
     outputs = iter(printed.replace(str(ooo.user_home), "/home/you").split("\0"))
 
     def replayed(block):

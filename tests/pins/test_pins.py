@@ -37,6 +37,7 @@ READING = """
     brownfield list
     cleanup --dry-run
     config show
+    diff completed --stat
     events completed
     interview list
     interview show latest
@@ -45,6 +46,7 @@ READING = """
     job result latest
     lineage
     lineage lineage
+    logs completed
     marketplace list
     plugin list
     plugin inspect probe

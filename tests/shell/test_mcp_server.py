@@ -23,7 +23,7 @@ from support.todo_goal import ANSWERS, GOAL, WRITE_TODO, gap, interview
 TOOLS = """interview generate_seed auto start_auto pm_interview brownfield execute_seed
 start_execute_seed session_status ac_tree_hud query_events job_status job_wait job_result cancel_job
 cancel_execution evaluate start_evaluate qa checklist_verify measure_drift lateral_think evolve_step
-start_evolve_step ralph lineage_status evolve_rewind commit pr steer"""
+start_evolve_step ralph lineage_status evolve_rewind commit pr steer diff logs"""
 
 both_protocols = pytest.mark.parametrize("mode", ["auto", "legacy"])
 

@@ -30,7 +30,7 @@ def skill(folder, front):
 
 def test_every_skill_resolves_to_a_tool_that_takes_its_arguments():
     tools = first_party_tools()
-    assert len(SKILLS) == 19
+    assert len(SKILLS) == 21
     for each in SKILLS:
         outcome = route(f"ooo {each.folder} something", SKILLS, "/here")
         assert isinstance(outcome, Resolved if each.tool else NotHandled), each

@@ -4,7 +4,7 @@ import os
 import tempfile
 import time
 from collections.abc import AsyncGenerator, Awaitable, Callable, Collection, Iterable
-from contextlib import AbstractAsyncContextManager, asynccontextmanager
+from contextlib import AbstractAsyncContextManager, AbstractContextManager, asynccontextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -90,22 +90,32 @@ class Copies:
         also_lent: Collection[str] = (),
     ) -> AsyncGenerator[Copy]:
         async with self._slots.take(preferred) as copy:
-            installs, prepared = await self._install(copy, commit)
-            if not prepared.problem:
-                prepared = await self._build(copy, commit, installs, prepared, role)
-            root = self._surroundings.project.root
-            await self._preparer.add_clones(
-                copy, {**{p: CloneSource(root / p) for p in also_lent}, **prepared.clones}
-            )
-            installs.node_packages(copy.root).refresh_local_packages()
-            copy.restore_cargo_targets(installs.folders_with("Cargo.toml"), role)
-            copy.make_folders(self._borrowed.empty_folders)
-            await self._preparer.configure(copy, role)
-            copy.setup_problem = prepared.problem or await self._prove_imports(copy)
-            if prepared.problem and self._borrowed.withheld:
-                withheld = listed(self._borrowed.withheld)
-                copy.setup_problem += f". If it needs {withheld}, list that in {INCLUDE_FILE}"
+            with self._preparer.showing("preparing a copy"):
+                await self._prepare(copy, commit, role, also_lent)
             yield copy
+
+    def show_setup_by(self, showing: Callable[[str], AbstractContextManager[object]]) -> None:
+        """It is entered, with what is going on, around each part of the preparation of a copy."""
+        self._preparer.showing = showing
+
+    async def _prepare(
+        self, copy: Copy, commit: str, role: CacheUser, also_lent: Collection[str]
+    ) -> None:
+        installs, prepared = await self._install(copy, commit)
+        if not prepared.problem:
+            prepared = await self._build(copy, commit, installs, prepared, role)
+        root = self._surroundings.project.root
+        await self._preparer.add_clones(
+            copy, {**{p: CloneSource(root / p) for p in also_lent}, **prepared.clones}
+        )
+        installs.node_packages(copy.root).refresh_local_packages()
+        copy.restore_cargo_targets(installs.folders_with("Cargo.toml"), role)
+        copy.make_folders(self._borrowed.empty_folders)
+        await self._preparer.configure(copy, role)
+        copy.setup_problem = prepared.problem or await self._prove_imports(copy)
+        if prepared.problem and self._borrowed.withheld:
+            withheld = listed(self._borrowed.withheld)
+            copy.setup_problem += f". If it needs {withheld}, list that in {INCLUDE_FILE}"
 
     async def with_fresh_locks(
         self, commit: str, parent: str, message: str, protected: Collection[str] = ()

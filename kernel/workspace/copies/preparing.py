@@ -8,6 +8,7 @@ import os
 import re
 from collections import defaultdict
 from collections.abc import Awaitable, Callable, Collection, Iterable, Sequence
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
@@ -63,6 +64,7 @@ class Preparer:
         build: str,
     ) -> None:
         self.on_step: Callable[[str], Awaitable[None]] | None = None
+        self.showing: Callable[[str], AbstractContextManager[object]] = nullcontext
         self.marks = {path.rpartition("/")[2] for path in borrowed.dependency_files}
         self._surroundings = surroundings
         self._borrowed = borrowed
@@ -217,7 +219,8 @@ class Preparer:
             await self.configure(copy, "check")
             installs.node_packages(copy.root).refresh_local_packages()
             await self._note(shown(step, copy.place))
-            outcome = await run_step(step, copy)
+            with self.showing(shown(step, copy.place)):
+                outcome = await run_step(step, copy)
             if outcome.problem and not step.is_optional:
                 return outcome
             if outcome.problem:

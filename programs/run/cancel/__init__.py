@@ -34,6 +34,8 @@ async def _runs_meant(context: Context, every: bool) -> list[str]:
     running = [id for id in unfinished if await context.store.leases.is_held(id)]
     if every or not unfinished:
         return unfinished
+    if not running and unfinished[0] == ids[0]:
+        return ids[:1]
     if len(running) != 1:
         raise BadInput(f"Name the run to cancel: {listed(unfinished)}.", "Or pass --all.")
     return running

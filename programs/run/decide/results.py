@@ -57,7 +57,8 @@ def at_end(run: Run, step: contract.Step, result: contract.StepResult) -> Record
             return Record([_phase(ids, "define", result.problem), *split])
         case contract.AttemptResult() if _has_missed_a_hint(run, step):
             work = result.work.but(is_interrupted=True)
-            return Record([events.AttemptAbandoned(criteria=ids, usage=result.usage, work=work)])
+            abandoned = events.AttemptAbandoned(criteria=ids, usage=result.usage, work=work)
+            return Record([abandoned.but(is_for_hint=True)])
         case contract.KeepResult():
             return Record([events.ProofKept(head=result.commit, paths=result.paths)])
         case contract.AttemptResult() if result.work.blocked:

@@ -27,8 +27,10 @@ from .statement import JsonObject, Predicate, digest_of, seed_document, statemen
 from .verifying import Examination, contradictions, examine, reassess
 
 
-async def write(context: Context, *, run: str, output: str | None, key: str | None) -> Result:
-    state = await observe_run(context.store, await find_run(context, run))
+async def write(
+    context: Context, *, run: str | None, output: str | None, key: str | None
+) -> Result:
+    state = await observe_run(context.store, await find_run(context, run or "latest"))
     if state.status in ("running", "paused"):
         raise Refused(f"{state.id} is {state.status}. A receipt is for a run that has ended.")
     if state.status != "completed":

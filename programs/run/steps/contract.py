@@ -121,7 +121,7 @@ class ReviewCheckResult(Frozen):
 
 
 class PlanStep(_Step):
-    ACTIVITY = "planning"
+    ACTIVITY = "grouping and ordering the criteria"
     kind: Literal["plan"] = "plan"
     seed: Seed
     nodes: tuple[Node, ...]
@@ -133,7 +133,7 @@ class PlanResult(Frozen):
 
 
 class DiscoverStep(_Step):
-    ACTIVITY = "discovering"
+    ACTIVITY = "reading the project"
     kind: Literal["discover"] = "discover"
     commit: str
     situation: Situation
@@ -152,7 +152,7 @@ class DiscoverResult(Frozen):
 
 
 class DefineStep(_Step):
-    ACTIVITY = "defining"
+    ACTIVITY = "defining the problem"
     kind: Literal["define"] = "define"
     commit: str
     situation: Situation
@@ -173,6 +173,7 @@ class DefineResult(Frozen):
 
 
 class AttemptStep(_Step):
+    ACTIVITY = "the agent is at work"
     kind: Literal["attempt"] = "attempt"
     number: int
     commit: str
@@ -229,7 +230,7 @@ class CheckStep(_Step):
 
 
 class JudgeStep(_Step):
-    ACTIVITY = "judging"
+    ACTIVITY = "a judge reads the work"
     kind: Literal["judge"] = "judge"
     findings: Findings
     lateral: bool
@@ -240,7 +241,7 @@ class JudgeStep(_Step):
 
 
 class MergeStep(_Step):
-    ACTIVITY = "merging"
+    ACTIVITY = "onto the work that has landed"
     kind: Literal["merge"] = "merge"
     work: Work
     onto: str
@@ -256,7 +257,7 @@ class MergeResult(Frozen):
 
 
 class KeepStep(_Step):
-    ACTIVITY = "checking with the tests and the Seed added"
+    ACTIVITY = "checking again, with the tests and the Seed added"
     kind: Literal["keep"] = "keep"
     commit: str
     tests: tuple[tuple[CheckFile, ...], ...]

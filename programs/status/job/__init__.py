@@ -11,7 +11,7 @@ from ....kernel.jobs.state import JOBS, Job, find_job, observe_job
 from ....kernel.store.signals import SIGNALS, CancelRequested
 from ....kernel.text import one_line
 
-_HINT = "`ooo job status` lists the jobs."
+_HINT = "`ooo job` lists the jobs."
 LISTED = 20
 CANCEL_TIMEOUT_SECONDS = 10
 

@@ -183,3 +183,13 @@ def test_a_judge_that_cannot_see_the_work_approves_nothing(bench, model):
 def test_the_size_of_a_part_is_a_setting(bench):
     report = bench.run(env={"OUROBOROS_JUDGE_PART_SIZE": "12000"})
     assert "Judged in 3 parts" in evidence(report)
+
+
+def test_the_live_view_shows_a_wait_for_a_limit(bench, claude):
+    claude((":", error(429, "Try again in 600s")))
+
+    terminal = bench.ooo.on_terminal("run", bench.seed_file, env={"NO_COLOR": "1"})
+
+    terminal.expect(r"▸ 1 on hold +File 1 holds 1 .*Waiting until")
+    terminal.sendintr()
+    terminal.expect("ooo run --resume")

@@ -1,5 +1,6 @@
 """`ooo status` shows a stopped run from its saved view."""
 
+import re
 import shutil
 import sqlite3
 from contextlib import closing
@@ -82,3 +83,23 @@ def test_a_change_to_any_code_behind_a_view_outdates_it(tmp_path, file):
         code.write("\n")
     code_version.cache_clear()
     assert code_version(tmp_path) != before
+
+
+def test_the_list_is_this_projects_and_says_what_is_applied(bench):
+    ooo, first = bench.ooo, bench.project
+    bench.seed(*numbered(1))
+    bench.agent(HONEST)
+    held = bench.run("--no-apply")["session_id"]
+    ooo.project = ooo.root / "second"
+    bench.project.mkdir()
+    assert "ooo status --all" in ooo("status").out
+    applied = bench.run()["session_id"]
+
+    assert re.fullmatch(f"{applied} .* passed  applied .*\n", ooo("status").out)
+    assert re.fullmatch(f"{held} .* passed  not applied .*\n", ooo("status", cwd=first).out)
+    assert f"{first}\n  {held}" in ooo("status", "--all").out
+    assert ooo("report", "--json", cwd=first).json["session_id"] == held
+    assert ooo("receipt", "-o", "../r.json", "--json", cwd=first).json["session_id"] == held
+    assert "No jobs yet" in ooo("job").out
+    paused = bench.run("--plan-only", code=3)["session_id"]
+    assert ooo("cancel", "--json").json["cancelled"] == [paused]
