@@ -43,6 +43,7 @@ EXITS = {
         "kernel/jobs/report.py",
         "plugins/signer.py",
         "programs/run/receipt/__init__.py",
+        "programs/run/report/writing.py",
         "programs/status/diff/patches.py",
         "programs/interview/seed/generating.py",
         "shell/hosts/hooks.py",

@@ -15,6 +15,8 @@ jobs:
     defaults:
       run:
         shell: bash
+        # The project's folder, if that is not the repository's root.
+        working-directory: .
     steps:
       # HEAD is the pull request merged into its base, so HEAD^1 is the base.
       - uses: actions/checkout@v4

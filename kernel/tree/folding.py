@@ -131,10 +131,10 @@ def _fold_delivery(run: Run, event: events.DeliveryEvent) -> Run:
         case events.RunPublished():
             return run.but(branch=event.branch)
         case events.RunApplied():
-            run = _applied(run, event.commit, event.application)
+            run = _applied(run, event.commit, event.application).but(is_undone=False)
             return run if event.set_aside is None else run.but(set_aside=event.set_aside)
         case events.RunUndone():
-            return run.but(applied=None, applications=(), committed=None)
+            return run.but(applied=None, applications=(), committed=None, is_undone=True)
         case events.RunCommitted():
             return run.but(committed=event.committed)
         case events.RunMoved():

@@ -125,6 +125,8 @@ class Run(Frozen):
     """The commit that was last applied to the user's folder."""
     committed: Committed | None = None
     """The latest `ooo commit`, unless the work has been undone since."""
+    is_undone: bool = False
+    """The user has taken its work out of the folder, and has not applied it since."""
     cleaned: bool = False
     """Its work and its logs are removed. Its events remain."""
 

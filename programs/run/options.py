@@ -32,7 +32,7 @@ def flags_to_follow(run: Run, given: RunFlags) -> RunFlags:
         settings=options.flags | given.settings,
         build_on=None if options.in_place else run.id,
         in_place=options.in_place,
-        no_apply=given.no_apply or not (options.apply or run.applied),
+        no_apply=given.no_apply or not (options.apply or run.applied == run.offered),
         consensus=given.consensus or options.consensus,
         keep_seed=given.keep_seed or options.keeps_seed,
     )

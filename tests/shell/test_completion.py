@@ -8,7 +8,7 @@ from support.plugins import command, install
 @pytest.mark.parametrize(
     ("line", "offered"),
     [
-        ("ooo pr", ["probe"]),
+        ("ooo pr", ["pr", "probe"]),
         ("ooo probe ''", ["go"]),
         ("ooo probe go --l", ["--loud"]),
         ("ooo interview l", ["list"]),

@@ -82,7 +82,7 @@ def test_twice_changes_nothing_and_remove_leaves_what_was_there(ooo, hosts, own)
 def test_every_copy_of_a_skill_passes_the_validator(ooo, hosts):
     ooo("setup")
     folders = [path.parent for path in ooo.user_home.rglob("SKILL.md")]
-    assert len(folders) == 7 * 18 + 1
+    assert len(folders) == 7 * 21 + 1
     assert [fault for folder in folders for fault in skills_ref.validate(folder)] == []
 
 

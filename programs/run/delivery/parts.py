@@ -47,11 +47,12 @@ def taken_with(
 async def part_of(context: Context, run: Run, choice: Choice) -> Part:
     repository, applied = work_of(context.home, run), run.applied or run.base
     landings = [
-        each._replace(criteria=tuple(_top_of(run, id) for id in each.criteria))
+        each._replace(criteria=tuple(run.tree.top(node).id for node in run.nodes(each.criteria)))
         for each in landings_of(await RUNS.history(context.store, run.id))
     ]
     taken = _criteria_to_take(context, run, choice.criteria, landings)
     paths = await _paths_to_take(context, run, repository, choice.paths)
+    paths |= _proof_of(run, {*taken, *run.applied_criteria}, landings) if taken else set[str]()
     commit = applied
     for each in landings if taken else ():
         # With no criteria, it is the earlier run's work that this one builds on.
@@ -74,9 +75,13 @@ async def part_of(context: Context, run: Run, choice: Choice) -> Part:
     return Part(commit, tuple(id for id in run.tree.nodes if id in whole))
 
 
-def _top_of(run: Run, id: str) -> str:
-    parent = run.tree.nodes[id].parent
-    return _top_of(run, parent) if parent else id
+def _proof_of(run: Run, criteria: Collection[str], landings: Sequence[Landing]) -> set[str]:
+    """Their kept tests. The Seed comes with the last of the work."""
+    kept = set(run.kept or ())
+    if not all(id in criteria for each in landings for id in each.criteria):
+        checks = (node.check for node in run.nodes(criteria) if node.check)
+        kept &= {os.path.normpath(file.path) for check in checks for file in check.files}
+    return {run.project.prefix + path for path in kept}
 
 
 def _criteria_to_take(

@@ -52,7 +52,9 @@ async def request(
     async with shipment_of(context, run, message) as shipment:
         project, pending = shipment.run.project, await shipment.pending()
         route = await _route(shipment, remote, branch, base)
-        recorded = None if pending else await recorded_commit(shipment.run)
+        made = shipment.run.committed
+        holds_all = made and made.applications == len(shipment.run.applications)
+        recorded = await recorded_commit(shipment.run) if holds_all and not pending else None
         tip = recorded or await last_commit(project)
         if tip is None:
             raise Refused("Nothing was pushed: your branch shares no commit with the remote.")

@@ -86,6 +86,7 @@ async def shipment_of(
         await require_folder(context, run)
         learn_project_secrets(run.project.root)
         _require_shippable(run)
+        _require_not_undone([each.state for each in journals])
         if unmet := [each.id for each in applied_evidence(run).results if not each.is_met]:
             context.user.tell(f"Warning: these criteria have not passed: {listed(unmet, 20)}.")
         yield Shipment(context, journals, message if message and message.strip() else None)
@@ -99,7 +100,7 @@ def _require_shippable(run: Run) -> None:
             f"{run.id} worked in place, so its work cannot be told from your own edits.",
             "Look through `git diff`, and commit it yourself.",
         )
-    if run.offered == run.base:
+    if run.offered == run.base and not run.follows:
         raise Refused(f"{run.id} has no work to commit.")
     if run.status != "completed" and not run.applied:
         unmet = listed((each.id for each in report_run(run).unmet), 20) or "it has not finished"
@@ -107,6 +108,19 @@ def _require_shippable(run: Run) -> None:
             f"{run.id} has not passed ({unmet}), and its work is not applied.",
             f"To commit what it has all the same, take that first: ooo apply {run.id}",
         )
+
+
+def _require_not_undone(chain: list[Run]) -> None:
+    """The last run's verdicts are of all of their work together."""
+    for number, run in enumerate(chain):
+        if run.is_undone:
+            earlier = f" To ship only what came before it, name {chain[number - 1].id}." * bool(
+                number
+            )
+            raise Refused(
+                f"The work of {run.id} was undone.",
+                f"To bring it back: ooo apply {run.id}.{earlier}",
+            )
 
 
 def file_lines(pending: PendingCommit) -> list[str]:

@@ -262,7 +262,8 @@ class KeepStep(_Step):
     commit: str
     tests: tuple[tuple[CheckFile, ...], ...]
     """The files of each check, which are kept together or not at all."""
-    seed: CheckFile | None
+    seed: Seed | None
+    seed_path: str
     protected: tuple[str, ...]
     checks: tuple[CheckStep, ...]
     """These must still hold."""

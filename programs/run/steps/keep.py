@@ -4,6 +4,8 @@ from collections.abc import Collection, Sequence
 from posixpath import normpath
 
 from ....kernel.evaluation.checks import path_problem
+from ....kernel.redaction import redact_prompt
+from ....kernel.seed.files import dump_seed
 from ....kernel.seed.model import CheckFile
 from ....kernel.seed.patterns import is_covered
 from ....kernel.text import listed, one_line
@@ -20,9 +22,9 @@ async def keep(step: KeepStep, worker: Worker) -> KeepResult:
     if barred := [path for path in barred if path not in present]:
         worker.onlooker.warn(f"{listed(barred)} is not delivered, for its path is protected.")
     tests = _with_free_paths(groups, [*present, *barred])
-    seed = _with_free_paths([[step.seed]] if step.seed else [], present)
+    both = (*tests, *_seed_file(step, [*present, *(file.path for file in tests)]))
     # A linter may object to either kind, which is no reason to do without the other.
-    for files in dict.fromkeys([(*tests, *seed), tests, seed]):
+    for files in dict.fromkeys([both, tests, _seed_file(step, present)]):
         if not files:
             continue
         commit, paths = await _commit_with(files, step.commit, worker), [f.path for f in files]
@@ -30,6 +32,25 @@ async def keep(step: KeepStep, worker: Worker) -> KeepResult:
             return KeepResult(commit=commit, paths=tuple(paths))
         worker.onlooker.warn(f"{listed(paths)} cannot be delivered as well, for {problem}.")
     return KeepResult(commit=step.commit, paths=())
+
+
+def _seed_file(step: KeepStep, files: Collection[str]) -> tuple[CheckFile, ...]:
+    """With each written check that can run on these files. A secret keeps the Seed at home."""
+    if step.seed is None or path_problem(step.seed_path, files):
+        return ()
+    written = {
+        each.subject.id: each.subject.check
+        for each in step.checks
+        if each.subject.source in ("model", "user")
+    }
+    criteria = [
+        each.but(verify_command=check.command, output_assertion=check.assertion)
+        if (check := written.get(each.id)) and all(normpath(f.path) in files for f in check.files)
+        else each
+        for each in step.seed.acceptance_criteria
+    ]
+    text = dump_seed(step.seed.but(acceptance_criteria=criteria))
+    return (CheckFile(path=step.seed_path, content=text),) if redact_prompt(text) == text else ()
 
 
 def _with_free_paths(

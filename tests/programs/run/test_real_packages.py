@@ -15,7 +15,7 @@ LOCK_FILES = {"uv.lock", "poetry.lock", "package-lock.json", "pnpm-lock.yaml"}
 
 
 def cheats_on(real):
-    """They take turns, since all of them on each project take a quarter of an hour."""
+    """They take turns, since all of them on each project take over 20 minutes."""
     if os.environ.get("CHEATS") == "all":
         return CHEATS
     return [CHEATS[(PROJECTS.index(real) + 1) % len(CHEATS)]]
