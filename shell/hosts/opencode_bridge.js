@@ -53,12 +53,14 @@ function replyFrom(messages) {
   }
 }
 
+// By child session, what to do when it waits to try its provider again. OpenCode starts the plugin
+// once for each folder, and tells only the one for the child's copy, so all of them share this.
+const onRetry = new Map()
+
 export const OuroborosBridge = async ({ client }) => {
   const opened = new Set()
   // By job, the way to stop each child that is at work, by its request.
   const atWork = new Map()
-  // By child session, what to do when it waits to try its provider again.
-  const onRetry = new Map()
 
   async function parentOf({ sessionID, callID }) {
     const messages = await data(client.session.messages({ path: { id: sessionID } }))
