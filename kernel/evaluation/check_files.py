@@ -52,7 +52,7 @@ def named_files(words: Collection[str], files: Iterable[str]) -> list[str]:
     names = {*words, *(word.replace(".", "/") + ".py" for word in words)}
     endings = tuple(name.rpartition("/")[2] for name in names if not name.endswith("/"))
     likely = (path for path in files if path.endswith(endings))
-    return [path for path in likely if any(tail in names for tail in _tails(path))]
+    return [path for path in likely if any(tail in names for tail in tails_of(path))]
 
 
 def deciding_script(command: str) -> str | None:
@@ -93,6 +93,6 @@ def check_files(words: Collection[str], files: Collection[str]) -> list[str]:
     )
 
 
-def _tails(path: str) -> list[str]:
+def tails_of(path: str) -> list[str]:
     parts = path.split("/")
     return ["/".join(parts[start:]) for start in range(len(parts))]

@@ -150,6 +150,21 @@ class Node(Subject):
     def attempts(self) -> int:
         return len(self.tiers)
 
+    @property
+    def has_failed_its_check(self) -> bool:
+        """By its latest verdict, as opposed to a judge's rejection or a conflict."""
+        return self.verdict is not None and self.verdict.check not in (None, "held")
+
+    @property
+    def has_failed_twice_alike(self) -> bool:
+        last_two = [sample.fingerprint for sample in self.samples[-2:]]
+        return len(last_two) == 2 and last_two[0] == last_two[1]
+
+    @property
+    def has_fresh_advice(self) -> bool:
+        """It has not failed since it was given a persona."""
+        return self.persona is not None and self.persona_after_failures == self.failures
+
     def current_phase(self, name: PhaseName) -> str | None:
         """Its result, unless the criterion has failed since."""
         phase = self.phases.get(name)

@@ -70,8 +70,11 @@ class Survey:
         return chosen + found
 
     def describe(self, size: int = FULL) -> str:
+        return self.describe_with(self.passages(size))
+
+    def describe_with(self, passages: Iterable[Passage]) -> str:
         """Its start is the same in every call about a project, so that providers can cache it."""
-        return f"{self._overview}\n{show(self.passages(size))}"
+        return f"{self._overview}\n{show(passages)}"
 
     def look_up(self, wanted: Sequence[str], shown: Sequence[Passage]) -> list[Passage]:
         """Each of `wanted` is a path, a name or some words, and gets an equal share of the room."""

@@ -34,7 +34,8 @@ async def ask_about(
     survey: Survey, model: Model, question: str, shape: type[A], size: int = FULL
 ) -> A:
     """The project comes first and only grows, so each prompt begins as the one before it did."""
-    context, shown = survey.describe(size), survey.passages(size)
+    shown = survey.passages(size)
+    context = survey.describe_with(shown)
     rounds_left = MOST_ROUNDS if survey.files else 0
     while True:
         closing = render_prompt(__file__, "look_up", may_look_up=rounds_left, most=MOST_A_ROUND)

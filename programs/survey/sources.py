@@ -5,10 +5,10 @@ import math
 import re
 from collections import Counter
 from collections.abc import Iterable, Sequence
-from pathlib import Path, PurePosixPath
+from pathlib import Path
 from typing import Literal
 
-from ...kernel.evaluation.check_files import is_test_file
+from ...kernel.evaluation.check_files import is_test_file, tails_of
 from ...kernel.redaction import redact_text
 from ...kernel.redaction.files import is_withheld
 from ...kernel.redaction.secret_files import has_secret_name
@@ -62,7 +62,7 @@ def files_named_in(text: str, files: Iterable[str]) -> list[str]:
         stem = path.partition(".")[0]
         if " " in name and "." in name:
             return name in text
-        return (stem.isupper() and stem in words) or not paths.isdisjoint(_tails(path))
+        return (stem.isupper() and stem in words) or not paths.isdisjoint(tails_of(path))
 
     return list(filter(is_named, files))
 
@@ -133,8 +133,3 @@ class Sources:
 
 def _is_present_text(path: str) -> bool:
     return bool(_TEXT.search(path)) and not _HISTORY.search(path)
-
-
-def _tails(path: str) -> list[str]:
-    parts = PurePosixPath(path).parts
-    return ["/".join(parts[start:]) for start in range(len(parts))]

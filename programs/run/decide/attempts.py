@@ -43,8 +43,7 @@ def _rejoin(run: Run, parent: Node) -> Decision:
 def _stagnation(run: Run, node: Node) -> CriterionStagnated | None:
     """Retries that get nowhere are given a lateral persona once, and are then stopped."""
     settings = run.options.settings
-    has_fresh_advice = node.persona and node.persona_after_failures == node.failures
-    if not settings.stagnation_enabled or has_fresh_advice:
+    if not settings.stagnation_enabled or node.has_fresh_advice:
         return None
     pattern = detect(node.samples, settings.stagnation_window, settings.stagnation_gain)
     if pattern is None:

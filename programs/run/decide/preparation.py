@@ -65,10 +65,9 @@ def _is_doubted(node: Node) -> bool:
     """A check that a model wrote is reviewed once: if it is disputed, or fails twice alike."""
     if node.source != "model" or node.is_reviewed or node.stage not in ("open", "given_up"):
         return False
-    if not (node.work and node.verdict and node.verdict.check not in (None, "held")):
+    if not (node.work and node.has_failed_its_check):
         return False
-    last_two = [sample.fingerprint for sample in node.samples[-2:]]
-    return bool(node.work.dispute) or (len(last_two) == 2 and last_two[0] == last_two[1])
+    return bool(node.work.dispute) or node.has_failed_twice_alike
 
 
 def _write_checks(run: Run, nodes: list[Node]) -> WriteChecksStep:

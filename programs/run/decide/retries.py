@@ -21,8 +21,7 @@ def work_to_build_on(nodes: Sequence[Node]) -> Work | None:
     """The last attempt's, unless that work was itself the trouble."""
     if (work := last_work(nodes)) is None or work.is_unfinished:
         return work
-    wants_another_way = any(node.conflicted or _needs_a_new_approach(node) for node in nodes)
-    return None if work.is_dead_end or wants_another_way else work
+    return None if work.is_dead_end or any(map(_needs_a_new_approach, nodes)) else work
 
 
 def recheck(run: Run, nodes: Sequence[Node]) -> Decision | None:
@@ -30,7 +29,7 @@ def recheck(run: Run, nodes: Sequence[Node]) -> Decision | None:
     if not all(node.needs_recheck for node in nodes):
         return None
     work = work_to_build_on(nodes)
-    if work and not work.is_unfinished and any(map(_has_failed_its_check, nodes)):
+    if work and not work.is_unfinished and any(node.has_failed_its_check for node in nodes):
         return _recheck_work(run, nodes, work)
     return next(filter(None, (_recheck_head(run, node) for node in nodes)), None)
 
@@ -60,12 +59,5 @@ def _recheck_head(run: Run, node: Node) -> Decision | None:
     return Record([CriterionEvaluated(verdicts={node.id: found})]) if is_met else None
 
 
-def _has_failed_its_check(node: Node) -> bool:
-    return node.verdict is not None and node.verdict.check not in (None, "held")
-
-
 def _needs_a_new_approach(node: Node) -> bool:
-    """It has failed twice in the very same way, or has just been advised to think differently."""
-    last_two = [sample.fingerprint for sample in node.samples[-2:]]
-    is_advised = node.persona is not None and node.persona_after_failures == node.failures
-    return is_advised or (len(last_two) == 2 and last_two[0] == last_two[1])
+    return node.conflicted or node.has_fresh_advice or node.has_failed_twice_alike
