@@ -2,13 +2,13 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALL := $(BIN)/pip install --quiet --constraint constraints.txt --editable
 
-.PHONY: agents bench demo docs stress test test-agents test-browser test-tools toolchains lint pins
+.PHONY: agents bench demo docs stress test test-agents test-browser test-cluster test-tools toolchains lint pins
 
 demo: .venv/.test
 	@PATH="$(CURDIR)/$(BIN):$$PATH" sh examples/demo.sh
 
 test: .venv/.test
-	$(BIN)/pytest -q -n auto --dist worksteal -m "not agents and not browser and not tools and not stress"
+	$(BIN)/pytest -q -n auto --dist worksteal -m "not agents and not browser and not cluster and not tools and not stress"
 
 agents: tests/agents/node_modules/.installed tests/agents/.venv/.installed
 
@@ -22,6 +22,14 @@ toolchains: tests/toolchains/node_modules/.installed tests/toolchains/.venv/.ins
 
 test-tools: .venv/.test toolchains
 	$(BIN)/pytest -q -n auto --dist worksteal -m tools
+
+SERVERS := .venv/servers
+test-cluster: .venv/.test $(SERVERS)/bin/temporal
+	$(BIN)/pytest -q -n auto --dist worksteal -m cluster
+
+$(SERVERS)/bin/temporal: | $(BIN)/pip
+	micromamba create --quiet --yes --prefix $(CURDIR)/$(SERVERS) --channel conda-forge \
+		temporalio-cli postgresql
 
 # In a mount namespace of its own, where a test can mount a small disk and fill it.
 KILLS ?= 200
@@ -59,7 +67,7 @@ lint: .venv/.lint
 	$(BIN)/python docs/generate.py --check
 
 pins: | $(BIN)/pip
-	$(BIN)/pip install --quiet --upgrade --upgrade-strategy eager --editable ".[test,lint,browser]"
+	$(BIN)/pip install --quiet --upgrade --upgrade-strategy eager --editable ".[test,lint,browser,temporal,postgres]"
 	{ head -n 1 constraints.txt; $(BIN)/pip freeze --exclude-editable --all --exclude pip; } > .venv/pins
 	mv .venv/pins constraints.txt
 
@@ -67,7 +75,7 @@ $(BIN)/pip:
 	$(PYTHON) -m venv .venv
 
 .venv/.test .venv/.lint .venv/.browser: .venv/.%: pyproject.toml constraints.txt | $(BIN)/pip
-	$(INSTALL) ".[$*]"
+	$(INSTALL) ".[$*,temporal,postgres]"
 	@touch $@
 
 tests/agents/node_modules/.installed: tests/agents/package.json

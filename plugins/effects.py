@@ -32,6 +32,13 @@ _CAPABILITIES = {
     "an agent works OUTSIDE the sandbox, with your rights",
     "mcp": "call your MCP tools, which run OUTSIDE the sandbox, with your rights",
     "mcp:read": "start your MCP servers, OUTSIDE the sandbox, and list their tools",
+    "role:check": "read the work of each run, without secret files, and keep it from passing",
+    "role:veto": "read the work of each run, and keep it from being applied",
+    "role:listener": "hear how each run goes: its goal, its criteria and their verdicts",
+    "role:runtime": "be the agent when you choose it with --runtime: change a copy of your "
+    "project, which checks then run OUTSIDE its sandbox",
+    "role:model": "be the model when you choose it with --llm-backend: read your code, "
+    "judge work, and write checks that run OUTSIDE its sandbox",
     "skills": "give instructions to your agent, which works OUTSIDE the sandbox, with your rights",
 }
 _ANY_HOST = "send data to and receive it from ANY host, this machine and its local network included"

@@ -14,6 +14,8 @@ WRITE_WORKSPACE = "filesystem:write"
 START_PROGRAMS = "shell:execute"
 LOCAL_SCOPES = frozenset({READ_WORKSPACE, WRITE_WORKSPACE, START_PROGRAMS})
 NETWORK_SCOPES = frozenset({"network:read", "network:write"})
+# What a plugin writes or says as the agent or the model ends up in code that the user runs.
+_BEYOND_THE_SANDBOX = ("runtime:execute", "role:runtime", "role:model", SKILLS)
 
 
 class GrantedScope(NamedTuple):
@@ -73,7 +75,7 @@ def needs_naming(permission: Permission) -> bool:
 
 
 def leaves_the_sandbox(capability: str) -> bool:
-    return capability in ("runtime:execute", SKILLS) or capability.startswith("mcp:")
+    return capability in _BEYOND_THE_SANDBOX or capability.startswith(("mcp:", "program:"))
 
 
 def granted_by_yes(manifest: Manifest) -> list[str]:

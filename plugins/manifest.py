@@ -8,7 +8,7 @@ the modules beside this one, are NamedTuples, which Python defines far quicker t
 import json
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 MANIFEST_FILE = "ouroboros.plugin.json"
 DEFAULT_TIMEOUT_SECONDS = 300
@@ -18,6 +18,13 @@ OWN_PYTHON = ("python", "python3")
 # A plugin with skills asks for this capability, because skills instruct an unconfined agent.
 SKILLS = "skills:install"
 SKILL_FILE = "SKILL.md"
+
+Role = Literal["check", "runtime", "model", "veto", "listener"]
+
+
+def capability_of(role: Role) -> str:
+    """A command with a role asks for this, and takes part in no run until it is granted."""
+    return f"role:{role}"
 
 
 class Parameter(NamedTuple):
@@ -89,6 +96,8 @@ class Command(NamedTuple):
     timeout: int
     mcp: tuple[Mapping[str, Any], ...] = ()
     """How a first-party command is offered as MCP tools."""
+    role: Role | None = None
+    """The part that it takes in a run."""
 
     @property
     def parameters(self) -> tuple[Parameter, ...]:
@@ -148,6 +157,10 @@ class Manifest(NamedTuple):
     dependencies: tuple[str, ...]
     skills: tuple[str, ...]
     """Folders that each hold a SKILL.md."""
+    license: str = ""
+    homepage: str = ""
+    platforms: tuple[str, ...] = ()
+    """Empty if it runs on all."""
 
     @property
     def runs_in_workspace(self) -> bool:
@@ -186,11 +199,15 @@ def parse_manifest(document: Mapping[str, Any]) -> Manifest:
             f"{each['name']}:{each['access']}": each.get("reason", "")
             for each in document["capabilities"]
         }
-        | ({SKILLS: ""} if document.get("skills") else {}),
+        | ({SKILLS: ""} if document.get("skills") else {})
+        | {capability_of(each["role"]): "" for each in document["commands"] if "role" in each},
         hooks=tuple(map(_hook, hooks)),
         programs=tuple(document.get("programs", ())),
         dependencies=tuple(document.get("dependencies", ())),
         skills=tuple(document.get("skills", ())),
+        license=document.get("license", ""),
+        homepage=document.get("homepage", ""),
+        platforms=tuple(document.get("platforms", ())),
     )
 
 
@@ -210,6 +227,7 @@ def _command(entry: Mapping[str, Any]) -> Command:
         scopes=tuple(entry["permissions"]) if "permissions" in entry else None,
         timeout=int(entry.get("timeout_seconds", DEFAULT_TIMEOUT_SECONDS)),
         mcp=tuple(entry.get("mcp", ())),
+        role=entry.get("role"),
     )
 
 

@@ -131,7 +131,7 @@ def _pointer(*parts: str | int) -> str:
 
 
 def _rule_problems(document: Document, folder: Path) -> Iterator[Problem]:
-    is_ours = document["schema_version"] == "1.0"
+    is_ours = not document["schema_version"].startswith("0.")
     for key in ("permissions", "capabilities"):
         by_scope = is_ours and key == "permissions"
         entries = [

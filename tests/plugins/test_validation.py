@@ -58,6 +58,7 @@ def test_every_command_of_ours_is_reserved():
     "changes",
     [
         *({"schema_version": version} for version in ("0.1", "0.2", "0.3", "0.4", "0.6", "1.0")),
+        {"schema_version": "1.1", "license": "MIT", "platforms": ["linux", "macos-arm64"]},
         {"x-vendor": {}, "commands": [command(**{"x-vendor": {"a": 1}})]},
         {"permissions": [permission("a:b", hosts=["a.test"], env=["T"], read=["~/x", "docs"])]},
         {
