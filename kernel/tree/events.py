@@ -180,13 +180,33 @@ class JudgeAnswered(Event):
     judged: Judged
 
 
+class AttemptQueued(Event):
+    """The work is good by itself, and waits to be merged. It lands with these verdicts."""
+
+    TYPE = "attempt.queued"
+    attempt: int
+    verdicts: Verdicts
+
+
 class AttemptMerged(Event):
-    """The work fits onto the head as `commit`, on which its checks are still to hold."""
+    """The work fits as `commit`. Its checks are still to hold there, or on its batch's last."""
 
     TYPE = "attempt.merged"
     attempt: int
     commit: str
     verdicts: Verdicts
+    onto: str | None = None
+    """The head, or the commit of the attempt before it in its batch."""
+
+
+class BatchHalved(Event):
+    """The checks of `failed` fail on these attempts together. That counts against none of them."""
+
+    TYPE = "batch.halved"
+    attempts: tuple[int, ...]
+    failed: Ids
+    size: int
+    """Of the next batch."""
 
 
 class AttemptFailed(Event):
@@ -350,7 +370,9 @@ AttemptEvent = (
     | AttemptAbandoned
     | AttemptBlocked
     | AttemptRevived
+    | AttemptQueued
     | AttemptMerged
+    | BatchHalved
     | AttemptFailed
     | AttemptConflicted
     | AttemptLanded

@@ -76,19 +76,24 @@ def _fold_attempt(run: Run, event: events.AttemptEvent) -> Run:
             return run.with_nodes(event.criteria, stage="open", work=event.work, conflicted=False)
         case events.AttemptRevived():
             return run.with_nodes(event.criteria, stage="checking", needs_recheck=False)
+        case events.AttemptQueued(verdicts=verdicts):
+            return run.changed(verdicts, lambda node: node.but(queued=verdicts[node.id]))
         case events.AttemptMerged():
-            merged = {
-                id: Merged(onto=run.head, commit=event.commit, verdict=verdict)
-                for id, verdict in event.verdicts.items()
-            }
-            return run.changed(merged, lambda node: node.but(merged=merged[node.id]))
+            merged = Merged(onto=event.onto or run.head, commit=event.commit)
+            return run.with_nodes(event.verdicts, merged=merged)
+        case events.BatchHalved():
+            return run.but(halved_to=event.size, landed_since_halving=0)
         case events.AttemptFailed():
             return _attempt_failed(run, event)
         case events.AttemptConflicted():
             run = _with_verdicts(run, event.verdicts)
             return run.with_nodes(event.verdicts, stage="open", conflicted=True)
         case events.AttemptLanded():
-            run = run.but(head=event.head, successes_in_a_row=run.successes_in_a_row + 1)
+            run = run.but(
+                head=event.head,
+                successes_in_a_row=run.successes_in_a_row + 1,
+                landed_since_halving=run.landed_since_halving + 1,
+            )
             run = _with_verdicts(run, event.verdicts)
             return run.with_nodes(event.verdicts, stage="landed", conflicted=False)
 
@@ -267,6 +272,7 @@ def _attempted(node: Node, event: events.AttemptStarted) -> Node:
         holds=0,
         checked=None,
         judged=None,
+        queued=None,
         merged=None,
         resumable=None,
         needs_recheck=False,
@@ -312,7 +318,7 @@ def _resumed(run: Run, event: events.RunResumed) -> Run:
     def in_new_process(node: Node) -> Node:
         """The copies are gone, and the user may have changed what a check finds around it."""
         paid_for = node.judged if node.judged and node.judged.judgement else None
-        return node.but(checked=None, judged=paid_for, merged=None, resumable=None)
+        return node.but(checked=None, judged=paid_for, queued=None, merged=None, resumable=None)
 
     def to_reevaluate(node: Node) -> Node:
         return node.but(verdict=node.verdict and node.verdict.but(commit=None))
@@ -353,7 +359,7 @@ def _with_verdicts(run: Run, verdicts: Mapping[str, Verdict]) -> Run:
     def change(node: Node) -> Node:
         verdict = verdicts[node.id]
         judgement = verdict.judgement or node.judgement
-        return node.but(verdict=verdict, judgement=judgement, judged=None, merged=None)
+        return node.but(verdict=verdict, judgement=judgement, judged=None, queued=None, merged=None)
 
     return run.changed(verdicts, change)
 

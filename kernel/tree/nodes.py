@@ -58,12 +58,10 @@ class Resumable(Frozen):
 
 
 class Merged(Frozen):
-    """Work that was merged onto the head, and lands if its check holds there too."""
+    """Work that was merged onto the head, or onto other work of its batch."""
 
     onto: str
     commit: str
-    verdict: Verdict
-    """On the work by itself."""
 
 
 class RejectedCheck(Frozen):
@@ -126,6 +124,8 @@ class Node(Subject):
     """The latest run of its check since the run was started or resumed."""
     judged: Judged | None = None
     """The latest, until a verdict takes it in."""
+    queued: Verdict | None = None
+    """On its work by itself, while that waits to land."""
     merged: Merged | None = None
     alone: bool = False
     """Whether its latest attempt was to have none beside it."""

@@ -119,6 +119,9 @@ class Run(Frozen):
     attempts: int = 0
     agents_at_work: int = 0
     successes_in_a_row: int = 0
+    halved_to: int | None = None
+    """The size of the batch after the latest that failed."""
+    landed_since_halving: int = 0
     usage: Usage = Usage()
     branch: str | None = None
     applied: str | None = None

@@ -1,7 +1,7 @@
 """A run in memory, for tests of its rules. Decisions and folds are real; each step is scripted.
 
 A commit is a dict of files. The check `NAME` holds where that file is there, and `NAME=TEXT` where
-it has that text.
+it has that text. Each ` !OTHER` after that names a file that must not be there.
 """
 
 from collections import Counter
@@ -123,7 +123,7 @@ class Simulation:
                 self.record(*at_start(self.run, decision))
                 self.active.append(decision)
                 self.steps.append(decision)
-            assert len(self.events) + len(self.steps) < 5000, "the run does not end"
+            assert len(self.events) + len(self.steps) < 10_000, "the run does not end"
 
     def end_step(self):
         step = self.active.pop(self.pick(self.active))
@@ -178,9 +178,10 @@ class Simulation:
         return name
 
     def _result(self, check, commit):
-        name, _, text = check.command.partition("=")
+        wanted, *unwanted = check.command.split(" !")
+        name, _, text = wanted.partition("=")
         found = self.commits[commit].get(name)
-        if found is not None and text in found:
+        if found is not None and text in found and self.commits[commit].keys().isdisjoint(unwanted):
             return CheckResult(outcome="held")
         return CheckResult(outcome="failed", problem="it exited with 1", output=found or "")
 
@@ -257,10 +258,13 @@ class Simulation:
         return Judged(commit=commit, judgement=Judgement(commit=commit, files=(id,), **answer))
 
     def _merge(self, step):
-        files, clashes = self._merged(step.work, step.onto)
-        if clashes:
-            return contract.MergeResult(commit=None, conflicts=clashes)
-        return contract.MergeResult(commit=self._commit(step.onto, files))
+        tip, commits, conflicts = step.onto, {}, {}
+        for work in (part.work for part in step.parts):
+            if (files := self._merged(work, tip)[0]) is not None:
+                tip = commits[work.attempt] = self._commit(tip, files)
+            elif clashes := self._merged(work, step.onto)[1]:
+                conflicts[work.attempt] = clashes
+        return contract.MergeResult(commits=commits, conflicts=conflicts)
 
     def _merged(self, work, onto):
         base, ours, theirs = (self.commits[each] for each in (work.base, onto, work.commit))

@@ -1,59 +1,41 @@
-"""What becomes of an attempt's work: it is checked, judged, merged and checked again, and lands."""
+"""What becomes of an attempt's work by itself: it is checked and judged, and fails or goes on."""
 
 from collections import defaultdict
-from collections.abc import Collection, Sequence
+from collections.abc import Sequence
 
 from ....kernel.evaluation.verdicts import Scrutiny, Verdict
 from ....kernel.process.denials import DENIAL_ADVICE
 from ....kernel.text import listed
-from ....kernel.tree.events import AttemptConflicted, AttemptFailed, AttemptLanded
-from ....kernel.tree.nodes import Merged, Node, Work
+from ....kernel.tree.events import AttemptFailed, AttemptLanded, AttemptQueued
+from ....kernel.tree.nodes import Node, Work
 from ....kernel.tree.run import Run
-from ..steps.contract import CheckStep, JudgeStep, MergeStep
-from .briefing import commit_message, protection_of
+from ..steps.contract import CheckStep, JudgeStep
+from .batches import Finished
 from .decision import Decision, Record
 from .evidence import missing_check, verdict_or_step
 
 
-def finished_work(run: Run, taken: Collection[str]) -> list[list[Node]]:
-    """The criteria of each attempt whose agent has finished, and for which no step is active."""
+def finished_work(run: Run) -> list[Finished]:
+    """In the order of the attempts."""
     by_attempt = defaultdict[int, list[Node]](list)
     for node in run.tree.nodes.values():
-        if node.stage == "checking" and node.work and node.id not in taken:
+        if node.stage == "checking" and node.work:
             by_attempt[node.work.attempt].append(node)
-    return [nodes for _, nodes in sorted(by_attempt.items())]
+    groups = (nodes for _, nodes in sorted(by_attempt.items()))
+    return [Finished(work, nodes) for nodes in groups if (work := nodes[0].work)]
 
 
-def land_work(run: Run, nodes: Sequence[Node], *, is_merging: bool) -> Decision | None:
-    """None while it waits for its turn: the head must not move under work that is being merged."""
-    work, ids = nodes[0].work, tuple(node.id for node in nodes)
-    assert work
-    if merged := _current_merge(run, nodes[0]):
-        return _land_merged(run, nodes, work, merged.commit)
+def evaluate_work(run: Run, attempt: Finished, *, has_queue: bool) -> Decision:
+    """The head must not move under a batch, so work lands at once only if there is no queue."""
+    work, nodes = attempt
     verdicts = _verdicts(run, nodes, work)
     if not isinstance(verdicts, dict):
-        return verdicts.but(criteria=ids)
+        return verdicts.but(criteria=attempt.ids)
     if failed := {id: verdict for id, verdict in verdicts.items() if verdict.status == "failed"}:
         return Record([_failure(run, nodes, work, failed)])
-    if is_merging or any(_current_merge(run, node) for node in run.tree.nodes.values()):
-        return None
-    if run.head == work.base:
+    if run.head == work.base and not has_queue:
         return Record([AttemptLanded(attempt=work.attempt, verdicts=verdicts, head=work.commit)])
-    return MergeStep(
-        criteria=ids,
-        work=work,
-        onto=run.head,
-        protection=protection_of(run, nodes),
-        message=commit_message(nodes),
-        verdicts=verdicts,
-    )
-
-
-def conflict(ids: Sequence[str], work: Work, problem: str, output: str = "") -> AttemptConflicted:
-    verdict = Verdict(
-        status="failed", evidence=problem, feedback=problem, output=output, commit=work.commit
-    )
-    return AttemptConflicted(attempt=work.attempt, verdicts=dict.fromkeys(ids, verdict))
+    return Record([AttemptQueued(attempt=work.attempt, verdicts=verdicts)])
 
 
 def _verdicts(
@@ -89,22 +71,6 @@ def _failure(
         given_up=tuple(node.id for node in out_of_retries),
         ungrouped=tuple(failed) if has_had_it or is_dead_end else (),
     )
-
-
-def _current_merge(run: Run, node: Node) -> Merged | None:
-    return node.merged if node.merged and node.merged.onto == run.head else None
-
-
-def _land_merged(run: Run, nodes: Sequence[Node], work: Work, commit: str) -> Decision:
-    ids = tuple(node.id for node in nodes)
-    for node in nodes:
-        if step := missing_check(run, node, commit):
-            return step.but(criteria=ids)
-        if node.checked and (result := node.checked.result).outcome != "held":
-            problem = f"Merged with work that landed first, the check failed: {result.problem}."
-            return Record([conflict(ids, work, problem, result.output)])
-    verdicts = {node.id: node.merged.verdict for node in nodes if node.merged}
-    return Record([AttemptLanded(attempt=work.attempt, verdicts=verdicts, head=commit)])
 
 
 def _with_notes(verdict: Verdict, work: Work) -> Verdict:

@@ -1,15 +1,16 @@
 """The next thing for a run to do. A new run and a resumed one are decided alike."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Iterator, Sequence
 
 from ....kernel.tree.run import Run
-from ..steps.contract import MergeStep, Step
+from ..steps.contract import Step
 from .attempts import begin_work
+from .batches import Finished, advance_queue
 from .decision import Decision, Record
 from .final_tree import settle_final_tree
 from .hints import reopen_for_hints
 from .keeping import keep_proof
-from .landing import finished_work, land_work
+from .landing import evaluate_work, finished_work
 from .preparation import is_prepared, prepare
 from .schedule import Assignment, next_assignment
 
@@ -20,16 +21,17 @@ def next_step(run: Run, active: Collection[Step]) -> Decision | None:
     The caller records a `Record`, or adds a step to `active`, and asks again.
     """
     taken = {id for step in active for id in step.criteria}
-    busy = [step.criteria for step in active]
     has_room = len(active) < run.options.jobs
 
     # Work that is paid for comes first.
-    is_merging = any(isinstance(step, MergeStep) for step in active)
-    for nodes in finished_work(run, taken):
-        decision = land_work(run, nodes, is_merging=is_merging)
-        if isinstance(decision, Record) or (decision and has_room):
+    finished = finished_work(run)
+    for decision in _toward_landing(run, finished, taken):
+        if isinstance(decision, Record) or has_room:
             return decision
-        busy.append(tuple(node.id for node in nodes))
+    # It keeps its place among the jobs until it has landed, whatever is being done for it.
+    busy = [attempt.ids for attempt in finished]
+    landing = {id for ids in busy for id in ids}
+    busy += [step.criteria for step in active if landing.isdisjoint(step.criteria)]
     if len(busy) >= run.options.jobs:
         return None
 
@@ -54,6 +56,17 @@ def finishes_paid_work(run: Run, decision: Decision) -> bool:
     if isinstance(decision, Record):
         return True
     return all(node.stage == "checking" for node in run.nodes(decision.criteria))
+
+
+def _toward_landing(
+    run: Run, finished: Sequence[Finished], taken: Collection[str]
+) -> Iterator[Decision]:
+    queue = [attempt for attempt in finished if attempt.is_queued]
+    for attempt in finished:
+        if not attempt.is_queued and attempt.nodes[0].id not in taken:
+            yield evaluate_work(run, attempt, has_queue=bool(queue))
+    if decision := advance_queue(run, queue, taken):
+        yield decision
 
 
 def _is_alone(run: Run, ids: Collection[str]) -> bool:

@@ -11,10 +11,10 @@ from ....kernel.tree import events
 from ....kernel.tree.nodes import Node, PhaseName, RejectedCheck
 from ....kernel.tree.run import Options, Run
 from ..steps import contract
+from .batches import after_merge
 from .decision import Record
 from .final_tree import has_passed
 from .hints import hints_for
-from .landing import conflict
 from .preparation import baselined
 from .secrecy import revealed_by, values_shown
 
@@ -73,7 +73,7 @@ def at_end(run: Run, step: contract.Step, result: contract.StepResult) -> Record
         case Judged() if isinstance(step, contract.JudgeStep):
             return Record([events.JudgeAnswered(criterion=step.findings.subject.id, judged=result)])
         case contract.MergeResult() if isinstance(step, contract.MergeStep):
-            return Record([_after_merge(step, result)])
+            return Record(after_merge(run, step, result))
         case _:
             raise TypeError(f"a {step.kind} step does not return a {type(result).__name__}")
 
@@ -176,12 +176,3 @@ def _split(run: Run, id: str, parts: Sequence[contract.Part]) -> list[events.Cri
     if not children or any(child.id in run.tree.nodes for child in children):
         return []
     return [events.CriterionSplit(criterion=id, children=tuple(children))]
-
-
-def _after_merge(step: contract.MergeStep, result: contract.MergeResult) -> events.RunEvent:
-    if result.commit is None:
-        problem = f"Other work landed first, and changed {listed(result.conflicts)} too."
-        return conflict(step.criteria, step.work, problem)
-    return events.AttemptMerged(
-        attempt=step.work.attempt, commit=result.commit, verdicts=step.verdicts
-    )

@@ -12,7 +12,6 @@ from ....kernel.evaluation.verdicts import (
     Judged,
     Rules,
     Subject,
-    Verdict,
     WrittenCheck,
 )
 from ....kernel.frozen import Frozen
@@ -240,20 +239,27 @@ class JudgeStep(_Step):
     hidden: str | None = None
 
 
+class MergePart(Frozen):
+    criteria: tuple[str, ...]
+    work: Work
+    protection: Protection
+    message: str
+
+
 class MergeStep(_Step):
     ACTIVITY = "onto the work that has landed"
     kind: Literal["merge"] = "merge"
-    work: Work
     onto: str
-    protection: Protection
-    message: str
-    verdicts: dict[str, Verdict]
-    """On the work by itself. It lands with these."""
+    parts: tuple[MergePart, ...]
 
 
 class MergeResult(Frozen):
-    commit: str | None
-    conflicts: tuple[str, ...] = ()
+    """By attempt. A part that is in neither clashes only with a part before it."""
+
+    commits: dict[int, str]
+    """Each is the parent of the next."""
+    conflicts: dict[int, tuple[str, ...]]
+    """The paths at which it clashes with `onto`."""
 
 
 class KeepStep(_Step):

@@ -55,3 +55,33 @@ def test_a_later_criterion_that_breaks_an_earlier_one_is_caught_and_mended(bench
     assert statuses(bench.run("--sequential", "--retries", "0")) == ["passed", "passed"]
     assert bench.calls == ["1", "2", "1"]
     assert bench.files() == {"1.txt": "1\n", "2.txt": "2\n"}
+
+
+def test_a_failed_batch_sends_back_its_cause_and_no_work_that_clashed_with_that(bench):
+    """1 lands, and 2 holds up the queue until the others wait in it. 4 and 5 write one file."""
+    sound = "! { test -e 1.txt && test -e litter; }"
+    notes = bench.notes
+    holding = f"if test -e 1.txt; then until test -e {notes}/queued; do sleep 0.05; done; fi"
+    bench.seed(
+        *(
+            {"description": f"Has {n}", "verify": f"test -e {n}.txt && {sound} && {more}"}
+            for n, more in enumerate(["true", holding, "true", "true", "true", "true"], start=1)
+        )
+    )
+    bench.agent(
+        f"""{HONEST}; touch $NOTES/started$ID
+        case $ID in 1) await started6;; 2) await landed;; *) await merged;; esac
+        case $ID in 4) test -e 1.txt || touch litter shared;; 5) echo 5 > shared;; esac"""
+    )
+
+    def count(event_type):
+        return bench.ooo("events", "run_", "--type", event_type, code=None).out.count(event_type)
+
+    run = bench.ooo.start("run", bench.seed_file, "--retries", "0", "--jobs", "6")
+    for name, wanted in [("landed", 1), ("merged", 1), ("queued", 5)]:
+        wait_until(lambda name=name, wanted=wanted: count(f"attempt.{name}") >= wanted)
+        (notes / name).touch()
+
+    assert run.wait() == 0
+    assert sorted(bench.calls) == [*"1234456"] and count("batch.halved")
+    assert set(bench.files()) == {"shared", *(f"{n}.txt" for n in range(1, 7))}

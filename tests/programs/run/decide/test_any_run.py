@@ -23,14 +23,14 @@ def simulations(draw):
     wanted = [
         criterion(
             id,
-            chance.choice([id, id, id, "1", None]),
+            chance.choice([id, id, id, f"{id} !common", "1", None]),
             depends_on=chance.sample(ids[:index], min(index, chance.randrange(3))),
         )
         for index, id in enumerate(ids)
     ]
     simulation = Simulation(
         *wanted,
-        jobs=draw(st.integers(1, 4)),
+        jobs=draw(st.integers(1, 6)),
         retries=draw(st.integers(0, 2)),
         has_planner=draw(st.booleans()),
         has_judge=draw(st.booleans()),
@@ -83,7 +83,8 @@ def test_a_run_ends_within_its_limits_and_passes_only_what_holds_on_its_head(dra
     for node, status in zip(tops, simulation.statuses, strict=True):
         if status == "passed":
             assert node.verdict.commit == run.head
-            assert node.check.command in simulation.files if node.check else node.judgement.approved
+            is_held = node.check and simulation._result(node.check, run.head).outcome == "held"
+            assert is_held if node.check else node.judgement.approved
     assert (run.status == "completed") == (set(simulation.statuses) == {"passed"})
 
 

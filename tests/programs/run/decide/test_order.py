@@ -91,7 +91,7 @@ def test_work_whose_check_fails_once_merged_is_done_again():
 
     def spoiling(step):
         result = merge(step)
-        simulation.commits[result.commit]["old"] = "spoilt"
+        simulation.commits[result.commits[2]]["old"] = "spoilt"
         return result
 
     simulation._merge = spoiling
