@@ -31,7 +31,7 @@ def walk(folder: Path, skip: Callable[[Path], bool] | None = None) -> Iterator[E
 
 def tree_digest(folder: Path) -> str:
     """The formula of `ouroboros-ai`; see rfcs/lock-and-trust.md."""
-    return _digest(folder, walk(folder))
+    return digest_of(folder, walk(folder))
 
 
 def checksum(content: bytes) -> str:
@@ -71,7 +71,7 @@ def still_matches(folder: Path, digest: str) -> bool:
             return True
         began = _file_system_time(stamp)
         entries = list(walk(folder))
-        if _digest(folder, entries) != digest:
+        if digest_of(folder, entries) != digest:
             return False
     except (OSError, BadInput):
         return False
@@ -98,7 +98,7 @@ def _stamp(digest: str, entries: Iterable[Entry]) -> str:
     return checksum(os.fsencode(digest + facts))
 
 
-def _digest(folder: Path, entries: Iterable[Entry]) -> str:
+def digest_of(folder: Path, entries: Iterable[Entry]) -> str:
     files = (entry for entry in entries if not stat.S_ISDIR(entry[1].st_mode))
     return checksum(b"".join(sorted(_record(folder, *entry) for entry in files)))
 

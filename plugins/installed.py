@@ -2,12 +2,12 @@
 
 import fcntl
 import os
-from collections.abc import Generator
+from collections.abc import Generator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 from typing import NamedTuple
 
-from ..kernel.errors import BadInput
+from ..kernel.errors import BadInput, Refused
 from ..kernel.files import write_atomically
 from ..kernel.home import Home
 from ..kernel.text import did_you_mean
@@ -16,6 +16,8 @@ from .environments import environment_folder, is_intact
 from .grants import Grant, missing_scopes
 from .lock import LockEntry, read_lock
 from .manifest import MANIFEST_FILE, Manifest, read_manifest
+from .pins import describe_unsynced, pinning_project, pins_in_force, read_synced, unsynced_pins
+from .policy import read_policy
 from .revocations import Revocation, revocation
 from .stored import Unreadable
 from .trust import Subject, Trust, read_trust
@@ -35,6 +37,8 @@ class Plugin(NamedTuple):
     revocation: Revocation | None
     environment: Path | None
     """Its own Python, if it has dependencies."""
+    forbidden: Refused | None = None
+    """What the machine's policy has against it."""
 
     @property
     def grant(self) -> Grant:
@@ -50,6 +54,8 @@ class Plugin(NamedTuple):
             return "trust_unreadable"
         if self.revocation:
             return "revoked"
+        if self.forbidden:
+            return "forbidden"
         if self.disabled:
             return "disabled"
         if self.manifest is None:
@@ -66,18 +72,40 @@ def private_folder(home: Home, name: str) -> Path:
     return home.path / "plugin-data" / name
 
 
-def find_entry(home: Home, word: str) -> LockEntry | None:
+def entries_at(home: Home, folder: Path | None) -> Mapping[str, LockEntry]:
+    """The plugins in force for a call from `folder`, by name. Without one, the user's own.
+
+    A project's pin takes the place of the user's own once it is synced, and not before: a file in
+    a project can neither swap a plugin nor switch one off. `unsynced_pins` has those that wait.
+    """
+    project = folder and pinning_project(home, folder)
+    return read_lock(home) | (pins_in_force(home, project) if project else {})
+
+
+def entries_anywhere(home: Home) -> list[LockEntry]:
+    """The user's own first, then those of every project."""
+    return [*read_lock(home).values(), *read_synced(home)]
+
+
+def find_entry(home: Home, word: str, folder: Path | None) -> LockEntry | None:
     """By namespace or by name. Installing refuses a plugin that shares either with another."""
-    return next(
-        (each for each in read_lock(home).values() if word in (each.namespace, each.name)), None
-    )
+    entries = entries_at(home, folder).values()
+    return next((each for each in entries if word in (each.namespace, each.name)), None)
 
 
-def require_entry(home: Home, word: str) -> LockEntry:
-    if entry := find_entry(home, word):
+def require_entry(home: Home, word: str, folder: Path | None) -> LockEntry:
+    if entry := find_entry(home, word, folder):
         return entry
-    hint = f"{did_you_mean(word, read_lock(home))} `ooo plugin list` shows what is installed."
+    refuse_if_unsynced(home, word, folder)
+    nearest = did_you_mean(word, entries_at(home, folder))
+    hint = f"{nearest} `ooo plugin list` shows what is installed."
     raise BadInput(f"There is no plugin `{word}`.", hint.strip())
+
+
+def refuse_if_unsynced(home: Home, word: str, folder: Path | None) -> None:
+    for pin in unsynced_pins(home, folder) if folder else ():
+        if word in (pin.namespace, pin.name):
+            raise Refused(describe_unsynced(pin), "To install it: ooo plugin sync")
 
 
 def installed_manifest(home: Home, entry: LockEntry) -> Manifest | None:
@@ -102,7 +130,15 @@ def load_plugin(home: Home, entry: LockEntry) -> Plugin:
     except Unreadable as unreadable:
         error = unreadable
     grant, disabled = trust.grants.get(Subject.of(entry)), trust.disabled_at is not None
-    return Plugin(entry, folder, manifest, grant, disabled, error, revoked, environment)
+    forbidden = _policy_refusal(entry, grant or Grant())
+    return Plugin(entry, folder, manifest, grant, disabled, error, revoked, environment, forbidden)
+
+
+def _policy_refusal(entry: LockEntry, grant: Grant) -> Refused | None:
+    try:
+        return read_policy().refusal(entry, sandboxed=grant.sandboxed)
+    except Unreadable as unreadable:
+        return unreadable
 
 
 def _folder_of(home: Home, entry: LockEntry) -> Path:

@@ -8,9 +8,9 @@ from typing import Any
 
 from ..kernel.home import Home
 from . import stored
-from .signer import Signer
+from .signer import BUILTIN, Signer
 
-SOURCE_KINDS = ("local", "editable", "archive", "url", "git", "marketplace")
+SOURCE_KINDS = ("local", "editable", "archive", "url", "git", "marketplace", BUILTIN)
 
 
 @dataclass(frozen=True)
@@ -26,7 +26,7 @@ class LockEntry:
     """A path or a URL: of the plugin, or of its marketplace."""
     manifest_checksum: str
     artifact_digest: str
-    installed_at: str
+    installed_at: str = ""
     git_ref: str = ""
     git_sha: str = ""
     marketplace: str = ""
@@ -36,6 +36,8 @@ class LockEntry:
     pinned: bool = False
     """The user asked for this very version, so `update` leaves it."""
     signer: Signer | None = None
+    project: str = ""
+    """The folder that it is installed for. Empty if it is the user's own, for every folder."""
 
     def __post_init__(self) -> None:
         texts = (value for key, value in vars(self).items() if key not in ("pinned", "signer"))
@@ -49,6 +51,11 @@ class LockEntry:
             raise ValueError(f"the name, version or digest of `{self.name}` is malformed")
         if self.source_kind not in SOURCE_KINDS:
             raise ValueError(f"`{self.name}` has an unknown source_kind")
+
+    def is_same(self, other: "LockEntry | None") -> bool:
+        """The same files from the same signer, wherever they were fetched."""
+        ours = (self.artifact_digest, self.signer)
+        return other is not None and ours == (other.artifact_digest, other.signer)
 
     @classmethod
     def from_json(cls, data: Mapping[str, Any]) -> "LockEntry":

@@ -6,6 +6,10 @@ from dataclasses import dataclass
 from typing import Any
 
 from ..kernel.text import one_line
+from .digest import checksum
+
+BUILTIN = "builtin"
+"""The marketplace, the source and the publisher of the plugins that ship with Ouroboros."""
 
 
 @dataclass(frozen=True)
@@ -43,13 +47,23 @@ class Signer:
     @property
     def name(self) -> str:
         """The key's fingerprint, or the identity."""
-        if not self.key:
-            return self.identity
-        from ..kernel.keys import fingerprint
+        return checksum(bytes.fromhex(self.key)) if self.key else self.identity
 
-        return fingerprint(self.key)
+    @property
+    def id(self) -> str:
+        """Unlike `name`, no other signer has it."""
+        if self == THIS_RELEASE:
+            return BUILTIN
+        return self.name if self.key else f"{self.identity}\n{self.issuer}"
 
     def __str__(self) -> str:
         if self.key:
             return f"key {self.name}"
+        if self == THIS_RELEASE:
+            return self.identity
         return f"{one_line(self.identity, 300)} (issuer {one_line(self.issuer, 200)})"
+
+
+# A built-in plugin has no signature: it is as genuine as the code that would check one. This
+# stands in, so that it is pinned and updated like a signed one. No package may claim it.
+THIS_RELEASE = Signer(identity="Ouroboros", issuer=BUILTIN)

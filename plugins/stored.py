@@ -16,6 +16,7 @@ from typing import Any
 from ..kernel.errors import Refused
 from ..kernel.files import locked, write_atomically
 from ..kernel.home import MARKER, Home
+from ..kernel.text import one_line
 
 FORMAT = f"{MARKER}/1"
 
@@ -54,9 +55,9 @@ def reading(
     try:
         document = _parse(path)
         yield document if _is_ours(path, document) else {}
-    except (ValueError, KeyError, TypeError, AttributeError) as error:
+    except (ValueError, KeyError, TypeError, AttributeError, RecursionError) as error:
         cause = f"it lacks {error}" if isinstance(error, KeyError) else str(error)
-        raise Unreadable(f"{path} is damaged: {cause}.", remedy) from None
+        raise Unreadable(f"{path} is damaged: {one_line(cause, 300)}.", remedy) from None
 
 
 def is_foreign(path: Path) -> bool:
@@ -72,7 +73,7 @@ def refuse_if_foreign(path: Path) -> None:
         )
 
 
-def write(path: Path, content: Mapping[str, Any]) -> None:
+def write(path: Path, content: Mapping[str, Any], mode: int = 0o600) -> None:
     refuse_if_foreign(path)
     document = {"format": FORMAT, **content}
     if path.suffix == ".json":
@@ -83,7 +84,7 @@ def write(path: Path, content: Mapping[str, Any]) -> None:
 
         library: Any = tomlkit
         pieces = [library.dumps(document)]
-    write_atomically(path, map(str.encode, pieces))
+    write_atomically(path, map(str.encode, pieces), mode)
 
 
 def _parse(path: Path) -> dict[str, Any]:
@@ -100,7 +101,7 @@ def _is_ours(path: Path, document: Mapping[str, Any]) -> bool:
     found = str(document.get("format", ""))
     if found.startswith(f"{MARKER}/") and found != FORMAT:
         raise Unreadable(
-            f"{path} has format `{found}`, and this release reads `{FORMAT}`.",
+            f"{path} has format `{one_line(found, 40)}`, and this release reads `{FORMAT}`.",
             "Upgrade Ouroboros; the file was not changed.",
         )
     return found == FORMAT

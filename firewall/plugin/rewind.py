@@ -9,8 +9,7 @@ from typing import Any
 from ...kernel.errors import OuroborosError
 from ...plugins import stored
 from ...plugins.audit_trail import Trail, plugin_field
-from ...plugins.installed import Plugin, load_plugin, marked_in_use, private_folder
-from ...plugins.lock import read_lock
+from ...plugins.installed import Plugin, entries_at, load_plugin, marked_in_use, private_folder
 from ..call import Caller
 from .folders import call_folders
 from .hooks import HookRunner
@@ -23,7 +22,8 @@ async def fire_rewind_hooks(rewind: Mapping[str, Any], caller: Caller) -> None:
     home = caller.home
     try:
         with stored.locked_for_reading(home):
-            plugins = [load_plugin(home, entry) for _, entry in sorted(read_lock(home).items())]
+            entries = entries_at(home, caller.cwd)
+            plugins = [load_plugin(home, entries[name]) for name in sorted(entries)]
         async with asyncio.timeout(SECONDS_FOR_ALL):
             for plugin in (each for each in plugins if each.state == "trusted"):
                 await _fire(plugin, rewind, caller)

@@ -5,6 +5,7 @@ import os
 from collections.abc import AsyncGenerator, Generator, Mapping
 from contextlib import ExitStack, asynccontextmanager, contextmanager
 from dataclasses import replace
+from pathlib import Path
 
 from ...kernel.context import Context
 from ...kernel.process.keepers import start_server_early
@@ -20,23 +21,31 @@ from .folders import call_folders
 from .launch import PluginLauncher
 from .policy import check_reach
 
+_BLOCKED_STATES = ("modified", "revoked", "forbidden", "trust_unreadable")
+
 
 @contextmanager
-def open_plugin(name: str, caller: Caller) -> Generator["PluginTarget"]:
-    """Until the block ends, an update or a removal leaves the plugin's files where they are."""
+def open_plugin(
+    name: str, caller: Caller, project: Path | None = None
+) -> Generator["PluginTarget"]:
+    """Until the block ends, an update or a removal leaves the plugin's files where they are.
+
+    `project` is the user's folder, whose pins count, if the caller's folder is a copy of it.
+    """
     with ExitStack() as held:
         with stored.locked_for_reading(caller.home):
-            plugin = load_plugin(caller.home, require_entry(caller.home, name))
+            entry = require_entry(caller.home, name, project or caller.cwd)
+            plugin = load_plugin(caller.home, entry)
             if plugin.manifest:
                 held.enter_context(marked_in_use(plugin.folder))
-        yield PluginTarget(plugin, caller)
+        yield PluginTarget(plugin, caller, project)
 
 
 class PluginTarget:
-    def __init__(self, plugin: Plugin, caller: Caller) -> None:
+    def __init__(self, plugin: Plugin, caller: Caller, project: Path | None) -> None:
         self.manifest, self.namespace = plugin.manifest, plugin.entry.namespace
         self.secrets = [os.environ.get(name, "") for name in plugin.grant.reach.env]
-        self._plugin, self._caller = plugin, caller
+        self._plugin, self._caller, self._project = plugin, caller, project
 
     def trail(self, command_field: Mapping[str, object]) -> Trail:
         entry, state = self._plugin.entry, self._plugin.state
@@ -44,7 +53,7 @@ class PluginTarget:
             self._caller.audit,
             plugin_field(entry.name, entry.version, entry.source_type),
             command_field,
-            "blocked" if state in ("modified", "revoked", "trust_unreadable") else state,
+            "blocked" if state in _BLOCKED_STATES else state,
             provenance={"artifact_digest": entry.artifact_digest},
         )
 
@@ -64,7 +73,8 @@ class PluginTarget:
 
     def check_unchanged(self) -> None:
         home, before = self._caller.home, self._plugin
-        now = load_plugin(home, require_entry(home, before.entry.name))
+        folder = self._project or self._caller.cwd
+        now = load_plugin(home, require_entry(home, before.entry.name, folder))
         _runnable_manifest(now)
         if (now.entry, now.grant) != (before.entry, before.grant):
             message = f"`{now.entry.name}` or its grants changed while you were being asked."
@@ -105,6 +115,8 @@ def _runnable_manifest(plugin: Plugin) -> Manifest:
         raise Blocked("trust_unreadable", error.message, error.hint)
     if revoked := plugin.revocation:
         raise Blocked("revoked", str(revoked), revoked.refusal().hint)
+    if refusal := plugin.forbidden:
+        raise Blocked("forbidden", refusal.message, refusal.hint)
     if plugin.disabled:
         raise disabled(plugin.entry.name)
     if plugin.manifest is None:

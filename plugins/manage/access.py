@@ -8,8 +8,7 @@ from ...kernel.text import did_you_mean, one_line
 from .. import grants, stored
 from ..audit_trail import Trail, modified, plugin_field
 from ..grants import Grant, Tools, items_of
-from ..installed import Plugin, load_plugin, require_entry
-from ..lock import read_lock
+from ..installed import Plugin, entries_at, load_plugin, require_entry
 from ..manifest import Manifest
 from ..signer import Signer
 from ..trust import (
@@ -30,7 +29,7 @@ from .publishers import read_publishers, write_publishers
 async def trust_plugin(name: str, change: GrantChange, caller: ManageContext) -> Plugin:
     """The first consent to a plugin also covers its tools and its ordinary capabilities."""
     home = caller.home
-    plugin = load_plugin(home, require_entry(home, name))
+    plugin = load_plugin(home, require_entry(home, name, caller.cwd))
     entry, manifest = plugin.entry, _usable_manifest(plugin)
     only_takes_away = change.removes and not change.adds
     tools = plugin.grant.tools if only_takes_away else tools_of(manifest, plugin.folder, caller)
@@ -38,7 +37,7 @@ async def trust_plugin(name: str, change: GrantChange, caller: ManageContext) ->
         asked = await _trust_consent(plugin, manifest, tools, change, caller)
         change = replace(change, grant=[*change.grant, *asked])
     with stored.locked_for_writing(home):
-        if read_lock(home).get(entry.name) != entry:
+        if entries_at(home, caller.cwd).get(entry.name) != entry:
             raise Refused(f"`{entry.name}` was replaced or removed meanwhile.", "Try again.")
         trust = read_trust(home, entry.name)
         before = trust.grants.get(Subject.of(entry))
@@ -60,7 +59,7 @@ async def trust_plugin(name: str, change: GrantChange, caller: ManageContext) ->
 
 async def disable_plugin(name: str, caller: ManageContext) -> Plugin:
     with stored.locked_for_writing(caller.home):
-        plugin = load_plugin(caller.home, require_entry(caller.home, name))
+        plugin = load_plugin(caller.home, require_entry(caller.home, name, caller.cwd))
         trail = entry_trail(plugin.entry, "disable", "disabled", caller)
         await trail.record("disabled", revoked=" ".join(items_of(plugin.grant)))
         write_trust(caller.home, plugin.entry.name, Trust(disabled_at=stored.now()))

@@ -14,13 +14,13 @@ from ..grants import Grant, Tools, items_of
 from ..installed import Plugin, forget_plugin, load_plugin, require_entry
 from ..lock import LockEntry, read_lock
 from ..marketplace.added import added_names
-from ..marketplace.listing import versions
 from ..marketplace.near_names import near_name_warning
-from ..marketplace.offers import PluginSpec
+from ..marketplace.offers import PluginSpec, versions
 from ..packaging import dependencies
 from ..packaging.fetching import ProgressBar
 from ..reserved_names import RESERVED_NAMES
 from ..revocations import revocation
+from ..signer import BUILTIN
 from ..trust import Subject
 from . import consent, placement, staging, version_changes
 from .admission import Allowances, check_admissible, has_unknown_signer
@@ -85,7 +85,9 @@ class Installer:
 
     def _offered(self, wanted: PluginSpec) -> bool:
         home = self.caller.home
-        names = [each for each in added_names(home) if wanted.marketplace in (None, each)]
+        names = [
+            each for each in (*added_names(home), BUILTIN) if wanted.marketplace in (None, each)
+        ]
         return any(versions(home, each, wanted.name) for each in names)
 
 
@@ -229,7 +231,7 @@ async def _environment(staged: Staged, caller: ManageContext) -> Path | None:
 
 async def remove_plugin(name: str, caller: ManageContext) -> LockEntry:
     with stored.locked_for_writing(caller.home):
-        plugin = load_plugin(caller.home, require_entry(caller.home, name))
+        plugin = load_plugin(caller.home, require_entry(caller.home, name, caller.cwd))
         trail = entry_trail(plugin.entry, "remove", "discovered", caller)
         await trail.record("removed", revoked=" ".join(items_of(plugin.grant)))
         forget_plugin(caller.home, plugin.entry.name)

@@ -17,9 +17,10 @@ from ..lock import read_lock
 from ..marketplace import added, client, locations
 from ..marketplace.added import Marketplace
 from ..marketplace.listing import Offer
-from ..marketplace.offers import PluginSpec, resolve
+from ..marketplace.offers import PluginSpec, is_builtin, resolve
 from ..packaging.fetching import ProgressBar, Unreachable, no_bar
 from ..revocations import read_revocations, write_revocations
+from ..signer import BUILTIN
 from .context import ManageContext
 
 
@@ -29,7 +30,9 @@ async def find_offer(text: str, caller: ManageContext, bar: ProgressBar = no_bar
     A marketplace that fails to refresh still counts as it was, so that breaking one does not hand
     its names to another.
     """
-    failures = await refresh(PluginSpec.require(text).marketplaces(caller.home), caller, bar)
+    names = PluginSpec.require(text).marketplaces(caller.home)
+    fetchable = [each for each in names if not is_builtin(caller.home, each)]
+    failures = await refresh(fetchable, caller, bar)
     try:
         offer = resolve(caller.home, text)
     except OuroborosError:
@@ -195,6 +198,8 @@ async def _consent(fetched: client.Fetched, expected: str | None, caller: Manage
 
 
 def _check_name_is_free(name: str, caller: ManageContext) -> None:
+    if name == BUILTIN:
+        raise Refused(f"`{name}` names the plugins that ship with Ouroboros.", "Choose another.")
     if name in added.added_names(caller.home):
         raise Refused(
             f"You have a marketplace `{name}` already.",

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from ...kernel.home import Home
 from .. import stored
-from ..signer import Signer
+from ..signer import BUILTIN, THIS_RELEASE, Signer
 
 Publishers = Mapping[str, Signer]
 
@@ -22,12 +22,16 @@ def write_publishers(home: Home, publishers: Publishers) -> None:
 
 
 def name_of(signer: Signer | None, publishers: Publishers) -> str | None:
+    if signer == THIS_RELEASE:
+        return BUILTIN
     return next((name for name, known in publishers.items() if known == signer), None)
 
 
 def described(signer: Signer | None, publishers: Publishers) -> str:
     if signer is None:
         return "unsigned"
+    if signer == THIS_RELEASE:
+        return "shipped with Ouroboros"
     name = name_of(signer, publishers)
     return f"signed by {name}, {signer}" if name else f"signed by {signer}"
 

@@ -12,11 +12,14 @@ from ...kernel.text import one_line
 from ..lock import LockEntry
 from ..manifest import MANIFEST_FILE
 from ..marketplace.added import read_marketplace
+from ..marketplace.builtin import CATALOG, builtin_folders
 from ..marketplace.listing import Offer
+from ..marketplace.offers import is_builtin
 from ..packaging import fetching
 from ..packaging.archives import extract
 from ..packaging.contents import PACKAGE_SUFFIX
 from ..packaging.fetching import Clone, ProgressBar, Unreachable
+from ..signer import BUILTIN
 
 _ARCHIVE_SUFFIXES = (PACKAGE_SUFFIX, ".zip", ".tar", ".tar.gz", ".tgz")
 
@@ -26,7 +29,7 @@ class Source:
     kind: str
     """As `LockEntry.source_kind`, or `web` for a URL that could be an archive or a repository."""
     location: str
-    """A URL may still hold a login here."""
+    """A URL may still hold a login here. Of a built-in plugin, its name."""
     ref: str = ""
     commit: str = ""
     """If set, it is fetched instead of `ref`, which gives the same files as before."""
@@ -37,10 +40,14 @@ class Source:
     @classmethod
     def of(cls, entry: LockEntry) -> Self:
         """Not for an entry from a marketplace, which needs an offer."""
+        if entry.source_kind == BUILTIN:
+            return cls(BUILTIN, entry.name)
         return cls(entry.source_kind, entry.source_identity, entry.git_ref)
 
     @classmethod
     def offered(cls, home: Home, offer: Offer, *, pinned: bool) -> Self:
+        if is_builtin(home, offer.marketplace):
+            return cls(BUILTIN, offer.name, pinned=pinned)
         added = read_marketplace(home, offer.marketplace)
         return cls(
             "marketplace", added.address, added.ref or "", "", offer, added.fingerprint, pinned
@@ -53,6 +60,8 @@ class Source:
     @property
     def identity(self) -> str:
         """The location without its login and query, which may be secrets. People share the lock."""
+        if self.kind == BUILTIN:
+            return f"{BUILTIN}/{self.location}"
         text = os.fsencode(self.location).decode(errors="backslashreplace")
         if fetching.is_web_url(text.removeprefix("git+")):
             return re.sub(r"(?<=://)[^/]*@|\?.*", "", text)
@@ -76,7 +85,10 @@ def parse_source(text: str, cwd: Path, *, ref: str = "", editable: bool = False)
         raise BadInput("--editable takes a folder, and no --ref.")
     if ref and source.kind != "git":
         raise BadInput("--ref goes with a git repository.")
-    return replace(source, kind="editable") if editable else source
+    if editable:
+        return replace(source, kind="editable")
+    is_ours = source.kind == "local" and Path(source.location).parent == CATALOG
+    return Source(BUILTIN, Path(source.location).name) if is_ours else source
 
 
 def _url_source(url: str, ref: str) -> Source:
@@ -113,6 +125,10 @@ async def fetch(source: Source, scratch: Path, home: Home, bar: ProgressBar) -> 
         raise Unreachable(f"{source} does not exist.")
     if source.is_folder:
         return source, Path(source.location)
+    if source.kind == BUILTIN:
+        if (shipped := builtin_folders().get(source.location)) is None:
+            raise Refused(f"This release of Ouroboros has no `{source.location}`.")
+        return source, shipped
     if source.kind == "web":
         return await _fetch_either(source, scratch, home, bar)
     if source.kind == "git":

@@ -17,6 +17,7 @@ from ..marketplace.offers import check_package
 from ..packaging.contents import copy_tree
 from ..packaging.fetching import ProgressBar
 from ..packaging.package import ENVELOPE_FILE, Package, verified
+from ..signer import BUILTIN, THIS_RELEASE
 from ..validation import load_plugin_manifest
 from .placement import Staged, scratch_folder
 from .sources import Source, fetch
@@ -44,8 +45,9 @@ class OpenedSource:
         if self.package:
             return Staged(folder, self.package.manifest, _entry(self.package, folder, source))
         copy = Path(tempfile.mkdtemp(dir=self.scratch), "tree")
-        secrets = copy_tree(folder, copy)
-        package = Package(load_plugin_manifest(copy, str(source)), tree_digest(copy), None)
+        secrets = copy_tree(folder, copy).secrets
+        signer = THIS_RELEASE if source.kind == BUILTIN else None
+        package = Package(load_plugin_manifest(copy, str(source)), tree_digest(copy), signer)
         if source.is_folder:
             source = replace(source, location=str(folder))
         return Staged(copy, package.manifest, _entry(package, copy, source), tuple(secrets))

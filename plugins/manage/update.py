@@ -11,6 +11,7 @@ from ..installed import Plugin, load_plugin, require_entry
 from ..lock import LockEntry, read_lock, read_previous
 from ..manifest import version_key
 from ..marketplace.added import added_names, read_marketplace
+from ..signer import BUILTIN
 from . import placement
 from .access import disable_plugin
 from .admission import check_known
@@ -47,7 +48,8 @@ async def update_plugin(entry: LockEntry, installer: Installer) -> Plugin | None
             return None
         # The user has allowed this source to be unsigned before.
         allowed = installer.allowed._replace(
-            unsigned=installer.allowed.unsigned or not entry.signer
+            unsigned=installer.allowed.unsigned or not entry.signer,
+            downgrade=entry.source_kind == BUILTIN,
         )
         return await install_staged(staged, allowed, installer.caller)
 
@@ -56,7 +58,7 @@ async def roll_back(name: str, caller: ManageContext) -> Plugin:
     """Goes back to the previous version and its grant. Needs no network."""
     home = caller.home
     with stored.locked_for_writing(home):
-        current = load_plugin(home, require_entry(home, name))
+        current = load_plugin(home, require_entry(home, name, None))
         entry = read_previous(home).get(current.entry.name)
         if entry is None:
             raise Refused(f"`{current.entry.name}` has replaced no earlier version.")
@@ -106,7 +108,9 @@ async def sync_plugin(entry: LockEntry, installer: Installer) -> Plugin | None:
 
 
 def _is_update(entry: LockEntry, version: str, digest: str) -> bool:
-    return digest != entry.artifact_digest and version_key(version) >= version_key(entry.version)
+    """A built-in plugin follows the release, even to an earlier one."""
+    is_no_older = version_key(version) >= version_key(entry.version)
+    return digest != entry.artifact_digest and (is_no_older or entry.source_kind == BUILTIN)
 
 
 async def _current_source(entry: LockEntry, installer: Installer) -> Source:

@@ -32,6 +32,9 @@ class Offer(NamedTuple):
     """With `sha256`, of the package file."""
     revoked: str | None
     """The reason."""
+    license: str = ""
+    homepage: str = ""
+    platforms: Sequence[str] = ()
 
 
 class ListedPlugin(NamedTuple):
@@ -78,14 +81,6 @@ def read_listing(home: Home, marketplace: str) -> Iterator[ListedPlugin]:
                 yield ListedPlugin.parse(marketplace, line)
     except (FileNotFoundError, ValueError, TypeError):
         raise _damaged(marketplace) from None
-
-
-def versions(home: Home, marketplace: str, name: str) -> list[Offer]:
-    """Newest first. Empty if it has no such plugin, or the user has no such marketplace."""
-    if not folder_of(home, marketplace).is_dir():
-        return []
-    line = next((each for each in read_listing(home, marketplace) if each.name == name), None)
-    return line.offers() if line else []
 
 
 def search(lines: Iterable[ListedPlugin], query: str) -> list[ListedPlugin]:

@@ -1,14 +1,18 @@
 """From what the user typed to the one offer that it means."""
 
 import re
+from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING, NamedTuple
 
 from ...kernel.errors import BadInput, Refused
 from ...kernel.home import Home
 from ...kernel.text import listed, one_line
+from ..platforms import runs_here
 from ..revocations import read_revocations
+from ..signer import BUILTIN
 from .added import NAME, added_names, read_marketplace, require_added
-from .listing import Offer, read_listing, versions
+from .builtin import builtin_lines
+from .listing import ListedPlugin, Offer, read_listing
 from .near_names import nearest
 
 if TYPE_CHECKING:
@@ -41,30 +45,53 @@ class PluginSpec(NamedTuple):
     def marketplaces(self, home: Home) -> list[str]:
         """Those that it could come from."""
         if self.marketplace is None:
-            return added_names(home)
-        require_added(home, self.marketplace)
+            return list(dict.fromkeys([*added_names(home), BUILTIN]))
+        if self.marketplace != BUILTIN:
+            require_added(home, self.marketplace)
         return [self.marketplace]
+
+
+def is_builtin(home: Home, marketplace: str) -> bool:
+    """A marketplace that was added under that name before it was reserved keeps it."""
+    return marketplace == BUILTIN and BUILTIN not in added_names(home)
+
+
+def lines_of(home: Home, marketplace: str) -> Iterator[ListedPlugin]:
+    return builtin_lines() if is_builtin(home, marketplace) else read_listing(home, marketplace)
+
+
+def versions(home: Home, marketplace: str, name: str) -> list[Offer]:
+    """Newest first. Empty if it has no such plugin, or the user has no such marketplace."""
+    if marketplace not in (BUILTIN, *added_names(home)):
+        return []
+    line = next((each for each in lines_of(home, marketplace) if each.name == name), None)
+    return line.offers() if line else []
+
+
+def best_offer(offers: Sequence[Offer]) -> Offer:
+    """The newest for this platform. Failing that, the newest, which can still be looked at."""
+    return next((each for each in offers if runs_here(each.platforms)), offers[0])
 
 
 def resolve(home: Home, text: str) -> Offer:
     """Without a version, the newest that is not revoked. Raises BadInput or Refused."""
     wanted = PluginSpec.require(text)
     offers = _offers_of_one_marketplace(home, wanted)
-    marketplace = read_marketplace(home, offers[0].marketplace)
-    if marketplace.is_expired:
+    name = offers[0].marketplace
+    if not is_builtin(home, name) and (added := read_marketplace(home, name)).is_expired:
         raise Refused(
-            f"The index of `{marketplace.name}` expired on {marketplace.expires_at}.",
-            f"Run `ooo marketplace refresh {marketplace.name}`.",
+            f"The index of `{name}` expired on {added.expires_at}.",
+            f"Run `ooo marketplace refresh {name}`.",
         )
     matching = [each for each in offers if wanted.version in (None, each.version)]
     if not matching:
         raise BadInput(
-            f"`{marketplace.name}` has no version {wanted.version} of `{wanted.name}`.",
+            f"`{name}` has no version {wanted.version} of `{wanted.name}`.",
             f"It has {listed((each.version for each in offers), 10)}.",
         )
     revoked = {each.digest: each for each in read_revocations(home)}
-    if offer := next((each for each in matching if each.digest not in revoked), None):
-        return offer
+    if usable := [each for each in matching if each.digest not in revoked]:
+        return best_offer(usable)
     raise revoked[matching[0].digest].refusal()
 
 
@@ -101,10 +128,10 @@ def _offers_of_one_marketplace(home: Home, wanted: PluginSpec) -> list[Offer]:
         )
     if not found:
         where = f"`{wanted.marketplace}` does not offer" if wanted.marketplace else ""
-        offered = (line.name for each in names for line in read_listing(home, each))
-        hint = f"{nearest(wanted.name, offered)} `ooo plugin search WORD` finds plugins."
+        offered = (line.name for each in names for line in lines_of(home, each))
+        advice = "`ooo plugin search WORD` finds plugins." if added_names(home) else NONE_ADDED
         raise BadInput(
             f"{where or 'No marketplace offers'} `{wanted.name}`.",
-            hint.strip() if names else NONE_ADDED,
+            f"{nearest(wanted.name, offered)} {advice}".strip(),
         )
     return next(iter(found.values()))

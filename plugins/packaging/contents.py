@@ -3,7 +3,9 @@
 import re
 import shutil
 import stat
+from collections.abc import Callable
 from pathlib import Path
+from typing import NamedTuple
 
 from ...kernel.errors import BadInput
 from ..digest import Entry, check_entry, walk
@@ -26,18 +28,30 @@ _PRIVATE_KEY = re.compile(
 _KEY_FILE_BYTES = 32_000
 
 
-def copy_tree(source: Path, target: Path) -> list[str]:
-    """Copy a plugin without its clutter and secrets. Returns the secrets' paths."""
-    entries, secrets = _chosen(source)
+IsIgnored = Callable[[str], bool]
+"""Takes a path within the plugin's folder."""
+
+
+class Contents(NamedTuple):
+    entries: list[Entry]
+    secrets: list[str]
+    """The private keys and `.env` files, which are left out."""
+    ignored: list[str]
+    """What is left out because git ignores it. A folder stands for all that it holds."""
+
+
+def copy_tree(source: Path, target: Path, is_ignored: IsIgnored | None = None) -> Contents:
+    """Copy a plugin without its clutter and secrets."""
+    contents = chosen_files(source, is_ignored)
     target.mkdir()
-    for name, status in entries:
+    for name, status in contents.entries:
         if stat.S_ISDIR(status.st_mode):
             (target / name).mkdir()
         else:
             shutil.copyfile(source / name, target / name, follow_symlinks=False)
             if not (target / name).is_symlink():
                 (target / name).chmod(plain_mode(status.st_mode))
-    return sorted(secrets)
+    return contents
 
 
 def plain_mode(mode: int) -> int:
@@ -45,11 +59,21 @@ def plain_mode(mode: int) -> int:
     return 0o755 if mode & stat.S_IXUSR else 0o644
 
 
-def _chosen(source: Path) -> tuple[list[Entry], list[str]]:
+def chosen_files(source: Path, is_ignored: IsIgnored | None = None) -> Contents:
     entries: list[Entry] = []
     secrets: list[str] = []
+    ignored: list[str] = []
+
+    def is_left_out(path: Path) -> bool:
+        if _is_clutter(path):
+            return True
+        if is_ignored and is_ignored(name := str(path.relative_to(source))):
+            ignored.append(name)
+            return True
+        return False
+
     size = 0
-    for name, status in walk(source, _is_clutter):
+    for name, status in walk(source, is_left_out):
         check_entry(source, name, status)
         if stat.S_ISREG(status.st_mode) and _is_secret(source / name, status.st_size):
             secrets.append(name)
@@ -58,7 +82,7 @@ def _chosen(source: Path) -> tuple[list[Entry], list[str]]:
         size += status.st_size
         if len(entries) > MAX_FILES or size > MAX_BYTES:
             raise BadInput(f"{source} is past {LIMITS}.")
-    return entries, secrets
+    return Contents(entries, sorted(secrets), sorted(ignored))
 
 
 def _is_clutter(path: Path) -> bool:

@@ -19,7 +19,7 @@ from ...kernel.home import MARKER
 from ...kernel.text import one_line
 from ..digest import tree_digest, walk
 from ..manifest import Manifest
-from ..signer import Signer
+from ..signer import THIS_RELEASE, Signer
 from ..validation import load_plugin_manifest
 from .archives import extract
 from .contents import copy_tree, plain_mode
@@ -57,7 +57,7 @@ def pack(folder: Path, output: Path, signing: Signing | None) -> Package:
     load_plugin_manifest(folder)
     with tempfile.TemporaryDirectory() as scratch:
         tree = Path(scratch, _TREE)
-        secrets = copy_tree(folder, tree)
+        secrets = copy_tree(folder, tree).secrets
         manifest, digest = load_plugin_manifest(tree), tree_digest(tree)
         signer, signature = None, None
         if signing:
@@ -142,6 +142,8 @@ def _envelope(path: Path) -> tuple[str, str, str, Signer | None, Any]:
         # A signature without a signer makes the package invalid, not unsigned.
         is_signed = data["signer"] is not None or data["signature"] is not None
         signer = Signer.from_json(data["signer"]) if is_signed else None
+        if signer == THIS_RELEASE:
+            raise ValueError("no package is built in")
         name, version, digest = (ascii(data[key])[1:-1] for key in ("name", "version", "digest"))
         return name, version, digest, signer, data["signature"]
     except (ValueError, KeyError, TypeError, RecursionError):

@@ -90,14 +90,14 @@ def info(source: str, ref: str, names: tuple[str, ...], as_json: bool) -> None:
     from ...plugins.grants import Tools
     from ...plugins.manage.consent import origin, request_lines
     from ...plugins.manage.placement import Staged
-    from ...plugins.marketplace.listing import versions
+    from ...plugins.marketplace.offers import versions
 
     async def look(installer: "Installer") -> Staged:
         async with installer.open(await installer.find(source, ref=ref)) as opened:
             return opened.stage((await installer.choose(opened, names))[0])
 
     home = Home.locate()
-    if entry := find_entry(home, source):
+    if entry := find_entry(home, source, Path()):
         plugin = load_plugin(home, entry)
         data, text = views.plugin_details(plugin), views.describe_plugin(plugin, home)
     else:
@@ -160,7 +160,7 @@ def update(
 
     home = Home.locate()
     unpinned = (entry for entry in read_lock(home).values() if not entry.pinned)
-    entries = _updatable([require_entry(home, name) for name in names] or unpinned)
+    entries = _updatable([require_entry(home, name, None) for name in names] or unpinned)
     allowed = Allowances(unsigned=unsigned, signer=signer)
     _report_each("Updated to", *_for_each(entries, update_plugin, allowed, yes), as_json)
 

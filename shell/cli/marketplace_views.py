@@ -11,8 +11,9 @@ from ...plugins.lock import read_lock
 from ...plugins.marketplace.added import read_marketplace
 from ...plugins.marketplace.listing import ListedPlugin, read_listing
 from ...plugins.marketplace.near_names import nearest
-from ...plugins.marketplace.offers import NONE_ADDED
+from ...plugins.marketplace.offers import NONE_ADDED, best_offer, is_builtin, lines_of
 from ...plugins.revocations import read_revocations
+from ...plugins.signer import BUILTIN
 from ...plugins.stored import Unreadable
 from ..output import table
 
@@ -106,9 +107,9 @@ def readable_lines(home: Home, names: Sequence[str]) -> tuple[list[ListedPlugin]
     warnings: list[str] = []
     for name in names:
         try:
-            if read_marketplace(home, name).is_expired:
+            if not is_builtin(home, name) and read_marketplace(home, name).is_expired:
                 warnings.append(f"the index of `{name}` is old. Run `ooo marketplace refresh`.")
-            lines += read_listing(home, name)
+            lines += lines_of(home, name)
         except Unreadable as error:
             warnings.append(f"{error.message} {error.hint}")
     return lines, warnings
@@ -121,7 +122,7 @@ def search_rows(home: Home, found: Sequence[ListedPlugin]) -> list[SearchRow]:
     for line in found:
         offers = line.offers()
         usable = [each for each in offers if each.digest not in revoked]
-        offer, entry = (usable or offers)[0], installed.get(line.name)
+        offer, entry = best_offer(usable or offers), installed.get(line.name)
         is_this = entry and any(each.digest == entry.artifact_digest for each in offers)
         rows.append(
             {
@@ -154,11 +155,14 @@ def search_table(rows: Sequence[SearchRow]) -> str:
 
 
 def no_match(query: str, marketplaces: Sequence[str], lines: Sequence[ListedPlugin]) -> str:
-    if not marketplaces:
-        return NONE_ADDED
     finding = f"No plugin matches `{one_line(query, 80)}`." if query else "No plugin is on offer."
     near = nearest(query.casefold(), (line.name for line in lines))
-    return f"{finding} {near or '`ooo marketplace refresh` fetches what is new.'}"
+    advice = (
+        NONE_ADDED
+        if marketplaces == [BUILTIN]
+        else "`ooo marketplace refresh` fetches what is new."
+    )
+    return f"{finding} {near or advice}"
 
 
 def site_facts(site: "Site", keyring: "Keyring") -> SiteFacts:

@@ -7,8 +7,8 @@ import click
 from ...firewall.first_party import first_party_program
 from ...kernel.errors import BadInput
 from ...kernel.home import Home
-from ...plugins.installed import Plugin, load_plugin, require_entry
-from ...plugins.lock import lock_path, read_lock
+from ...plugins.installed import Plugin, entries_at, load_plugin, require_entry
+from ...plugins.lock import lock_path
 from ...plugins.manage.publishers import read_publishers
 from ...plugins.manifest import Manifest, Reach
 from ...plugins.stored import is_foreign
@@ -35,7 +35,7 @@ plugin.add_command(install_commands.install, "add")
 def list_plugins(as_json: bool) -> None:
     """List the installed plugins and their grants."""
     home = Home.locate()
-    plugins = [load_plugin(home, entry) for entry in read_lock(home).values()]
+    plugins = [load_plugin(home, entry) for entry in entries_at(home, Path()).values()]
     if as_json:
         print_json([views.plugin_row(each) for each in plugins])
     elif plugins:
@@ -56,7 +56,7 @@ def inspect(name: str, as_json: bool) -> None:
     home = Home.locate()
     if program := first_party_program(name):
         return _report_program(program, as_json)
-    found = load_plugin(home, require_entry(home, name))
+    found = load_plugin(home, require_entry(home, name, Path()))
     if as_json:
         return print_json(views.plugin_details(found))
     return print_result(views.describe_plugin(found, home))

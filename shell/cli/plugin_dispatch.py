@@ -1,6 +1,7 @@
 """`ooo NAMESPACE COMMAND ...` for an installed plugin, whose words are passed on untouched."""
 
 from collections.abc import Iterable, Sequence
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 import click
@@ -8,8 +9,8 @@ import click
 from ...kernel.errors import EXIT_BAD_INPUT
 from ...kernel.home import Home
 from ...kernel.text import one_line
-from ...plugins.installed import installed_manifest
-from ...plugins.lock import LockEntry, read_lock
+from ...plugins.installed import entries_at, installed_manifest
+from ...plugins.lock import LockEntry
 from ...plugins.manifest import Command, Manifest
 from ...plugins.stored import Unreadable
 from ..output import print_note, print_result, table
@@ -69,7 +70,7 @@ def completions(words: Iterable[str], incomplete: str) -> list["CompletionItem"]
 def plugin_summaries(home: Home) -> list[tuple[str, str]]:
     """For `ooo --help`, which must work whatever state the plugins are in."""
     try:
-        entries = read_lock(home).values()
+        entries = entries_at(home, Path()).values()
     except (Unreadable, OSError):
         return []
     manifests = {entry.namespace: installed_manifest(home, entry) for entry in entries}

@@ -104,6 +104,8 @@ def describe_grant(plugin: Plugin) -> str:
         return f"{plugin.trust_error.message}\n{plugin.trust_error.hint}"
     if plugin.revocation:
         return f"{plugin.revocation}\nIt will not run."
+    if plugin.forbidden:
+        return f"{plugin.forbidden.message}\n{plugin.forbidden.hint}"
     if plugin.disabled:
         return f"It is disabled. To enable it: ooo plugin trust {name}"
     if manifest is None:

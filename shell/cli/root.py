@@ -3,6 +3,7 @@
 import importlib
 import os
 import sys
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 import click
@@ -12,8 +13,7 @@ from ...firewall.first_party import first_party_program, first_party_programs
 from ...kernel.errors import EXIT_NOT_PASSED, BadInput, explained
 from ...kernel.home import Home
 from ...kernel.text import did_you_mean, one_line
-from ...plugins.installed import find_entry
-from ...plugins.lock import read_lock
+from ...plugins.installed import entries_at, find_entry, refuse_if_unsynced
 from ..output import print_error, print_traceback, showable
 from .plugin_dispatch import PluginCommand, completions, plugin_summaries
 
@@ -53,7 +53,7 @@ class _Root(click.Group):
 
             return program_group(manifest)
         home = Home.locate()
-        entry = find_entry(home, cmd_name)
+        entry = find_entry(home, cmd_name, Path())
         return PluginCommand(home, entry) if entry else None
 
     def invoke(self, ctx: click.Context) -> object:
@@ -80,7 +80,8 @@ class _Root(click.Group):
     ) -> tuple[str | None, click.Command | None, list[str]]:
         command = self.get_command(ctx, args[0])
         if command is None and not ctx.resilient_parsing:
-            entries = read_lock(Home.locate()).values()
+            refuse_if_unsynced(Home.locate(), args[0], Path())
+            entries = entries_at(Home.locate(), Path()).values()
             plugins = [word for entry in entries for word in (entry.namespace, entry.name)]
             nearest = did_you_mean(args[0], [*self.list_commands(ctx), *plugins])
             hint = f"{nearest} `ooo --help` lists the commands."

@@ -49,7 +49,8 @@ def found_hosts() -> list[str]:
 
 def layout_of(host: str, home: Home, plugin_mode: bool | None = None) -> Layout:
     """If `plugin_mode` is None, OpenCode keeps the mode that it was set up with."""
-    skills = [skill for skill in all_skills(home) if not skill.problem]
+    # A host's settings hold in every folder, so no project's pins count.
+    skills = [skill for skill in all_skills(home, None) if not skill.problem]
     variables = {"OUROBOROS_HOME": str(home.path)} if os.environ.get("OUROBOROS_HOME") else {}
     # By its full path: a host that was not started from a shell has another PATH.
     ours = Installation(str(Path(sys.argv[0]).absolute().with_name("ooo")), skills, variables)

@@ -26,7 +26,7 @@ def _on_prompt(prompt: str, folder: Path) -> str:
     from ..router.library import all_skills
     from ..router.routing import InvalidSkill, Resolved, route
 
-    outcome = route(prompt, all_skills(Home.locate()), str(folder))
+    outcome = route(prompt, all_skills(Home.locate(), folder), str(folder))
     if isinstance(outcome, InvalidSkill):
         return f"Tell the user: {outcome.reason}"
     if outcome.skill is None:

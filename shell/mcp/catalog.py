@@ -3,6 +3,7 @@
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from ...firewall.first_party import first_party_programs
@@ -10,8 +11,7 @@ from ...kernel.home import Home
 from ...kernel.settings import Value
 from ...kernel.text import one_line
 from ...plugins.grants import READ_WORKSPACE, Grant, for_command
-from ...plugins.installed import Plugin, load_plugin
-from ...plugins.lock import read_lock
+from ...plugins.installed import Plugin, entries_at, load_plugin
 from ...plugins.manifest import NO_WAIT, Command, Parameter
 from ...plugins.stored import Unreadable
 from ...plugins.trust import disabled_programs
@@ -92,11 +92,11 @@ def is_detachable(command: Command) -> bool:
     return NO_WAIT in command.options
 
 
-def offered_tools(home: Home) -> dict[str, Tool]:
+def offered_tools(home: Home, folder: Path) -> dict[str, Tool]:
     disabled = disabled_programs(home)
     ours = first_party_tools().values()
     enabled = (tool for tool in ours if tool.routes[0].command.namespace not in disabled)
-    return {tool.name: tool for tool in enabled} | plugin_tools(trusted_plugins(home))
+    return {tool.name: tool for tool in enabled} | plugin_tools(trusted_plugins(home, folder))
 
 
 def first_party_tools() -> dict[str, Tool]:
@@ -158,10 +158,11 @@ def _route(command: Command, section: Mapping[str, Any]) -> Route:
     )
 
 
-def trusted_plugins(home: Home) -> list[Plugin]:
+def trusted_plugins(home: Home, folder: Path | None) -> list[Plugin]:
     """Empty if the lock is damaged, so our own tools stay. `ooo plugin list` reports that."""
     try:
-        plugins = [load_plugin(home, entry) for _, entry in sorted(read_lock(home).items())]
+        entries = entries_at(home, folder)
+        plugins = [load_plugin(home, entries[name]) for name in sorted(entries)]
     except (Unreadable, OSError):
         return []
     return [plugin for plugin in plugins if plugin.state == "trusted"]

@@ -109,7 +109,7 @@ def info(as_json: bool) -> None:
     from .catalog import offered_tools
     from .schemas import listing
 
-    tools = offered_tools(Home.locate()).values()
+    tools = offered_tools(Home.locate(), Path()).values()
     if as_json:
         print_json([listing(tool) for tool in tools])
     else:

@@ -65,7 +65,7 @@ def _find_tool(home: Home, name: str) -> Tool:
     """Also finds a disabled program's tool, so that the firewall can say why it is refused."""
     if tool := first_party_tools().get(name):
         return tool
-    tools = offered_tools(home)
+    tools = offered_tools(home, Path())
     if name not in tools:
         message = f"There is no tool `{one_line(name, 80)}`. {did_you_mean(name[:80], tools)}"
         raise MCPError(types.INVALID_PARAMS, message.strip())

@@ -3,6 +3,7 @@
 import asyncio
 import os
 import signal
+from pathlib import Path
 from typing import Any
 
 import mcp_types as types
@@ -26,7 +27,7 @@ INSTRUCTIONS = (
 
 def create_server(options: ServerOptions) -> Server[Any]:
     async def list_tools(*_: object) -> types.ListToolsResult:
-        tools = offered_tools(Home.locate()).values()
+        tools = offered_tools(Home.locate(), Path()).values()
         if started_by_our_agent():
             tools = [tool for tool in tools if tool.read_only]
         return types.ListToolsResult(tools=[types.Tool.model_validate(listing(t)) for t in tools])

@@ -31,7 +31,7 @@ def dispatch(line: str, dry_run: bool, as_json: bool) -> None:
     from .routing import NotHandled, Resolved, by_identifier, route
 
     prompt = sys.stdin.buffer.read().decode(errors="replace") if line == "-" else line
-    skills = all_skills(Home.locate())
+    skills = all_skills(Home.locate(), Path())
     outcome = route(prompt, skills, str(Path.cwd()))
     data, exit_code = _report(outcome), EXIT_OK
     if isinstance(outcome, Resolved):
@@ -86,7 +86,7 @@ async def _run(resolved: "Resolved", caller: "Caller", captured: bool) -> "Resul
     from ..mcp.catalog import first_party_tools, offered_tools
     from ..mcp.execution import execute
 
-    tool = (first_party_tools() | offered_tools(caller.home))[resolved.tool]
+    tool = (first_party_tools() | offered_tools(caller.home, caller.cwd))[resolved.tool]
     prepared = prepare(tool, resolved.arguments, caller)
     if tool.starts_job:
         return await execute(tool, prepared)

@@ -22,9 +22,9 @@ def our_skills() -> list[Skill]:
     return [_load(path.parent, tools) for path in sorted(_FOLDER.glob(f"*/{SKILL_FILE}"))]
 
 
-def all_skills(home: Home) -> list[Skill]:
+def all_skills(home: Home, folder: Path | None) -> list[Skill]:
     """A plugin's skill is left out if its folder has a name that is already taken."""
-    skills, plugins = our_skills(), trusted_plugins(home)
+    skills, plugins = our_skills(), trusted_plugins(home, folder)
     taken = {*by_identifier(skills), *RESERVED_NAMES}
     tools = plugin_tools(plugins)
     for plugin in (each for each in plugins if SKILLS in each.grant.capabilities):

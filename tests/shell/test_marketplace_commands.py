@@ -88,7 +88,7 @@ def test_search_needs_no_network_and_puts_names_first(ooo, market):
     assert found("strasse", "says") == ["aardvark"]
     assert found("wave") == ["hello-world"]
     assert found(".*") == []
-    limited = ooo("plugin", "search", "-n", "1")
+    limited = ooo("plugin", "search", "-n", "1", "--marketplace", "acme")
     assert "acme/aardvark" in limited.out and "\x1b" not in limited.out
     assert "first 1 of 3" in limited.err
     assert "Did you mean `aardvark`?" in ooo("plugin", "search", "aardvrak").out
@@ -130,7 +130,8 @@ def test_publishers_at_once_all_land(ooo, market):
     started = [ooo.start("plugin", "publish", archive, *where) for archive in archives]
     assert [each.wait() for each in started] == [0] * 4
     Person(ooo.home).add("acme", market.folder)
-    assert [row["name"] for row in ooo("plugin", "search", "--json").json] == names
+    offered = ooo("plugin", "search", "--marketplace", "acme", "--json").json
+    assert [row["name"] for row in offered] == names
 
 
 def test_ctrl_c_ends_a_refresh_that_stalls(ooo, market):

@@ -13,9 +13,8 @@ from ouroboros.kernel.errors import Refused
 from ouroboros.plugins.marketplace import site as sites
 from ouroboros.plugins.marketplace.client import download_offer
 from ouroboros.plugins.marketplace.index import Index
-from ouroboros.plugins.marketplace.listing import versions
 from ouroboros.plugins.marketplace.metadata import role_key
-from ouroboros.plugins.marketplace.offers import check_package, resolve
+from ouroboros.plugins.marketplace.offers import check_package, resolve, versions
 from ouroboros.plugins.packaging import fetching
 from ouroboros.plugins.packaging.fetching import Unreachable, no_bar
 from ouroboros.plugins.packaging.package import unpack

@@ -8,11 +8,10 @@ from ouroboros.kernel import keys
 from ouroboros.kernel.errors import BadInput, OuroborosError, Refused
 from ouroboros.plugins.marketplace import locations
 from ouroboros.plugins.marketplace.client import download_offer
-from ouroboros.plugins.marketplace.listing import versions
 from ouroboros.plugins.marketplace.locations import candidates, is_unprotected
 from ouroboros.plugins.marketplace.metadata import fingerprint
 from ouroboros.plugins.marketplace.near_names import near_name_warning, near_names
-from ouroboros.plugins.marketplace.offers import check_package, resolve
+from ouroboros.plugins.marketplace.offers import check_package, resolve, versions
 from ouroboros.plugins.marketplace.site import read_site
 from ouroboros.plugins.packaging.fetching import Unreachable, no_bar
 from ouroboros.plugins.packaging.package import unpack
