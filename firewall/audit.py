@@ -1,4 +1,4 @@
-"""The audit log: one stream of events, each holding the hash of the one before it."""
+"""The audit log: a stream for each machine, in which an event holds the hash of the one before."""
 
 import hashlib
 import json

@@ -37,12 +37,31 @@ def load_configuration(home: Home, environment: Mapping[str, str] = os.environ) 
         elif in_file is not None:
             values[name] = _checked(setting, in_file, f"{home.config}: {setting.key}")
             sources[name] = home.config.name
+    if values.get("store"):
+        values["store"] = guarded_store_url(values["store"], environment)
     warnings = tuple(
         f"{home.config}: `{key}` is no setting, and is ignored. {_nearest_key(key)}".strip()
         for key in stored
         if key != "format"
     )
     return Configuration(Settings(**values), sources, warnings)
+
+
+def guarded_store_url(url: str, environment: Mapping[str, str] = os.environ) -> str:
+    """With its password, which is from now on kept from output and from children."""
+    from .store_url import keep_secret, parse_store_url, with_password_from
+
+    url = with_password_from(environment, str(_checked(SETTINGS["store"], url, "The store")))
+    keep_secret(parse_store_url(url))
+    return url
+
+
+def shown_value(setting: Setting, value: Value) -> Value:
+    if setting is not SETTINGS["store"] or not value:
+        return value
+    from .store_url import parse_store_url
+
+    return parse_store_url(str(value)).shown
 
 
 def checked_flag(name: str, value: Value) -> Value:
@@ -93,7 +112,8 @@ def _checked(setting: Setting, value: object, where: str) -> Value:
             raise ValueError("text, a number, true or false")
         return setting.parse(str(value))
     except ValueError as error:
-        raise BadInput(f"{where} must be {error}, not `{value}`.") from None
+        given = "" if setting is SETTINGS["store"] else f", not `{value}`"
+        raise BadInput(f"{where} must be {error}{given}.") from None
 
 
 def _read(path: Path) -> str:

@@ -36,6 +36,14 @@ def _full_paths(value: str) -> str | None:
     return ":".join(paths) or None
 
 
+def _store_url(value: str) -> str | None:
+    from .store_url import parse_store_url
+
+    if url := _text(value):
+        parse_store_url(url)
+    return url
+
+
 def _at_least(lowest: int) -> Callable[[str], int]:
     def parse(value: str) -> int:
         if not value.strip().isdecimal() or int(value) < lowest:
@@ -383,6 +391,18 @@ class Settings:
     mcp_patience: int = _setting(
         "mcp.patience_seconds", 20, _at_least(0), "MCP_PATIENCE",
         "Seconds that an MCP tool call waits for its work before it returns a job instead.",
+    )  # fmt: skip
+    store: str | None = _setting(
+        "store.url", None, _store_url, "STORE",
+        "A PostgreSQL database to keep history in, as a URL. Unset: `events.db` in the home.",
+    )  # fmt: skip
+    store_patience: int = _setting(
+        "store.patience_seconds", 900, _at_least(0), "STORE_PATIENCE",
+        "Seconds that a command waits for a PostgreSQL that it has lost, before it stops.",
+    )  # fmt: skip
+    lease_seconds: int = _setting(
+        "store.lease_seconds", 30, _at_least(1), "LEASE_SECONDS",
+        "Seconds of silence after which another machine may take over a run of this one.",
     )  # fmt: skip
     require_known_publishers: bool = _setting(
         "plugins.require_known_publishers", False, _switch, "REQUIRE_KNOWN_PUBLISHERS",

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Mapping
 import click
 
 from ..kernel.context import Result
-from ..kernel.process import find_executable
+from ..kernel.process import find_executable, inherited_environment
 from ..kernel.process.pager import configured_pager, run_pager
 from .output import coloured_mark, print_shown, showable
 
@@ -26,7 +26,9 @@ def print_view(result: Result, *, may_page: bool = True) -> None:
         lines = coloured_patch(lines) if result.form == "patch" else map(_coloured_log, lines)
     text = "\n".join(lines) + "\n"
     pager = is_terminal and may_page and chosen_pager(os.environ, configured_pager())
-    if not (pager and run_pager(pager, text.encode(), {**_PAGER_DEFAULTS, **os.environ})):
+    if not (
+        pager and run_pager(pager, text.encode(), {**_PAGER_DEFAULTS, **inherited_environment()})
+    ):
         print_shown(text)
     return None
 

@@ -16,7 +16,7 @@ from ..kernel.config import load_configuration
 from ..kernel.errors import OuroborosError
 from ..kernel.home import Home
 from ..kernel.process.tasks import cancel_on_signals
-from ..kernel.store import open_store
+from ..kernel.store import open_chosen_store
 from .terminal import TerminalUser
 
 T = TypeVar("T")
@@ -48,7 +48,7 @@ async def _session(work: Callable[[Caller], Awaitable[T]], assume_yes: bool) -> 
     with TerminalUser() as user:
         for warning in configuration.warnings:
             user.tell(f"Warning: {warning}")
-        async with open_store(home.events) as store:
+        async with open_chosen_store(home, settings, user.tell) as store:
             return await work(Caller(Path.cwd(), home, settings, store, user, assume_yes, streams))
 
 

@@ -81,3 +81,18 @@ def model(bench, model_server):
     """The scripted model, as the backend of the bench's runs."""
     bench.ooo.env |= model_server.openai_env
     return model_server
+
+
+@pytest.fixture(scope="session")
+def postgres(tmp_path_factory):
+    from support.postgres import Postgres
+
+    server = Postgres(tmp_path_factory.mktemp("postgres"))
+    yield server
+    server.stop()
+
+
+@pytest.fixture
+def store_url(postgres):
+    """Of an empty database."""
+    return postgres.url(postgres.new_database())

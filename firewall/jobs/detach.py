@@ -28,7 +28,7 @@ async def detach(
     if call.job_key is None:
         job_id = await _start(command, call, redacted_argv, caller)
     else:
-        async with caller.store.leases.hold("job-keys", KEYS_TIMEOUT_SECONDS):
+        async with caller.store.local_leases.hold("job-keys", KEYS_TIMEOUT_SECONDS):
             earlier = await job_for_key(caller.store, caller.home, call.job_key)
             job_id = earlier.id if earlier else await _start(command, call, redacted_argv, caller)
     job = await observe_job(
@@ -47,7 +47,7 @@ async def detach(
 async def _start(command: Command, call: Call, redacted_argv: Sequence[str], caller: Caller) -> str:
     job_id = new_id("job")
     # The lease comes first: a recorded job without one would look as if its process had died.
-    async with caller.store.leases.hold(job_id) as lease:
+    async with caller.store.local_leases.hold(job_id) as lease:
         created = JobCreated(
             id=job_id,
             namespace=command.namespace,

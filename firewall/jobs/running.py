@@ -26,7 +26,7 @@ from ...kernel.process.tasks import cancel_on_signals, end_tasks
 from ...kernel.redaction import Verbatim, redact_text
 from ...kernel.runtimes.opencode_mailbox import mailbox, mailbox_of
 from ...kernel.settings import Settings
-from ...kernel.store import open_store
+from ...kernel.store import open_chosen_store
 from ...kernel.store.signals import SIGNALS, CancelRequested, cancel_reason, wait_for_cancel
 from ...kernel.text import printable
 from ...kernel.tree.records import RUNS
@@ -91,15 +91,15 @@ async def run_job(
     request: Mapping[str, Any], invoke: Callable[[Call, Caller], Coroutine[None, None, Result]]
 ) -> None:
     cancel_on_signals()
-    home = Home(Path(request["home"]))
-    async with open_store(home.events) as store:
+    home, settings = Home(Path(request["home"])), Settings(**request["settings"])
+    async with open_chosen_store(home, settings, _log) as store:
         journal = await JOBS.open(store, request["job_id"])
         await journal.record(JobStarted())
         job, user = journal.state, _AbsentUser(journal)
         caller = Caller(
             Path(job.cwd),
             home,
-            Settings(**request["settings"]),
+            settings,
             store,
             user,
             request["assume_yes"],

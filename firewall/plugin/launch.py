@@ -1,6 +1,5 @@
 """The one place where a plugin's code is started, for a command or a hook."""
 
-import os
 import re
 import shlex
 from collections.abc import Callable, Mapping, Sequence
@@ -36,7 +35,9 @@ class PluginLauncher(NamedTuple):
     ) -> process.Finished:
         argv = [*self._words(entrypoint), *arguments]
         cwd = self.folders.workspace if self.manifest.runs_in_workspace else self.folders.plugin
-        merged = environment_for(self.grant, self.folders, os.environ) | {**variables}
+        merged = environment_for(self.grant, self.folders, process.inherited_environment()) | {
+            **variables
+        }
         env = {name: value for name, value in merged.items() if value is not None}
         if not self.grant.sandboxed:
             return await process.run(

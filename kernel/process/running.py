@@ -3,7 +3,8 @@
 import asyncio
 import errno
 import os
-from collections.abc import Callable, Collection, Generator, Mapping, Sequence
+import re
+from collections.abc import Callable, Collection, Generator, Iterable, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import Literal, NamedTuple, TypedDict
@@ -30,6 +31,9 @@ _GIT_LOCATION = frozenset(
         "GIT_WORK_TREE",
     }
 )
+
+_TELLING_LENGTH = 12
+_withheld: set[str] = set()
 
 Ending = Literal["exited", "timed_out", "flooded"]
 
@@ -65,10 +69,29 @@ class Finished(NamedTuple):
         return self.ending == "exited" and self.exit_code == 0
 
 
+def withhold(passwords: Iterable[str]) -> None:
+    """No child is given a variable that holds one of these."""
+    _withheld.update(passwords)
+
+
 def inherited_environment(without: Collection[str] = ()) -> dict[str, str]:
     """The user's environment, for children that act with the user's own rights."""
-    dropped = {*_GIT_LOCATION, "PWD", "OLDPWD", *without}
-    return {name: value for name, value in os.environ.items() if name not in dropped}
+    dropped = {*_GIT_LOCATION, "PWD", "OLDPWD", "OUROBOROS_STORE", *without}
+    variables = {name: value for name, value in os.environ.items() if name not in dropped}
+    for password in _withheld:
+        variables = {k: v for k, v in variables.items() if not _holds(k, v, password)}
+    return variables
+
+
+def _holds(name: str, value: str, password: str) -> bool:
+    """A short one such as `postgres` counts only where it stands as a password, unlike in PATH."""
+    from urllib.parse import unquote
+
+    text = f"{name}={value}\n{unquote(value)}"
+    if len(password) >= _TELLING_LENGTH:
+        return password in text
+    word = re.escape(password)
+    return bool(re.search(rf"(?i:pass(?:word|wd)?|pwd|secret)='?{word}(?![^\s&;'])|:{word}@", text))
 
 
 def find_executable(name: str, search_path: str | None = None) -> str | None:

@@ -8,9 +8,10 @@ from .events import (
     StoreFailure,
     Stream,
     UnitOfWork,
-    open_store,
 )
+from .opening import open_chosen_store
 from .sealing import SEALED
+from .sqlite import open_store
 
 __all__ = [
     "SEALED",
@@ -21,5 +22,6 @@ __all__ = [
     "StoredEvent",
     "Stream",
     "UnitOfWork",
+    "open_chosen_store",
     "open_store",
 ]

@@ -13,8 +13,8 @@ from pydantic import ValidationError
 
 from ..errors import Refused
 from ..frozen import Frozen
-from .events import EventStore, NewEvent, StoredEvent, Stream
-from .leases import DEFAULT_TIMEOUT_SECONDS
+from .events import SHARED_KINDS, EventStore, NewEvent, StoredEvent, Stream
+from .leases import DEFAULT_TIMEOUT_SECONDS, Lease, Leases
 from .sealing import SEALED
 
 
@@ -61,6 +61,9 @@ class Aggregate(Generic[S, E]):
     def lease_name(self, id: str) -> str:
         return id
 
+    def leases(self, store: EventStore) -> Leases:
+        return store.leases if self.kind in SHARED_KINDS else store.local_leases
+
     async def ids(self, store: EventStore) -> list[str]:
         """Newest first."""
         return await store.ids(next(iter(self._events)))
@@ -68,8 +71,8 @@ class Aggregate(Generic[S, E]):
     async def exists(self, store: EventStore, id: str) -> bool:
         return await store.last(self.stream(id)) is not None
 
-    async def open(self, store: EventStore, id: str) -> "Journal[S, E]":
-        journal = Journal(store, self, id)
+    async def open(self, store: EventStore, id: str, lease: Lease | None = None) -> "Journal[S, E]":
+        journal = Journal(store, self, id, lease)
         await journal.load()
         return journal
 
@@ -89,8 +92,8 @@ class Aggregate(Generic[S, E]):
         self, store: EventStore, id: str, timeout: float = DEFAULT_TIMEOUT_SECONDS
     ) -> "AsyncGenerator[Journal[S, E]]":
         """Open it as its only writer. Raises InUse if another process still is after `timeout`."""
-        async with store.leases.hold(self.lease_name(id), timeout, label=id):
-            yield await self.open(store, id)
+        async with self.leases(store).hold(self.lease_name(id), timeout, label=id) as lease:
+            yield await self.open(store, id, lease)
 
     async def create(self, store: EventStore, id: str, first: E) -> None:
         """Raises Conflict if the id is taken."""
@@ -118,17 +121,20 @@ class Aggregate(Generic[S, E]):
         except ValidationError:
             raise Refused(
                 f"Event {stored.sequence} of {stored.aggregate_id} is damaged.",
-                "Restore events.db from a backup. Other runs and sessions are not affected.",
+                "Restore the store from a backup. Other runs and sessions are not affected.",
             ) from None
 
 
 class Journal(Generic[S, E]):
     """One stream's state, kept in step with its events. Only its owner records."""
 
-    def __init__(self, store: EventStore, aggregate: Aggregate[S, E], id: str) -> None:
+    def __init__(
+        self, store: EventStore, aggregate: Aggregate[S, E], id: str, lease: Lease | None = None
+    ) -> None:
         self.sequence = 0
         self.on_change: Callable[[S], None] = lambda _: None
         self._store = store
+        self._lease = lease
         self._aggregate = aggregate
         self._stream = aggregate.stream(id)
         self._state: S | None = None
@@ -161,12 +167,17 @@ class Journal(Generic[S, E]):
     async def observe(self) -> Observed[S]:
         # The lease is read first. Otherwise an owner that ends just now would look killed.
         name = self._aggregate.lease_name(self._stream.aggregate_id)
-        has_owner = await self._store.leases.is_held(name)
+        has_owner = await self._aggregate.leases(self._store).is_held(name)
         await (self.catch_up() if self.sequence else self.load())
         return Observed(self.state, has_owner)
 
     def require_originals(self) -> None:
         """Before going on with the work: a command with `[redacted]` in it must never be run."""
+        if self._is_redacted and self._store.machine:
+            raise Refused(
+                f"{self._stream.aggregate_id} holds secrets, and this machine lacks their key.",
+                "Keys stay in the home that made them (events.key). Go on there, or start anew.",
+            )
         if self._is_redacted:
             raise Refused(
                 f"{self._stream.aggregate_id} holds secrets, and the key to them is gone.",
@@ -194,6 +205,6 @@ class Journal(Generic[S, E]):
             for event in events:
                 state = self._aggregate.fold(state, event)
             new = [NewEvent(event.TYPE, event.to_json()) for event in events]
-            await self._store.append(self._stream, new, expected=self.sequence)
+            await self._store.append(self._stream, new, expected=self.sequence, lease=self._lease)
             self._state, self.sequence = state, self.sequence + len(events)
         self.on_change(self.state)

@@ -18,22 +18,35 @@ _RETRY_SECONDS = 0.05
 
 
 class InUse(Refused):
+    def __init__(self, what: str, holder: str = "another process", more: str = "") -> None:
+        super().__init__(
+            f"{what} is in use by {holder}.",
+            f"Wait for it to end; `ooo status` shows how far it is. {more}".strip(),
+        )
+
+
+class LeaseLost(Refused):
     def __init__(self, what: str) -> None:
         super().__init__(
-            f"{what} is in use by another process.",
-            "Wait for it to end; `ooo status` shows how far it is.",
+            f"Another machine has taken over {what}, so this process has stopped.",
+            "The store had not heard from it for too long. `ooo status` shows how far it is.",
         )
 
 
 class Lease(NamedTuple):
     descriptors: tuple[int, ...]
-    """A child process that inherits these holds the lease until it exits."""
+    """A child process that inherits these holds a local lease until it exits."""
+    name: str = ""
+    token: str = ""
+    """By which a shared store knows the holder."""
 
 
 class Leases(Protocol):
     """Each store provides these, so that all who share the store see the same owners.
 
-    A lease has one holder at a time. It ends when the holder releases it or dies.
+    A lease has one holder at a time. It ends when the holder releases it or dies. A shared store
+    also takes it from a holder that it has not heard from, whose task is then cancelled, and gets
+    LeaseLost from `hold`.
     """
 
     def hold(
@@ -57,18 +70,18 @@ class FileLeases:
     ) -> AsyncGenerator[Lease]:
         deadline = time.monotonic() + timeout
         with ExitStack() as stack:
-            while (descriptor := _try_lock(stack, self._path(name), shared=False)) is None:
+            while (descriptor := _try_lock(stack, self.path_of(name), shared=False)) is None:
                 if time.monotonic() > deadline:
                     raise InUse(label or name)
                 await asyncio.sleep(_RETRY_SECONDS)
             yield Lease((descriptor,))
 
     async def is_held(self, name: str) -> bool:
-        path = self._path(name)
+        path = self.path_of(name)
         with ExitStack() as stack:
             return path.exists() and _try_lock(stack, path, shared=True) is None
 
-    def _path(self, name: str) -> Path:
+    def path_of(self, name: str) -> Path:
         return self._home.run_folder(name) / LOCK_FILE
 
 

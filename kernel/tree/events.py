@@ -346,6 +346,17 @@ class RunMoved(Event):
     project: Project
 
 
+class RunTakenOver(Event):
+    """It belongs to `machine` from now on, and these are as they are there."""
+
+    TYPE = "run.taken_over"
+    machine: str
+    project: Project
+    origin: Origin
+    seed_file: Path | None
+    options: Options
+
+
 class RunCleaned(Event):
     TYPE = "run.cleaned"
     branch: str | None
@@ -398,6 +409,7 @@ DeliveryEvent = (
     | RunUndone
     | RunCommitted
     | RunMoved
+    | RunTakenOver
     | RunCleaned
 )
 RunEvent = RunStarted | CriterionEvent | AttemptEvent | ProgressEvent | DeliveryEvent

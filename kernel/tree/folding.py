@@ -144,6 +144,9 @@ def _fold_delivery(run: Run, event: events.DeliveryEvent) -> Run:
             return run.but(committed=event.committed)
         case events.RunMoved():
             return run.but(project=event.project)
+        case events.RunTakenOver():
+            here = {name: value for name, value in event if name != "machine"}
+            return run.but(**here, branch=None, follows=None)
         case events.RunCleaned():
             return run.but(cleaned=True, branch=event.branch)
 

@@ -18,6 +18,7 @@ _CREDENTIAL_STORES = """
     .bash_history .zsh_history .python_history .psql_history .mysql_history .node_repl_history
     .local/share/keyrings .local/share/kwalletd .local/share/fish .local/share/uv/credentials
     .cache/huggingface/token .cache/huggingface/stored_tokens .mozilla .thunderbird
+    .pg_service.conf .postgresql
     .claude .claude.json .codex .gemini .copilot .hermes .kiro
     .local/share/opencode .local/share/kiro-cli
     Library/Keychains Library/Cookies Library/Mail Library/Messages Library/Safari
@@ -29,7 +30,7 @@ _IN_CONFIG = """
 _NAMED_BY_VARIABLE = """
     GNUPGHOME KUBECONFIG DOCKER_CONFIG NETRC AWS_SHARED_CREDENTIALS_FILE AZURE_CONFIG_DIR
     GOOGLE_APPLICATION_CREDENTIALS CLOUDSDK_CONFIG GH_CONFIG_DIR PASSWORD_STORE_DIR
-    CLAUDE_CONFIG_DIR CODEX_HOME COPILOT_HOME HERMES_HOME
+    CLAUDE_CONFIG_DIR CODEX_HOME COPILOT_HOME HERMES_HOME PGPASSFILE PGSERVICEFILE
 """
 _OF_THE_SYSTEM = ("/etc/shadow", "/etc/ssl/private", "/run/secrets")
 _SHARED_TEMP = ("/tmp", "/dev/shm")

@@ -6,8 +6,9 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from ..store import EventStore
+from ..store import EventStore, StoredEvent
 from .folders import folders_around, identity_of
+from .placements import runs_elsewhere
 
 _PAGE = 50
 
@@ -48,9 +49,9 @@ class Here:
 
 
 async def ids_in_project(store: EventStore, kind: str, folder: Path) -> AsyncIterator[str]:
-    """Those of the nearest project that has any, newest first."""
+    """This machine's, of the nearest project that has any, newest first."""
     here, by_distance = Here.at(folder), defaultdict[int, list[str]](list)
-    async for id, started in _beginnings(store, kind):
+    async for id, started in beginnings(store, kind):
         if (distance := _distance(here, started)) is not None:
             by_distance[distance].append(id)
         if distance == 0:
@@ -62,27 +63,36 @@ async def ids_in_project(store: EventStore, kind: str, folder: Path) -> AsyncIte
 
 async def folder_of(store: EventStore, kind: str, id: str) -> Path:
     """The project of a run or a session, as it was last named."""
-    types = (f"{kind}.started", f"{kind}.moved")
-    events = [e for type in types for e in await store.query(aggregate_id=id, event_type=type)]
+    events = await store.query(aggregate_id=id, event_type=f"{kind}.started")
+    events += await _moves(store, kind, id)
     project = events[-1].payload["project"]
     return Path(project["root"], project["prefix"])
 
 
 async def project_roots(store: EventStore, kind: str) -> set[Path]:
-    return {Path(started["project"]["root"]) async for _, started in _beginnings(store, kind)}
+    return {Path(started["project"]["root"]) async for _, started in beginnings(store, kind)}
 
 
-async def _beginnings(store: EventStore, kind: str) -> AsyncIterator[tuple[str, dict[str, Any]]]:
-    """Each id with its first event, in which the project is as it was last named. Newest first."""
-    moves = await store.query(event_type=f"{kind}.moved")
-    moved = {event.aggregate_id: event.payload for event in moves}
+async def beginnings(store: EventStore, kind: str) -> AsyncIterator[tuple[str, dict[str, Any]]]:
+    """This machine's ids, newest first, each with its first event and its project's last name."""
+    moved: dict[str, dict[str, Any]] = {}
+    for event in await _moves(store, kind):
+        moved[event.aggregate_id] = moved.get(event.aggregate_id, {}) | event.payload
+    elsewhere = await runs_elsewhere(store) if kind == "run" else {}
     offset = 0
     while events := await store.query(
         event_type=f"{kind}.started", newest_first=True, limit=_PAGE, offset=offset
     ):
         offset += len(events)
         for event in events:
-            yield event.aggregate_id, {**event.payload, **moved.get(event.aggregate_id, {})}
+            if event.aggregate_id not in elsewhere:
+                yield event.aggregate_id, {**event.payload, **moved.get(event.aggregate_id, {})}
+
+
+async def _moves(store: EventStore, kind: str, id: str | None = None) -> list[StoredEvent]:
+    types = [f"{kind}.moved", *([f"{kind}.taken_over"] if store.machine else [])]
+    events = [e for type in types for e in await store.query(aggregate_id=id, event_type=type)]
+    return sorted(events, key=lambda event: event.sequence)
 
 
 def _distance(here: Here, started: Mapping[str, Any]) -> int | None:

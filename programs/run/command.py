@@ -12,6 +12,7 @@ from ...kernel.store.ids import new_id
 from ...kernel.tree.records import RUNS
 from ..sessions.flags import given_flags
 from .delivery.finding import find_run
+from .delivery.taking_over import take_over
 from .options import RunFlags, as_options, flags_to_follow, require_valid_id
 from .request import read_request, read_seed
 from .starting import resume_run, start_run
@@ -46,7 +47,8 @@ async def workflow(
         if dry_run:
             raise BadInput("--dry-run shows a new run.", "`ooo status RUN` shows an existing one.")
         folder = given_path(context.cwd, project_dir or "")
-        run_id = await find_run(context, resume or session_id or "", folder)
+        run_id = await find_run(context, resume or session_id or "", folder, anywhere=bool(resume))
+        await take_over(context, run_id, folder)
         return await _resume_or_amend(context, run_id, seed, flags, may_ask=bool(resume))
     if seed is None:
         hint = 'Give one: ooo run seed.yaml. Or have one written: ooo auto "your goal".'

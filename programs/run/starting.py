@@ -11,6 +11,7 @@ from ...kernel.tree.records import RUNS, RunJournal
 from ...kernel.tree.report import report_run
 from ...kernel.tree.run import Run
 from ...kernel.workspace.origin import origin_of
+from ...kernel.workspace.placements import names_of, place_run
 from ...kernel.workspace.snapshots import take_snapshot
 from .decide.results import resumption
 from .delivery.applying import apply_run
@@ -55,6 +56,8 @@ async def start_run(
             follows=_last_applied(earlier or after),
             inherited=_passed_in(earlier) if earlier else (),
         )
+        if context.store.machine:
+            await place_run(context.store, run_id, project.prefix, await names_of(project.root))
         await journal.record(started)
         await supervise(context, journal, services, plan_only=flags.plan_only, was_killed=False)
         return await _conclude(context, journal)

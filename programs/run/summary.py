@@ -135,9 +135,9 @@ def _where_the_work_is(run: Run, home: Home) -> list[str]:
     what = _WORK.get(run.status, "The work so far")
     if run.applied == run.offered:
         return [f"{what} is applied to {run.project.folder}."]
-    place = (
-        f"on the branch {run.branch}" if run.branch else f"in {repository_of(home, run.id).path}"
-    )
+    path = repository_of(home, run.id).path
+    kept = f"in {path}" if path.exists() else "not on this machine"
+    place = f"on the branch {run.branch}" if run.branch else kept
     state = "An earlier part is applied." if run.applied else "Nothing was applied."
     return [f"{state} {what} is {place}."]
 

@@ -13,7 +13,7 @@ if TYPE_CHECKING:
     from ...kernel.tree.run import Run
 
 
-async def run_to_show(context: Context, given: str) -> str:
+async def run_to_show(context: Context, given: str, *, anywhere: bool = True) -> str:
     if open_transactions(context.home.transactions):
         from ..run.delivery.folder import transactions_of
 
@@ -21,7 +21,7 @@ async def run_to_show(context: Context, given: str) -> str:
     # Desktop hosts start our server in the home folder, where no run belongs to the project.
     if given == "latest" and is_no_project(context.cwd):
         given = next(iter(await all_run_ids(context)), given)
-    return await resolve_run(context, given)
+    return await resolve_run(context, given, anywhere=anywhere)
 
 
 def with_parts(run: "Run", criterion: str) -> set[str]:

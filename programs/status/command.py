@@ -8,6 +8,7 @@ from ...kernel.home import is_no_project
 from ...kernel.store import Stream
 from ...kernel.text import one_line
 from ...kernel.workspace.history import ids_in_project
+from ...kernel.workspace.placements import other_machine_of, project_runs_elsewhere
 from ..run.lookup import all_run_ids
 from ..run.views import RunView, load_view
 from .choosing import run_to_show
@@ -53,6 +54,9 @@ async def _latest_in_project(context: Context, limit: int) -> list[str]:
         ids.append(id)
         if len(ids) == limit:
             break
+    if elsewhere := await project_runs_elsewhere(context.store, context.cwd):
+        wanted = {*ids, *elsewhere}
+        return [id for id in await all_run_ids(context) if id in wanted][:limit]
     return ids
 
 
@@ -80,11 +84,17 @@ async def _other_session(context: Context, id: str) -> Result | None:
 
 
 async def _view(context: Context, run_id: str) -> RunView:
-    if view := await load_view(context, run_id):
-        return view
-    from .folding import fold_view
+    if (view := await load_view(context, run_id)) is None:
+        from .folding import fold_view
 
-    return await fold_view(context, run_id)
+        view = await fold_view(context, run_id)
+    if not (machine := await other_machine_of(context.store, run_id)):
+        return view
+    return view._replace(
+        data=view.data | {"machine": machine},
+        standing=f"{view.standing}  (on {one_line(machine)})",
+        heading=f"{view.heading}, on the machine {one_line(machine)}",
+    )
 
 
 def _line(view: RunView) -> str:

@@ -9,10 +9,11 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import click
 
 from ...kernel.errors import EXIT_NOT_PASSED, BadInput, Refused
-from ...kernel.text import counted, one_line
+from ...kernel.text import counted, listed, one_line
 from ..output import json_option, print_json, print_json_list, print_note, print_result, table_line
 
 if TYPE_CHECKING:
+    from ...firewall.call import Caller
     from ...kernel.store import EventStore
 
 SHOWN_BY_DEFAULT = 50
@@ -23,6 +24,10 @@ _OUTCOMES = {
     "failed": ("failed",),
     "blocked": ("blocked", "trust_subject_changed"),
 }
+
+_machine_option = click.option(
+    "--machine", metavar="NAME", help="The log of another machine of a shared store."
+)
 
 
 @click.group(invoke_without_command=True)
@@ -37,6 +42,7 @@ _OUTCOMES = {
     metavar="N",
     help=f"Only the last N.  [default: {SHOWN_BY_DEFAULT}; with --json, all]",
 )
+@_machine_option
 @json_option
 def audit(
     name: str | None,
@@ -44,20 +50,37 @@ def audit(
     until: str | None,
     outcome: str | None,
     limit: int | None,
+    machine: str | None,
     as_json: bool,
 ) -> None:
     """Show every call, refusal, install and grant."""
     if click.get_current_context().invoked_subcommand:
+        if machine:
+            raise BadInput("--machine goes after the command: ooo audit verify --machine NAME")
         return
     from ..session import with_caller
 
     first = _parse_time(since, "--since") if since else ""
     last = _parse_time(until, "--until") if until else "~"
     wanted = _Filter(name, first, last, outcome)
+
+    async def show(caller: "Caller") -> None:
+        await _show(await _of_machine(caller.store, machine), wanted, limit, as_json)
+
     try:
-        with_caller(lambda caller: _show(caller.store, wanted, limit, as_json))
+        with_caller(show)
     except (KeyError, TypeError):
         raise Refused("The audit log is damaged.", "`ooo audit verify` says where.") from None
+
+
+async def _of_machine(store: "EventStore", machine: str | None) -> "EventStore":
+    """Each machine has a chain of its own, so that none waits for another."""
+    if machine is None:
+        return store
+    if machine not in (known := await store.machines()):
+        hint = f"It has {listed(map(one_line, known), 50)}." if known else "It is not shared."
+        raise BadInput(f"The store has no machine `{one_line(machine, 80)}`.", hint)
+    return store.seen_from(machine)
 
 
 class _Filter(NamedTuple):
@@ -123,8 +146,9 @@ async def _print_table(events: Callable[[], AsyncIterable[Mapping[str, Any]]]) -
 
 @audit.command()
 @click.option("--head", metavar="HASH", help="A head printed earlier, which must still be there.")
+@_machine_option
 @json_option
-def verify(head: str | None, as_json: bool) -> None:
+def verify(head: str | None, machine: str | None, as_json: bool) -> None:
     """Check that no event was edited or removed, and print the head hash.
 
     Keep the hash somewhere else: only --head can tell that the log was cut short or rewritten.
@@ -134,7 +158,11 @@ def verify(head: str | None, as_json: bool) -> None:
 
     if head is not None and not re.fullmatch(r"[0-9a-f]{64}", head := head.strip().lower()):
         raise BadInput("--head takes the 64 hexadecimal digits that `ooo audit verify` printed.")
-    verification = with_caller(lambda caller: log.verify(caller.store.scan(log.STREAM), head))
+
+    async def check(caller: "Caller") -> log.Verification:
+        return await log.verify((await _of_machine(caller.store, machine)).scan(log.STREAM), head)
+
+    verification = with_caller(check)
     if as_json:
         print_json({"intact": verification.problem is None, **verification._asdict()})
     elif verification.problem:

@@ -2,7 +2,7 @@
 
 import click
 
-from ...kernel.config import find_setting, load_configuration, store_setting
+from ...kernel.config import find_setting, load_configuration, shown_value, store_setting
 from ...kernel.errors import BadInput
 from ...kernel.home import Home
 from ...kernel.settings import SETTINGS, Value
@@ -25,7 +25,7 @@ def show(section: str | None, as_json: bool) -> None:
     for name, setting in SETTINGS.items():
         own_section, key = setting.key.split(".")
         if section in (None, own_section):
-            value = getattr(configuration.settings, name)
+            value = shown_value(setting, getattr(configuration.settings, name))
             sections.setdefault(own_section, {})[key] = value
             rows.append((setting.key, _shown(value), configuration.sources.get(name, "default")))
     if not sections:
@@ -49,6 +49,7 @@ def set_value(key: str, value: str, as_json: bool) -> None:
     """
     _refuse_unknown_agent(find_setting(key).key, value.strip())
     setting, stored = store_setting(Home.locate(), key, value)
+    stored = shown_value(setting, stored)
     if as_json:
         print_json({"key": setting.key, "value": stored})
     else:

@@ -21,7 +21,7 @@ from ...kernel.runtimes.claude import bubblewrap_problem
 from ...kernel.runtimes.factory import AGENT_CLIS, create_agent_runtime
 from ...kernel.runtimes.headless import ask_cli
 from ...kernel.runtimes.model import find_model
-from ...kernel.store import open_store
+from ...kernel.store import open_chosen_store
 from ...kernel.text import listed, one_line, printable
 from ...kernel.workspace.branches import exposing_branches
 from ...kernel.workspace.history import project_roots
@@ -127,19 +127,20 @@ async def _confinement(home: Home) -> Diagnosis:
 
 async def _store(home: Home) -> Diagnosis:
     read_lock(home)
-    if not home.events.exists():
+    settings = load_configuration(home).settings
+    if not (settings.store or home.events.exists()):
         return Diagnosis("store", "store", "ok", f"nothing is stored yet in {home.path}")
-    async with open_store(home.events) as store:
-        await store.verify()
-    return Diagnosis("store", "store", "ok", f"{home.events} is sound")
+    async with open_chosen_store(home, settings.with_flags(store_patience=0)) as store:
+        return Diagnosis("store", "store", "ok", await store.verify())
 
 
 async def _exposing_branches(home: Home, here: Path) -> list[Diagnosis]:
     """Finds branches that hold uncommitted files, here and in every repository that had a run."""
     folders = {here}
     with suppress(OuroborosError, OSError):
-        if home.events.exists():
-            async with open_store(home.events) as store:
+        settings = load_configuration(home).settings
+        if settings.store or home.events.exists():
+            async with open_chosen_store(home, settings.with_flags(store_patience=0)) as store:
                 folders |= await project_roots(store, "run")
     found: dict[object, list[Diagnosis]] = {}
     for folder in sorted(folders):

@@ -33,6 +33,7 @@ _OWN_COMMANDS = {
     "hook": "..hosts.hooks",
     "mcp": "..mcp.commands",
     "setup": "..hosts.commands",
+    "store": ".store_commands",
 }
 _ALIASES = {"init": "interview"}
 

@@ -59,18 +59,21 @@ def _on_edit(prompt: str, folder: Path) -> str:
 
 
 def _runs_in(folder: Path, statuses: tuple[str, ...]) -> list["Run"]:
+    from ...kernel.config import load_configuration
+
     home = Home.locate()
-    if not home.events.exists():
+    settings = load_configuration(home).settings
+    if not (settings.store or home.events.exists()):
         return []
     import asyncio
 
-    from ...kernel.store import open_store
-    from ...kernel.tree.records import RUNS
+    from ...kernel.store import open_chosen_store
     from ...kernel.tree.report import observe_run
+    from ...kernel.workspace.placements import own_run_ids
 
     async def recent() -> list["Run"]:
-        async with open_store(home.events) as store:
-            ids = (await RUNS.ids(store))[:RECENT_RUNS]
+        async with open_chosen_store(home, settings.with_flags(store_patience=0)) as store:
+            ids = (await own_run_ids(store))[:RECENT_RUNS]
             return [await observe_run(store, id) for id in ids]
 
     here = (run for run in asyncio.run(recent()) if folder.is_relative_to(run.project.folder))

@@ -19,7 +19,7 @@ from ...kernel.redaction import Certainty, redact_data
 from ...kernel.runtimes.factory import chosen_runtime
 from ...kernel.runtimes.opencode_mailbox import DELEGATE
 from ...kernel.settings import Settings
-from ...kernel.store import open_store
+from ...kernel.store import open_chosen_store
 from ...kernel.text import did_you_mean, one_line
 from ..output import print_traceback, showable
 from .calls import prepare
@@ -44,7 +44,7 @@ async def reply_to(
     try:
         settings = _settings(home, options)
         home.create()
-        async with open_store(home.events) as store:
+        async with open_chosen_store(home, settings, user.tell) as store:
             caller = Caller(Path.cwd(), home, settings, store, user)
             prepared = prepare(tool, request.arguments or {}, caller, options.roots)
             await check_named_projects(options.roots, prepared.call, store, prepared.caller.cwd)

@@ -8,7 +8,7 @@ import pytest
 
 from ouroboros.kernel.errors import Refused
 from ouroboros.kernel.frozen import Frozen
-from ouroboros.kernel.store import Conflict, NewEvent, Stream, open_store
+from ouroboros.kernel.store import Conflict, NewEvent, open_store
 from ouroboros.kernel.store.aggregates import Aggregate, Event
 from ouroboros.kernel.store.leases import InUse
 from ouroboros.kernel.store.signals import SIGNALS, CancelRequested, ResultCollected, cancel_reason
@@ -82,20 +82,6 @@ def test_a_lease_that_a_child_inherited_ends_when_the_child_is_killed(with_two_s
         child.kill()
         await child.wait()
         assert (was_held, await other.leases.is_held("a")) == (True, False)
-
-    with_two_stores(work)
-
-
-def test_racing_writers_each_build_on_the_true_last_event(with_two_stores):
-    stream = Stream("count", "a")
-
-    def following(last):
-        return [NewEvent("counted", {"n": last.payload["n"] + 1 if last else 1})]
-
-    async def work(*stores):
-        ends = await asyncio.gather(*(s.append_after_last(stream, following) for s in stores * 5))
-        counted = [each.payload["n"] for each in await stores[0].replay(stream)]
-        assert counted == sorted(ends) == list(range(1, 11))
 
     with_two_stores(work)
 

@@ -1,3 +1,5 @@
+"""What is particular to SQLite. `test_store_contract.py` has the rest."""
+
 import asyncio
 import sqlite3
 import subprocess
@@ -7,9 +9,9 @@ from contextlib import closing
 import pytest
 
 from ouroboros.kernel.errors import OuroborosError
-from ouroboros.kernel.store import Conflict, NewEvent, Stream, migrations, open_store
+from ouroboros.kernel.store import NewEvent, Stream, migrations, open_store
 
-A, B = Stream("run", "a"), Stream("run", "b")
+A = Stream("run", "a")
 
 
 @pytest.fixture
@@ -31,95 +33,9 @@ def sql(path, statement):
         return connection.execute(statement).fetchall()
 
 
-def test_replay_gives_back_what_was_appended(in_store):
-    payload = {"text": "우유 ' \" \x00 \udc80", "nested": [1, 2.5, None, {"big": 2**70}]}
-    in_store(lambda s: s.append(A, [NewEvent("x", payload, "c1"), NewEvent("y", {})], expected=0))
-
-    first, second = in_store(lambda s: s.replay(A))
-
-    assert (first.sequence, first.event_type, first.consensus_id) == (1, "x", "c1")
-    assert first.payload == payload
-    assert in_store(lambda s: s.replay(A, after=1)) == [second]
-    assert in_store(lambda s: s.last(A)) == second
-
-
-@pytest.mark.parametrize("expected", [0, 2, 7, -1])
-def test_an_append_at_the_wrong_sequence_is_refused(in_store, expected):
-    in_store(lambda s: s.append(A, [NewEvent("x", {})], expected=0))
-    with pytest.raises(Conflict):
-        in_store(lambda s: s.append(A, [NewEvent("y", {})], expected=expected))
-    assert len(in_store(lambda s: s.replay(A))) == 1
-
-
-def test_a_unit_of_work_commits_all_or_nothing(in_store):
-    async def write(store, expected_of_b):
-        async with store.unit_of_work() as unit:
-            unit.append(A, [NewEvent("x", {})], expected=0)
-            unit.append(B, [NewEvent("x", {})], expected=expected_of_b)
-
-    with pytest.raises(Conflict):
-        in_store(lambda s: write(s, 3))
-    assert in_store(lambda s: s.query()) == []
-
-    in_store(lambda s: write(s, 0))
-    assert [event.aggregate_id for event in in_store(lambda s: s.query())] == ["a", "b"]
-
-
-def test_query_filters_and_pages(in_store):
-    for stream in (A, B):
-        events = [NewEvent("started", {}), NewEvent("step", {}), NewEvent("step", {})]
-        in_store(lambda s, stream=stream, events=events: s.append(stream, events, expected=0))
-
-    page = in_store(lambda s: s.query(event_type="step", newest_first=True, limit=2, offset=1))
-
-    assert [(event.aggregate_id, event.sequence) for event in page] == [("b", 2), ("a", 3)]
-    assert in_store(lambda s: s.ids("started")) == ["b", "a"]
-
-
-RACER = """
-import asyncio, pathlib, sys
-from ouroboros.kernel.store import *
-
-async def main():
-    stream = Stream("run", "a")
-    async with open_store(pathlib.Path(sys.argv[1])) as store:
-        for number in range(20):
-            while True:
-                last = await store.last(stream)
-                try:
-                    event = NewEvent("x", {"who": sys.argv[2], "number": number})
-                    await store.append(stream, [event], expected=last.sequence if last else 0)
-                    break
-                except Conflict:
-                    pass
-
-asyncio.run(main())
-"""
-
-
-def test_processes_racing_on_a_new_store_lose_nothing(path, in_store):
-    racers = [subprocess.Popen([sys.executable, "-c", RACER, path, str(n)]) for n in range(4)]
-    assert [racer.wait() for racer in racers] == [0] * 4
-
-    events = in_store(lambda s: s.replay(A))
-
-    assert [event.sequence for event in events] == list(range(1, 81))
-    assert len({tuple(event.payload.values()) for event in events}) == 80
+def test_a_new_store_is_in_wal_mode(path, in_store):
+    in_store(lambda s: s.replay(A))
     assert sql(path, "PRAGMA journal_mode") == [("wal",)]
-
-
-def test_a_damaged_checkpoint_falls_back_to_the_one_before(path, in_store):
-    for sequence in (1, 2, 3):
-        in_store(lambda s, n=sequence: s.save_checkpoint(A, n, f'{{"n": {n}}}'))
-
-    def intact():
-        return [checkpoint.sequence for checkpoint in in_store(lambda s: s.checkpoints(A))]
-
-    assert intact() == [1, 2, 3]
-    sql(path, "UPDATE checkpoints SET state = '{}' WHERE sequence = 2")
-    assert intact() == [1]
-    in_store(lambda s: s.save_checkpoint(A, 4, "{}"))
-    assert intact() == [1, 4]
 
 
 def test_migrations_apply_in_order_and_keep_the_events(path, in_store, monkeypatch):

@@ -33,7 +33,7 @@ print(json.dumps({name: spec.origin for name, spec in specs.items() if spec and 
 
 def variables_for(copy: Copy, pythons: Sequence[BorrowedPython]) -> dict[str, str]:
     """Without these, a check could find the user's code in place of the work."""
-    variables = copy.redirect.variables(os.environ)
+    variables = copy.redirect.variables(process.inherited_environment())
     variables.pop("HOME", None)
     outside = next((each for each in pythons if each.path is None), None)
     venv = _projects_venv(copy, pythons)

@@ -7,6 +7,7 @@ from ....kernel.text import listed
 from ....kernel.tree.events import RunCancelled
 from ....kernel.tree.records import RUNS
 from ....kernel.tree.report import observe_run
+from ....kernel.workspace.placements import other_machine_of, own_run_ids
 from ..delivery.finding import find_run, project_run_ids
 from ..delivery.storage import publish_and_clean
 
@@ -15,7 +16,9 @@ _UNFINISHED = ("running", "paused")
 
 
 async def execution(context: Context, *, run: str | None, all: bool, reason: str) -> Result:
-    ids = [await find_run(context, run)] if run else await _runs_meant(context, all)
+    # Another machine's run is cancelled only by its id.
+    named = run and await find_run(context, run, anywhere=run != "latest")
+    ids = [named] if named else await _runs_meant(context, all)
     data: dict[str, object] = {"cancelled": ids}
     if len(ids) == 1:
         before = await observe_run(context.store, ids[0])
@@ -28,7 +31,9 @@ async def execution(context: Context, *, run: str | None, all: bool, reason: str
 
 
 async def _runs_meant(context: Context, every: bool) -> list[str]:
-    ids = await RUNS.ids(context.store) if every else [id async for id in project_run_ids(context)]
+    ids = (
+        await own_run_ids(context.store) if every else [id async for id in project_run_ids(context)]
+    )
     runs = [await RUNS.load(context.store, id) for id in ids]
     unfinished = [run.id for run in runs if run.status in _UNFINISHED]
     running = [id for id in unfinished if await context.store.leases.is_held(id)]
@@ -48,7 +53,8 @@ async def _cancel(context: Context, run_id: str, reason: str) -> None:
     async with RUNS.own(context.store, run_id, CANCEL_TIMEOUT_SECONDS) as journal:
         if journal.state.status in _UNFINISHED:
             await journal.record(RunCancelled(reason=reason))
-            if warning := await publish_and_clean(context.home, journal):
+            is_here = not await other_machine_of(context.store, run_id)
+            if is_here and (warning := await publish_and_clean(context.home, journal)):
                 context.user.tell(f"Warning: {warning}")
         if journal.state.status != "cancelled":
             raise Refused(f"{run_id} has already ended: it is {journal.state.status}.")

@@ -11,6 +11,7 @@ from ....kernel.tree.run import Run
 from ....kernel.workspace.folders import identity_of
 from ....kernel.workspace.history import Here, ids_in_project
 from ....kernel.workspace.origin import follow_moved_objects, holds_most_of, is_another_project
+from ....kernel.workspace.placements import other_machine_of, require_here
 from ....kernel.workspace.project import Project, find_project
 from ..lookup import resolve_run
 from .folder import transactions_of
@@ -18,18 +19,21 @@ from .storage import repository_of
 
 
 def project_run_ids(context: Context) -> AsyncIterator[str]:
-    """Newest first."""
+    """This machine's, newest first."""
     return ids_in_project(context.store, "run", context.cwd)
 
 
-async def find_run(context: Context, given: str, folder: Path | None = None) -> str:
+async def find_run(
+    context: Context, given: str, folder: Path | None = None, *, anywhere: bool = False
+) -> str:
     """`latest` is this project's, or that of `folder`. What a kill has left open is ended first."""
     await transactions_of(context).settle_all()
-    return await resolve_run(context, given, folder)
+    return await resolve_run(context, given, folder, anywhere=anywhere)
 
 
 async def follow_project(context: Context, journal: RunJournal) -> None:
     """If the run's project has been renamed, and the user stands in it, record its new name."""
+    await require_here(context.store, journal.state.id)
     old = journal.state.project
     new = await renamed_project(context, journal.state)
     if new is None:
@@ -53,6 +57,8 @@ async def require_folder(context: Context, run: Run) -> None:
 
 
 async def renamed_project(context: Context, run: Run) -> Project | None:
+    if await other_machine_of(context.store, run.id):
+        return None
     here, old = Here.at(context.cwd), run.project
     root = here.root_of(old.root, run.origin.identity if run.origin else "")
     if root == old.root and root.is_dir():

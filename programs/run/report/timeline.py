@@ -20,6 +20,7 @@ _MILESTONES: dict[type[ev.RunEvent], str] = {
     ev.RunPlanned: "Planned",
     ev.RunPaused: "Paused",
     ev.RunResumed: "Resumed",
+    ev.RunTakenOver: "Taken over",
     ev.RunCancelled: "Cancelled",
     ev.RunCompleted: "Completed",
     ev.RunFailed: "Failed",

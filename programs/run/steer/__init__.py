@@ -8,6 +8,7 @@ from ....kernel.store.signals import POLL_SECONDS, SIGNALS, HintSent, hints_sent
 from ....kernel.text import listed
 from ....kernel.tree.records import RUNS
 from ....kernel.tree.run import Run
+from ....kernel.workspace.placements import require_here
 from ..delivery.finding import find_run, follow_project
 from ..options import RunFlags, flags_to_follow
 from ..starting import resume_run, start_with_hint
@@ -22,7 +23,9 @@ async def hint(
         run, text = None, run
         if text and await _names_a_run(context, text):
             raise BadInput("There is no hint.", f'Give one: ooo steer {text} "use the new parser"')
-    run_id = await find_run(context, run or "latest")
+    run_id = await find_run(context, run or "latest", anywhere=run is not None)
+    if not await context.store.leases.is_held(run_id):
+        await require_here(context.store, run_id)
     state = await RUNS.load(context.store, run_id)
     sent = HintSent(text=_checked(text), criterion=_known(state, criterion))
     if state.status == "cancelled":

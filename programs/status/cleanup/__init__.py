@@ -15,6 +15,7 @@ from ....kernel.tree.records import RUNS
 from ....kernel.tree.run import Run
 from ....kernel.workspace.branches import withdraw_branch
 from ....kernel.workspace.in_place import has_set_aside
+from ....kernel.workspace.placements import other_machine_of
 from ....kernel.workspace.trash import empty_trash
 from ...evolve.state import LINEAGES
 from ...run.delivery.folder import transactions_of
@@ -56,7 +57,7 @@ async def _remove_shared(context: Context, removed: Collection[str], dry_run: bo
         left = [folder.name for folder in home.runs.glob("*") if folder.name not in removed]
         used = {path for id in left for path in repository_of(home, id).object_folders()}
         unused = [folder for folder in home.snapshots.glob("*") if folder not in used]
-        at_work = [id for id in left if await context.store.leases.is_held(id)]
+        at_work = [id for id in left if await context.store.local_leases.is_held(id)]
         caches = [] if at_work else [home.caches]
         return sum(_remove(folder, dry_run) for folder in (*unused, *caches))
 
@@ -96,6 +97,11 @@ async def _tidy(
     if not await RUNS.exists(context.store, folder.name):
         if repository.path.exists() and not folder.name.startswith("eval_") and not force:
             reason = "the store does not know it, and it may hold work (--force removes it)"
+            return Tidied(folder.name, 0, kept_because=reason)
+        return Tidied(folder.name, _remove(folder, dry_run))
+    if machine := await other_machine_of(context.store, folder.name):
+        if repository.path.exists() and not force:
+            reason = f"{machine} has taken it over, and may lack some of it (--force removes it)"
             return Tidied(folder.name, 0, kept_because=reason)
         return Tidied(folder.name, _remove(folder, dry_run))
     journal = await RUNS.open(context.store, folder.name)

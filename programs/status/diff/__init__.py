@@ -14,7 +14,9 @@ from .selection import criterions_work, whole_work
 
 
 async def show(context: Context, *, run: str | None, criterion: str | None, stat: bool) -> Result:
-    state = await observe_run(context.store, await run_to_show(context, run or "latest"))
+    state = await observe_run(
+        context.store, await run_to_show(context, run or "latest", anywhere=False)
+    )
     repository = work_of(context.home, state)
     if renamed := await renamed_project(context, state):
         follow_moved_objects(repository, state.project, renamed)

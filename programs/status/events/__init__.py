@@ -43,7 +43,7 @@ async def _latest(context: Context) -> str:
     for kind in ("run", *_SESSIONS):
         if id := await anext(ids_in_project(context.store, kind, context.cwd), None):
             return id
-    return await find_run(context, "latest")
+    return await find_run(context, "latest", anywhere=True)
 
 
 def _line(event: StoredEvent) -> str:

@@ -9,6 +9,7 @@ from ....kernel.redaction.project import learn_project_secrets
 from ....kernel.text import one_line
 from ....kernel.tree.records import RUNS, RunJournal
 from ....kernel.tree.report import shown_run
+from ....kernel.workspace.placements import other_machine_of
 from ...run.agent_logs import logs_folder
 from ..choosing import run_to_show, with_parts
 from .reading import SessionLog, new_studies
@@ -23,6 +24,8 @@ async def show(context: Context, *, run: str | None, criterion: str | None, foll
     learn_project_secrets(journal.state.project.root)
     if journal.state.cleaned:
         context.user.tell("What its agents were told and did was removed by `ooo cleanup`.")
+    if machine := await other_machine_of(context.store, journal.state.id):
+        context.user.tell(f"What its agents were told and did is on the machine {machine}.")
     reader = _Reader(context, journal, criterion)
     result = await reader.read()
     return replace(result, updates=reader.follow()) if follow else result
