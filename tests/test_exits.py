@@ -31,7 +31,7 @@ EXITS = {
         "firewall/calls/questions.py",
     },
     r"(aiosqlite|sqlite3)\.connect\(": {
-        "kernel/store/events.py",
+        "kernel/store/sqlite.py",
         # A search index in memory, of text that is redacted already.
         "programs/survey/ranking.py",
     },
