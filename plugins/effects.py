@@ -4,19 +4,23 @@ from collections.abc import Iterable
 
 from ..kernel.text import one_line
 from .grants import (
+    LISTEN,
     NETWORK_SCOPES,
     READ_WORKSPACE,
     START_PROGRAMS,
     WRITE_WORKSPACE,
     Grant,
+    Tools,
     asks_for_any_host,
     is_outside,
 )
 from .manifest import Manifest, Permission, Reach
 
 _SCOPES = {
-    READ_WORKSPACE: "read the folder that you call it from",
-    WRITE_WORKSPACE: "read, change and delete files in the folder that you call it from",
+    READ_WORKSPACE: "read the folder that you call it from, but no file of secrets",
+    WRITE_WORKSPACE: "read, change and delete files in the folder that you call it from, "
+    "but not secrets, nor settings that other programs obey",
+    LISTEN: "take connections from programs on this machine",
     START_PROGRAMS: "start other programs, in the same sandbox",
 }
 _CAPABILITIES = {
@@ -63,7 +67,10 @@ def grant_lines(grant: Grant) -> list[str]:
         ),
         *((each, capability_effect(each)) for each in grant.capabilities),
         *(("added by you", effect) for effect in _reach_effects(grant.allowed)),
+        *(("added by you", _program_effect(each)) for each in grant.programs.values()),
         *(("for its tools", f"read {path}") for path in grant.tools.readable),
+        *(("denied by you", f"NOT read or change {_placed(path)}") for path in grant.denied.read),
+        *(("denied by you", f"NOT change {_placed(path)}") for path in grant.denied.write),
     ]
     return aligned(rows) or ["  nothing beyond its own files"]
 
@@ -86,25 +93,6 @@ def how_to_grant(manifest: Manifest, scopes: list[str]) -> str:
     return "\n".join(lines)
 
 
-def after_failure(manifest: Manifest, whole: Grant, used: Grant, exit_code: int) -> str:
-    """A plugin reports a denial like any other error, so the user is told what it was granted."""
-    name = manifest.name
-    granted = [*used.scopes, *used.capabilities, *_reach_effects(used.reach)]
-    summary = one_line(", ".join(granted)) or "nothing beyond its own files"
-    if not used.sandboxed:
-        return f"`{name}` exited with {exit_code}. It ran without the sandbox."
-    lines = [f"`{name}` exited with {exit_code}. It was granted: {summary}."]
-    if unlisted := [scope for scope in whole.scopes if scope not in used.scopes]:
-        lines.append(f"This command does not list {', '.join(unlisted)}, so it ran without.")
-    held = {*whole.scopes, *whole.capabilities}
-    if more := [
-        each for each in (*manifest.permissions, *manifest.capabilities) if each not in held
-    ]:
-        lines.append(f"It also asks for {', '.join(more)}: {trust_command(name, more[:1])}")
-    flags = "--allow-read, --allow-write, --allow-host or --allow-env"
-    return "\n".join([*lines, f"To grant more: ooo plugin trust {name}, with {flags}."])
-
-
 def _scope_effect(scope: str, reach: Reach, any_host: bool) -> str:
     effects = [_SCOPES[scope]] if scope in _SCOPES else []
     if any_host:
@@ -117,12 +105,37 @@ def _scope_effect(scope: str, reach: Reach, any_host: bool) -> str:
 
 
 def _reach_effects(reach: Reach) -> list[str]:
-    def placed(path: str) -> str:
-        return path if is_outside(path) else f"./{path}"
-
+    hosts = ", ".join(map(_host_in_words, reach.hosts))
     return [
-        *([f"send data to and receive it from {', '.join(reach.hosts)}"] if reach.hosts else []),
+        *([f"send data to and receive it from {hosts}"] if hosts else []),
         *(f"see the variable {name}" for name in reach.env),
-        *(f"read {placed(path)}" for path in reach.read),
-        *(f"read, change and delete {placed(path)}" for path in reach.write),
+        *(f"read {_path_in_words(path, writing=False)}" for path in reach.read),
+        *(f"read, change and delete {_path_in_words(path, writing=True)}" for path in reach.write),
     ]
+
+
+def _program_effect(program: Tools) -> str:
+    effect = f"run {', '.join(program.executables.values())}"
+    return "; ".join([effect, *(f"read {path}" for path in program.readable)])
+
+
+def _host_in_words(host: str) -> str:
+    from .hosts import is_anyones, is_local
+
+    if is_anyones(host):
+        return f"{host} (as good as ANY host: anyone can get such a name)"
+    return f"{host} (this machine or its network)" if is_local(host) else host
+
+
+def _path_in_words(path: str, writing: bool) -> str:
+    from .protected import is_protected
+
+    if is_outside(path) or not is_protected(path, writing=writing):
+        return _placed(path)
+    is_secret = is_protected(path, writing=False)
+    why = "it may hold SECRETS" if is_secret else "programs OUTSIDE the sandbox run or obey it"
+    return f"{_placed(path)} ({why})"
+
+
+def _placed(path: str) -> str:
+    return path if is_outside(path) else f"./{path}"

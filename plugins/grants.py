@@ -12,7 +12,8 @@ from .manifest import SKILLS, Command, Manifest, Permission, Reach
 READ_WORKSPACE = "filesystem:read"
 WRITE_WORKSPACE = "filesystem:write"
 START_PROGRAMS = "shell:execute"
-LOCAL_SCOPES = frozenset({READ_WORKSPACE, WRITE_WORKSPACE, START_PROGRAMS})
+LISTEN = "network:listen"
+LOCAL_SCOPES = frozenset({READ_WORKSPACE, WRITE_WORKSPACE, START_PROGRAMS, LISTEN})
 NETWORK_SCOPES = frozenset({"network:read", "network:write"})
 # What a plugin writes or says as the agent or the model ends up in code that the user runs.
 _BEYOND_THE_SANDBOX = ("runtime:execute", "role:runtime", "role:model", SKILLS)
@@ -24,6 +25,8 @@ class GrantedScope(NamedTuple):
     """Stored explicitly, so that revoking the last listed host cannot allow every host."""
     granted_at: str
     granted_by: str
+    vetted: bool = False
+    """False if it is from a release whose `--yes` granted more than `needs_naming` now allows."""
 
 
 class Tools(NamedTuple):
@@ -41,6 +44,10 @@ class Grant(NamedTuple):
     """What the user added with `--allow-host` and its like."""
     tools: Tools = Tools()
     sandboxed: bool = True
+    programs: Mapping[str, Tools] = {}
+    """What the user added with `--allow-program`, by the name that they gave."""
+    denied: Reach = Reach()
+    """The paths of `--deny-read` and `--deny-write`. They outweigh all the rest."""
 
     @property
     def reach(self) -> Reach:
@@ -69,9 +76,41 @@ def asks_for_any_host(permission: Permission) -> bool:
 
 def needs_naming(permission: Permission) -> bool:
     """Whether it must be granted by name, not by `--yes`."""
+    return _always_needed_naming(permission) or _only_seems_contained(permission)
+
+
+def _always_needed_naming(permission: Permission) -> bool:
     reach = permission.reach
     outside = any(map(is_outside, reach.read + reach.write))
     return permission.destructive or outside or bool(reach.env) or asks_for_any_host(permission)
+
+
+def _only_seems_contained(permission: Permission) -> bool:
+    """Its paths lie in the workspace and its hosts are listed, and yet it reaches beyond them."""
+    if permission.scope == LISTEN or not permission.reach:
+        return permission.scope == LISTEN
+    from .hosts import is_anyones, is_local
+    from .protected import is_protected
+
+    hosts, _, read, write = permission.reach
+    return (
+        any(is_protected(path, writing=False) for path in read)
+        or any(is_protected(path, writing=True) for path in write)
+        or any(is_local(host) or is_anyones(host) for host in hosts)
+    )
+
+
+def in_force(grant: Grant, manifest: Manifest) -> Grant:
+    """Without the scopes that an earlier `--yes` may have granted, and that now need naming."""
+
+    def stands(name: str, scope: GrantedScope) -> bool:
+        if scope.vetted or (asked := manifest.permissions.get(name)) is None:
+            return True
+        was_named = not asked.required or _always_needed_naming(asked)
+        return was_named or not _only_seems_contained(asked._replace(reach=scope.reach))
+
+    scopes = {name: scope for name, scope in grant.scopes.items() if stands(name, scope)}
+    return grant._replace(scopes=scopes)
 
 
 def leaves_the_sandbox(capability: str) -> bool:
@@ -129,22 +168,33 @@ def widened(
 ) -> Grant:
     """Hosts that the user lists take the place of "any host"."""
     scopes = {
-        each.scope: GrantedScope(each.reach, asks_for_any_host(each), at, by)
+        each.scope: GrantedScope(each.reach, asks_for_any_host(each), at, by, vetted=True)
         for each in permissions
     }
     scopes = {**grant.scopes, **scopes}
     allowed = grant.allowed | allowed
     if allowed.hosts:
-        scopes = {name: scope._replace(any_host=False) for name, scope in scopes.items()}
+        scopes = {name: _without_any_host(scope) for name, scope in scopes.items()}
     capabilities = tuple(dict.fromkeys((*grant.capabilities, *capabilities)))
     return grant._replace(scopes=scopes, capabilities=capabilities, allowed=allowed)
+
+
+def _without_any_host(scope: GrantedScope) -> GrantedScope:
+    from .hosts import is_anyones
+
+    hosts = tuple(each for each in scope.reach.hosts if not is_anyones(each))
+    return scope._replace(reach=scope.reach._replace(hosts=hosts), any_host=False)
 
 
 def narrowed(grant: Grant, revoked: Collection[str]) -> Grant:
     """Take away scopes, capabilities, and entries of the user's own lists."""
     scopes = {name: scope for name, scope in grant.scopes.items() if name not in revoked}
-    kept = (tuple(each for each in items if each not in revoked) for items in grant.allowed)
-    allowed = Reach(*kept)
+    allowed, denied = (
+        Reach(*(tuple(each for each in items if each not in revoked) for items in lists))
+        for lists in (grant.allowed, grant.denied)
+    )
+    programs = {name: each for name, each in grant.programs.items() if name not in revoked}
+    grant = grant._replace(programs=programs, denied=denied)
     if NETWORK_SCOPES.intersection(revoked) and not NETWORK_SCOPES.intersection(scopes):
         allowed = allowed._replace(hosts=())
     capabilities = tuple(each for each in grant.capabilities if each not in revoked)
@@ -162,6 +212,9 @@ def items_of(grant: Grant) -> list[str]:
         *(f"env={name}" for name in reach.env),
         *(f"read={path}" for path in dict.fromkeys(reach.read + grant.tools.readable)),
         *(f"write={path}" for path in reach.write),
+        *(f"program={name}" for name in grant.programs),
+        *(f"deny-read={path}" for path in grant.denied.read),
+        *(f"deny-write={path}" for path in grant.denied.write),
         *([] if grant.sandboxed else ["no-sandbox"]),
     ]
 

@@ -13,7 +13,7 @@ from ..kernel.home import Home
 from ..kernel.text import did_you_mean
 from .digest import checksum, still_matches
 from .environments import environment_folder, is_intact
-from .grants import Grant, missing_scopes
+from .grants import Grant, in_force, missing_scopes
 from .lock import LockEntry, read_lock
 from .manifest import MANIFEST_FILE, Manifest, read_manifest
 from .pins import describe_unsynced, pinning_project, pins_in_force, read_synced, unsynced_pins
@@ -130,6 +130,7 @@ def load_plugin(home: Home, entry: LockEntry) -> Plugin:
     except Unreadable as unreadable:
         error = unreadable
     grant, disabled = trust.grants.get(Subject.of(entry)), trust.disabled_at is not None
+    grant = in_force(grant, manifest) if grant and manifest else grant
     forbidden = _policy_refusal(entry, grant or Grant())
     return Plugin(entry, folder, manifest, grant, disabled, error, revoked, environment, forbidden)
 

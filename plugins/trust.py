@@ -31,6 +31,8 @@ class Trust(NamedTuple):
     grants: Mapping[Subject, Grant] = {}
     """The previous version's grant is kept too, for a rollback or a crash during an update."""
     disabled_at: str | None = None
+    denied: Reach = Reach()
+    """Beside the grants, since it holds for every version."""
 
 
 def trust_path(home: Home, name: str) -> Path:
@@ -39,17 +41,22 @@ def trust_path(home: Home, name: str) -> Path:
 
 def read_trust(home: Home, name: str) -> Trust:
     with stored.reading(trust_path(home, name)) as document:
+        denied = Reach.of(document.get("denied", {}))
         grants = {
-            Subject(*(entry.get(key, "") for key in Subject._fields)): _grant(entry)
+            Subject(*(entry.get(key, "") for key in Subject._fields)): _grant(entry, denied)
             for entry in document.get("grants", ())
         }
-        return Trust(grants, document.get("disabled_at"))
+        return Trust(grants, document.get("disabled_at"), denied)
 
 
 def write_trust(home: Home, name: str, trust: Trust) -> None:
     grants = [subject._asdict() | grant_data(grant) for subject, grant in trust.grants.items()]
     content = {"plugin": name, "disabled_at": trust.disabled_at, "grants": grants}
-    stored.write(trust_path(home, name), content)
+    stored.write(trust_path(home, name), {**content, "denied": denied_data(trust.denied)})
+
+
+def denied_data(denied: Reach) -> dict[str, Any]:
+    return {"read": denied.read, "write": denied.write}
 
 
 def grant_data(grant: Grant) -> dict[str, Any]:
@@ -61,29 +68,41 @@ def grant_data(grant: Grant) -> dict[str, Any]:
                 "any_host": scope.any_host,
                 "granted_at": scope.granted_at,
                 "granted_by": scope.granted_by,
+                "vetted": scope.vetted,
             }
             for name, scope in grant.scopes.items()
         ],
         "capabilities": grant.capabilities,
         "allowed": grant.allowed._asdict(),
+        "programs": {name: each._asdict() for name, each in grant.programs.items()},
         "tools": grant.tools._asdict(),
         "sandboxed": grant.sandboxed,
     }
 
 
-def _grant(entry: Mapping[str, Any]) -> Grant:
+def _grant(entry: Mapping[str, Any], denied: Reach) -> Grant:
     return Grant(
         scopes={
             each["scope"]: GrantedScope(
-                Reach.of(each), each["any_host"] is True, each["granted_at"], each["granted_by"]
+                Reach.of(each),
+                each["any_host"] is True,
+                each["granted_at"],
+                each["granted_by"],
+                each.get("vetted") is True,
             )
             for each in entry["granted_scopes"]
         },
         capabilities=tuple(entry["capabilities"]),
         allowed=Reach.of(entry["allowed"]),
-        tools=Tools(dict(entry["tools"]["executables"]), tuple(entry["tools"]["readable"])),
+        denied=denied,
+        programs={name: _tools(each) for name, each in entry.get("programs", {}).items()},
+        tools=_tools(entry["tools"]),
         sandboxed=entry["sandboxed"] is not False,
     )
+
+
+def _tools(entry: Mapping[str, Any]) -> Tools:
+    return Tools(dict(entry["executables"]), tuple(entry["readable"]))
 
 
 def disabled_programs(home: Home) -> set[str]:

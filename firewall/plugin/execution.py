@@ -11,12 +11,13 @@ from dataclasses import replace
 from ...kernel.context import Context, Result
 from ...kernel.process import CannotStart
 from ...kernel.text import one_line
-from ...plugins import effects
+from ...plugins.audit_trail import record_end
 from ...plugins.digest import checksum
 from ...plugins.grants import Grant, items_of
 from ...plugins.manifest import Command
 from ..call import Caller, CallRecord
 from ..calls import KernelCall, kernel_calls
+from ..sandbox.denials import Denial
 from .capture import Capture
 from .hooks import HookRunner, compact_json
 from .launch import PluginLauncher
@@ -47,6 +48,7 @@ class PluginExecution:
         self._caller, self._context, self._whole_grant = caller, context, whole_grant
         self._hooks = HookRunner(launcher, record.trail, caller.user, record.secrets)
         self._measured: dict[str, object] = {}
+        self._denials: list[Denial] = []
 
     async def before(self) -> None:
         await self._hooks.fire("before_invocation")
@@ -65,14 +67,16 @@ class PluginExecution:
             exit_code, ending = await self._launch(streams.stdin, relay)
             duration_ms = round((time.monotonic() - began) * 1000)
             self._measured = {"duration_ms": duration_ms, "output_digest": relay.digest()}
-        result = Result({"exit_code": exit_code, "ending": ending}, exit_code=exit_code)
+        denied = await self._record_denials(failed=exit_code != 0)
+        data = {"exit_code": exit_code, "ending": ending, "denied": denied}
+        result = Result(data, exit_code=exit_code)
         if self._caller.streams is None:
             result = capture.added_to(result, self._record.secrets)
         reason = "" if ending == "exited" else ending
         return result, {"reason": reason, "duration_ms": duration_ms, **relay.sizes}
 
     async def after(self, result: Result) -> None:
-        code, launcher = result.exit_code, self._launcher
+        code = result.exit_code
         status = "failed" if code else "success"
         await self._fire_tool_hook(
             "after_tool_call", status=status, exit_code=code, **self._measured
@@ -80,14 +84,24 @@ class PluginExecution:
         await self._hooks.fire("after_invocation")
         if code:
             await self._hooks.fire("on_error")
-        if code and result.data["ending"] == "exited":
-            self._caller.user.tell(
-                effects.after_failure(launcher.manifest, self._whole_grant, launcher.grant, code)
-            )
+        if denied := result.data["denied"]:
+            self._caller.user.tell("\n".join(denied))
 
     async def after_cancel(self) -> None:
         with suppress(TimeoutError):
             await asyncio.wait_for(self._hooks.fire("on_cancel"), CANCEL_SECONDS)
+
+    async def _record_denials(self, failed: bool) -> list[str]:
+        if not self._denials:
+            return []
+        from .advice import Adviser
+
+        launcher, user = self._launcher, self._caller.user
+        adviser = Adviser(launcher, self._whole_grant, self._command, self._record.secrets)
+        lines = adviser.lines(self._denials, failed=failed)
+        for line in lines:
+            await record_end(self.trail, user, "denied", "blocked", line)
+        return lines
 
     async def _fire_tool_hook(self, name: str, **payload: object) -> None:
         tool, id = f"{self._command.namespace}.{self._command.name}", self.trail.correlation_id
@@ -116,6 +130,7 @@ class PluginExecution:
                     on_stderr=relay.stderr,
                     variables=channel.environment,
                     pass_fds=[channel.descriptor],
+                    on_denial=self._denials.append,
                 )
         except BrokenPipeError:
             return _EXIT_READER_LEFT, "reader_left"

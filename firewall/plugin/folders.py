@@ -15,13 +15,16 @@ from .policy import Folders
 
 
 @contextmanager
-def call_folders(plugin: Plugin, grant: Grant, caller: Caller) -> Generator[Folders]:
+def call_folders(
+    plugin: Plugin, grant: Grant, caller: Caller, original: Path | None = None
+) -> Generator[Folders]:
+    """`original` is the user's folder, if the caller's is a run's copy of it."""
     workspace = caller.cwd.resolve()
     private = private_folder(caller.home, plugin.entry.name)
     # Calls from one workspace share an output folder, so only the last one to end cleans up.
     scratch = private / "calls" / hashlib.sha256(os.fsencode(workspace)).hexdigest()[:16]
     output = workspace / ".ouroboros" / "plugin-artifacts" / plugin.entry.name
-    listed = [workspace / path for path in grant.reach.write if not is_outside(path)]
+    listed = [_folder_for(path, workspace) for path in grant.reach.write if not is_outside(path)]
     made: list[Path] = []
     try:
         with locked(scratch.with_suffix(".lock"), shared=True):
@@ -39,15 +42,38 @@ def call_folders(plugin: Plugin, grant: Grant, caller: Caller) -> Generator[Fold
             temporary = scratch / os.urandom(6).hex()
             temporary.mkdir(0o700)
             made.append(temporary)
-            yield Folders(
-                plugin.folder, workspace, private / "home", temporary, output, plugin.environment
-            )
+            own = (private / "home", temporary, output)
+            yield Folders(plugin.folder, workspace, *own, plugin.environment, original)
             if output == private / "output" and output.stat().st_mtime_ns != before:
                 caller.user.tell(f"The plugin's output is in {one_line(str(output))}.")
     finally:
         with suppress(OSError), locked(scratch.with_suffix(".lock"), wait=False):
             _remove_empty(made)
             remove_tree(scratch)
+
+
+@contextmanager
+def short_name_for(temporary: Path) -> Generator[Path]:
+    """A socket's path may have some 100 bytes, and `multiprocessing` makes one under TMPDIR."""
+    link = Path("/tmp", f"ouroboros-{temporary.name}")
+    try:
+        link.symlink_to(temporary)
+    except OSError:
+        link = temporary
+    try:
+        yield link
+    finally:
+        if link != temporary:
+            with suppress(OSError):
+                link.unlink()
+
+
+def _folder_for(listed: str, workspace: Path) -> Path:
+    """A protected path, such as `.mcp.json`, may be meant as a file. The plugin can make it."""
+    from ...plugins.protected import is_protected
+
+    path = workspace / listed
+    return path.parent if is_protected(listed, writing=True) else path
 
 
 def _make(folder: Path, workspace: Path) -> list[Path]:

@@ -10,6 +10,7 @@ from ...kernel.redaction import redact_text
 from ...kernel.text import one_line
 from ...plugins.audit_trail import Blocked, Trail
 from ...plugins.manifest import Hook
+from ..sandbox.denials import Denial
 from .launch import PluginLauncher
 
 _KEPT_OUTPUT = 10_000
@@ -34,18 +35,34 @@ class HookRunner(NamedTuple):
         facts = {"hook_name": hook.name, "failure_policy": policy}
         started, completed, blocked = _event_kinds(hook)
         await self.trail.record(started, **facts)
-        failure, last_line = await self._run(hook, payload)
+        denials: list[Denial] = []
+        failure, last_line = await self._run(hook, payload, denials)
+        denied = await self._record_denials(denials, failed=bool(failure))
         if not failure:
             return await self.trail.record(completed, **facts)
         message = f"The {hook.name} hook of `{self.launcher.manifest.name}` {failure}."
         said = f"It said: {last_line}" if last_line else ""
+        said = "\n".join(filter(None, [said, *denied]))
         if hook.fails_closed:
             await self.trail.record(blocked, "blocked", message, **facts)
             raise Blocked("hook", f"{message} The command was not run.", said)
         await self.trail.record("hook.failed", "failed", message, **facts)
         return self.user.tell(f"Warning: {message} {said}".strip())
 
-    async def _run(self, hook: Hook, payload: Mapping[str, object] | None) -> tuple[str, str]:
+    async def _record_denials(self, denials: list[Denial], failed: bool) -> list[str]:
+        if not denials:
+            return []
+        from .advice import Adviser
+
+        adviser = Adviser(self.launcher, self.launcher.grant, None, self.secret_values)
+        lines = adviser.lines(denials, failed=failed)
+        for line in lines:
+            await self.trail.record("denied", "blocked", line)
+        return lines
+
+    async def _run(
+        self, hook: Hook, payload: Mapping[str, object] | None, denials: list[Denial]
+    ) -> tuple[str, str]:
         """How it failed, if it did, and the last line that it printed."""
         output = bytearray()
 
@@ -61,6 +78,7 @@ class HookRunner(NamedTuple):
                 on_stdout=keep_the_end,
                 on_stderr=keep_the_end,
                 variables=_variables(hook, payload),
+                on_denial=denials.append,
             )
         except CannotStart as error:
             return f"failed: {one_line(error.message, 200).rstrip('.')}", ""

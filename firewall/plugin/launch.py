@@ -10,6 +10,8 @@ from ...kernel.home import Home
 from ...plugins.grants import Grant
 from ...plugins.manifest import HOME_PLACEHOLDER, OWN_PYTHON, Manifest
 from ..sandbox.confined import run_confined
+from ..sandbox.denials import Denial
+from .folders import short_name_for
 from .policy import Folders, environment_for, policy_for
 
 Sink = Callable[[bytes], object]
@@ -32,6 +34,7 @@ class PluginLauncher(NamedTuple):
         on_stderr: Sink,
         variables: Mapping[str, str | None],
         pass_fds: Sequence[int] = (),
+        on_denial: Callable[[Denial], object] | None = None,
     ) -> process.Finished:
         argv = [*self._words(entrypoint), *arguments]
         cwd = self.folders.workspace if self.manifest.runs_in_workspace else self.folders.plugin
@@ -51,18 +54,20 @@ class PluginLauncher(NamedTuple):
                 pass_fds=pass_fds,
                 output_limit=None,
             )
-        return await run_confined(
-            policy_for(self.grant, self.folders),
-            argv,
-            home=self.home,
-            cwd=cwd,
-            env=env,
-            timeout=timeout,
-            stdin=stdin,
-            on_stdout=on_stdout,
-            on_stderr=on_stderr,
-            pass_fds=pass_fds,
-        )
+        with short_name_for(self.folders.temporary) as temporary:
+            return await run_confined(
+                policy_for(self.grant, self.folders),
+                argv,
+                home=self.home,
+                cwd=cwd,
+                env=env | {"TMPDIR": str(temporary)},
+                timeout=timeout,
+                stdin=stdin,
+                on_stdout=on_stdout,
+                on_stderr=on_stderr,
+                pass_fds=pass_fds,
+                on_denial=on_denial,
+            )
 
     def _words(self, entrypoint: str) -> list[str]:
         # Split first: the folder's path may hold spaces.

@@ -10,6 +10,7 @@ from ...kernel.errors import Refused
 from ...kernel.home import Home
 from ...kernel.text import one_line
 from ...plugins.grants import (
+    LISTEN,
     READ_WORKSPACE,
     START_PROGRAMS,
     WRITE_WORKSPACE,
@@ -20,6 +21,7 @@ from ...plugins.grants import (
 )
 from ..calls import SDK_FOLDER
 from ..sandbox.policy import Policy
+from .granted_paths import with_granted_paths
 
 _PASSED_ON = (
     *("LANG", "LANGUAGE", "LC_ALL", "LC_COLLATE", "LC_CTYPE", "LC_MESSAGES", "LC_NUMERIC"),
@@ -38,6 +40,8 @@ class Folders(NamedTuple):
     output: Path
     environment: Path | None = None
     """The plugin's virtual environment, if it has dependencies."""
+    original: Path | None = None
+    """The user's folder, if the workspace is a run's copy of it."""
 
     @property
     def python(self) -> Path:
@@ -45,25 +49,24 @@ class Folders(NamedTuple):
 
 
 def policy_for(grant: Grant, folders: Folders) -> Policy:
-    reach, workspace = grant.reach, folders.workspace
-    readable = [folders.plugin, SDK_FOLDER, *map(Path, grant.tools.readable)]
+    tools = (grant.tools, *grant.programs.values())
+    readable = [folders.plugin, SDK_FOLDER, *(Path(p) for each in tools for p in each.readable)]
     readable += [folders.environment] if folders.environment else []
-    writable = [folders.data, folders.temporary, folders.output]
-    if WRITE_WORKSPACE in grant.scopes:
-        writable.append(workspace)
-    elif READ_WORKSPACE in grant.scopes:
-        readable.append(workspace)
-    # Joined, never resolved: the sandbox refuses a path in which a link has been planted.
-    return Policy(
-        readable=(*readable, *(workspace / path for path in reach.read)),
-        writable=(*writable, *(workspace / path for path in reach.write)),
+    programs = (path for each in grant.programs.values() for path in each.executables.values())
+    policy = Policy(
+        readable=tuple(readable),
+        writable=(folders.data, folders.temporary, folders.output),
         may_start_programs=START_PROGRAMS in grant.scopes,
-        hosts="any" if grant.any_host else reach.hosts,
+        hosts="any" if grant.any_host else grant.reach.hosts,
+        may_listen=LISTEN in grant.scopes,
+        programs=tuple(map(Path, programs)),
     )
+    return with_granted_paths(policy, grant, folders.workspace, folders.original)
 
 
 def environment_for(grant: Grant, folders: Folders, callers: Mapping[str, str]) -> dict[str, str]:
-    tools = (str(Path(path).parent) for path in grant.tools.executables.values())
+    found = (grant.tools, *grant.programs.values())
+    tools = (str(Path(path).parent) for each in found for path in each.executables.values())
     search_path = dict.fromkeys([str(folders.python.parent), *tools, *_SYSTEM_PATH])
     return {
         "PATH": os.pathsep.join(search_path),

@@ -8,7 +8,7 @@ between the check and the change, and Landlock keeps it from moving a file acros
 import errno
 import os
 import stat
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 
 from .linux_calls import call, path_of
@@ -20,9 +20,10 @@ _TWO_TIMESPECS = 32
 
 
 class FileChange:
-    def __init__(self, paused: PausedCall, writable: Sequence[Path]) -> None:
+    def __init__(self, paused: PausedCall, may_change: Callable[[int], bool]) -> None:
+        """`may_change` is asked about each pinned file."""
         self._paused = paused
-        self._writable = writable
+        self._may_change = may_change
 
     def carry_out(self, name: str) -> None:
         number = self._paused.integer
@@ -92,10 +93,17 @@ class FileChange:
 
     def _checked(self, pinned: int) -> bytes:
         """A path that leads to the pinned file itself, even if that is a link."""
-        place = path_of(pinned)
-        if not any(place.is_relative_to(granted) for granted in self._writable):
+        if not self._may_change(pinned):
             raise failure(errno.EACCES)
         return f"/proc/self/fd/{pinned}".encode()
+
+
+def change_within(writable: Sequence[Path], name: str, paused: PausedCall) -> None:
+    def is_inside(pinned: int) -> bool:
+        return any(map(path_of(pinned).is_relative_to, writable))
+
+    FileChange(paused, is_inside).carry_out(name)
+    paused.answer()
 
 
 def _change_mode(file: bytes, mode: int) -> None:

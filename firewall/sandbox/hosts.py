@@ -1,14 +1,8 @@
 """Decides which names and addresses a list of granted hosts covers. No I/O."""
 
-from collections.abc import Iterable
-from ipaddress import IPv4Address, IPv6Address, ip_network
+from collections.abc import Iterable, Sequence
 
-from ...plugins.hosts import Address, Host
-
-_NAT64 = ip_network("64:ff9b::/96")
-_GLOBAL_UNICAST = ip_network("2000::/3")
-# Older Pythons call parts of these global: protocol assignments, and 6to4 tunnels.
-_NOT_PUBLIC = (ip_network("192.0.0.0/24"), ip_network("2002::/16"))
+from ...plugins.hosts import Address, Host, is_public
 
 
 def may_ask_for(granted: Iterable[Host], name: str, port: int) -> bool:
@@ -23,11 +17,7 @@ def may_connect(granted: Iterable[Host], name: str, address: Address, port: int)
     return is_public(address) or may_ask_for(granted, str(address), port)
 
 
-def is_public(address: Address) -> bool:
-    if isinstance(address, IPv6Address):
-        if address in _NAT64 or address.ipv4_mapped:
-            return is_public(IPv4Address(address.packed[-4:]))
-        if address not in _GLOBAL_UNICAST:
-            return False
-    special = address.is_multicast or any(address in network for network in _NOT_PUBLIC)
-    return address.is_global and not special
+def may_connect_directly(granted: Sequence[Host], address: Address, port: int) -> bool:
+    """For a client that ignores the proxy, and so shows us no name."""
+    names = (str(address), "localhost") if address.is_loopback else (str(address),)
+    return any(may_ask_for(granted, name, port) for name in names)

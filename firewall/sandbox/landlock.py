@@ -3,7 +3,7 @@
 import os
 import stat
 import struct
-from collections.abc import Generator
+from collections.abc import Generator, Iterable
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -24,7 +24,7 @@ REFER, TRUNCATE, RESOLVE_UNIX = 1 << 13, 1 << 14, 1 << 16
 
 _FIRST_RIGHTS = (1 << 13) - 1
 _READ = READ_FILE | READ_DIR
-# A plugin can make neither devices nor sockets.
+# A plugin can make no device, and a socket only through the supervisor.
 _MAKE = MAKE_DIR | MAKE_REG | MAKE_FIFO | MAKE_SYM
 _WRITE = WRITE_FILE | TRUNCATE | REMOVE_DIR | REMOVE_FILE | REFER | _MAKE
 _OF_A_FILE = EXECUTE | WRITE_FILE | READ_FILE | TRUNCATE | RESOLVE_UNIX
@@ -32,6 +32,7 @@ _TCP_BIND_AND_CONNECT = 0b11
 _ABSTRACT_SOCKETS_AND_SIGNALS = 0b11
 _ASK_VERSION = 1
 _PATH_BENEATH = 1
+PR_SET_NO_NEW_PRIVS = 38
 
 
 def abi_version() -> int:
@@ -51,12 +52,26 @@ def build_ruleset(policy: Policy, access: Access, abi: int) -> int:
     with _new_ruleset(handled, network, abi) as ruleset:
         for path in access.readable:
             _allow(ruleset, path, read)
+        # Under a guard the supervisor opens and changes every file. These rights serve `execve`.
         for path in (*access.writable, *access.devices):
-            _allow(ruleset, path, (read | _WRITE) & handled)
+            _allow(ruleset, path, read if policy.guard else (read | _WRITE) & handled)
+        for path in access.guarded if policy.may_start_programs else ():
+            _allow(ruleset, path, read)
         # Executing needs reading too, so a `#!` line cannot open up a file by naming it.
         for path in access.entry_programs:
-            _allow(ruleset, path, EXECUTE, files_only=True)
+            is_guarded = any(map(path.is_relative_to, access.guarded))
+            _allow(ruleset, path, EXECUTE | (READ_FILE if is_guarded else 0), files_only=True)
     return ruleset
+
+
+def keep_threads_sockets_in(folders: Iterable[Path]) -> None:
+    """From now on, the calling thread can make a Unix socket nowhere else."""
+    with _new_ruleset(MAKE_SOCK, 0, abi=1) as ruleset:
+        for folder in filter(Path.is_dir, folders):
+            _allow(ruleset, folder, MAKE_SOCK)
+        call("prctl", PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0)
+        call("landlock_restrict_self", ruleset, 0)
+    os.close(ruleset)
 
 
 def build_work_ruleset(access: "WorkAccess", abi: int) -> int:

@@ -1,20 +1,19 @@
 """Puts Landlock, seccomp and the supervisor together for the launcher."""
 
-import functools
 import os
 import sys
-from collections.abc import Sequence
 from contextlib import AbstractContextManager, ExitStack
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from . import landlock
+from .file_changes import change_within
 from .linux_calls import AUDIT_ARCHITECTURES, call_numbers
 from .paths import Access
+from .paused_call import PausedCall
 from .policy import CannotEnforce, Policy, Rules
-from .seccomp import build_filter, build_work_filter
-from .sockets import LocalSockets, connect_to_proxy
-from .supervisor import SocketJudge, Supervisor
+from .seccomp import SOCKET_CALLS, build_filter, build_work_filter
+from .supervisor import Judge, Supervisor
 
 if TYPE_CHECKING:  # A plugin call is to start without these.
     from ...kernel.process.ports import Ports
@@ -24,21 +23,29 @@ FLAG_NEW_LISTENER, FLAG_WAIT_KILLABLE_RECV = 1 << 3, 1 << 5
 _LAUNCHERS_CALLS = ("capset", "landlock_restrict_self", "seccomp")
 
 
-def prepare(policy: Policy, access: Access, proxy_port: int | None, resources: ExitStack) -> Rules:
+def prepare(policy: Policy, access: Access, judge: Judge, resources: ExitStack) -> Rules:
     machine, abi = _machine_and_abi()
     ruleset = landlock.build_ruleset(policy, access, abi)
     resources.callback(os.close, ruleset)
-    to_proxy = functools.partial(connect_to_proxy, proxy_port)
-    return _rules(ruleset, build_filter(policy, abi, machine), access.writable, to_proxy)
+    return _rules(ruleset, build_filter(policy, abi, machine), judge)
 
 
 def prepare_work(access: "WorkAccess", ports: "Ports | None", resources: ExitStack) -> Rules:
+    from .sockets import LocalSockets
+
     machine, abi = _machine_and_abi()
     ruleset = landlock.build_work_ruleset(access, abi)
     resources.callback(os.close, ruleset)
     sockets = LocalSockets(tuple(map(Path, access.sockets)), ports)
     writable = tuple(map(Path, access.writable))
-    return _rules(ruleset, build_work_filter(abi, machine), writable, sockets.judge)
+
+    def judge(name: str, call: PausedCall) -> None:
+        if name in SOCKET_CALLS:
+            sockets.judge(name, call)
+        else:
+            change_within(writable, name, call)
+
+    return _rules(ruleset, build_work_filter(abi, machine), judge)
 
 
 def _machine_and_abi() -> tuple[str, int]:
@@ -54,9 +61,9 @@ def _machine_and_abi() -> tuple[str, int]:
     return machine, abi
 
 
-def _rules(ruleset: int, program: bytes, writable: Sequence[Path], sockets: SocketJudge) -> Rules:
+def _rules(ruleset: int, program: bytes, judge: Judge) -> Rules:
     def supervise(listener: int, keeper: int) -> AbstractContextManager[None]:
-        return Supervisor(listener, keeper, writable, sockets).serving()
+        return Supervisor(listener, keeper, judge).serving()
 
     machine, abi = _machine_and_abi()
     # With the second flag, which came in the same Linux as Landlock 2, a signal cannot make a

@@ -9,6 +9,7 @@ from pathlib import Path
 
 AUDIT_ARCHITECTURES = {"x86_64": 0xC000003E, "aarch64": 0xC00000B7}
 _CAPABILITY_VERSION = 0x20080522
+_MACHINE = os.uname().machine
 
 _libc = ctypes.CDLL(None, use_errno=True)
 
@@ -21,7 +22,7 @@ def call_numbers(machine: str) -> Mapping[str, int | None]:
 
 
 def call(name: str, *arguments: int | bytes | None) -> int:
-    number = call_numbers(os.uname().machine)[name]
+    number = call_numbers(_MACHINE)[name]
     words = [ctypes.c_long(each) if isinstance(each, int) else each for each in arguments]
     result = _libc.syscall(number, *words)
     if result < 0:

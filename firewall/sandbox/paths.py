@@ -11,6 +11,7 @@ from ...kernel.text import one_line
 from .entrypoint import entry_programs
 from .homebrew import homebrew_paths
 from .policy import CannotEnforce, Policy
+from .proxy_port import NODE_FETCH
 
 # Not /usr as a whole: /usr/local/etc and /usr/src hold people's settings and work.
 _SOFTWARE = [
@@ -47,17 +48,22 @@ class Access(NamedTuple):
     devices: tuple[Path, ...]
     """Written to, but never changed."""
     entry_programs: tuple[Path, ...]
+    guarded: tuple[Path, ...] = ()
 
 
 def plan_access(policy: Policy, executable: Path, search_path: str | None, home: Home) -> Access:
+    programs, guard = (executable, *policy.programs), policy.guard
     access = Access(
-        readable=(*_real(_system_paths()), *_granted(policy.readable)),
+        readable=(*_real(_system_paths()), NODE_FETCH, *_granted(policy.readable)),
         writable=_granted(policy.writable),
         devices=_real(["/dev/null", "/dev/zero", "/dev/full"]),
-        entry_programs=_real(entry_programs(executable, search_path)),
+        entry_programs=_real(
+            path for each in programs for path in entry_programs(each, search_path)
+        ),
+        guarded=_granted(guard.readable + guard.writable) if guard else (),
     )
     state = home.path.resolve()
-    for path in (*access.readable, *access.writable):
+    for path in (*access.readable, *access.writable, *access.guarded):
         if state.is_relative_to(path):
             raise CannotEnforce(
                 f"{one_line(str(path))} contains {state}, which no plugin may reach.",

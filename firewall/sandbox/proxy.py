@@ -6,8 +6,8 @@ all that it sends goes to the one address that was checked.
 
 import asyncio
 import socket
-from collections.abc import AsyncGenerator, Sequence
-from contextlib import asynccontextmanager, closing, suppress
+from collections.abc import Callable, Sequence
+from contextlib import closing, suppress
 from http import HTTPStatus
 from ipaddress import ip_address
 from typing import NamedTuple
@@ -16,7 +16,8 @@ import h11
 
 from ...kernel.errors import BadInput
 from ...kernel.process.tasks import end_tasks
-from ...plugins.hosts import Host, parse_host
+from ...plugins.hosts import Address, Host, parse_host
+from .denials import DenialLog, authority
 from .hosts import may_ask_for, may_connect
 
 MOST_CONNECTIONS = 128
@@ -76,30 +77,29 @@ class _Peer:
             pass
 
 
-def proxy_environment(port: int) -> dict[str, str]:
-    url = f"http://127.0.0.1:{port}"
-    variables = {"http_proxy": url, "https_proxy": url, "all_proxy": url, "no_proxy": ""}
-    upper_case = {name.upper(): value for name, value in variables.items()}
-    return variables | upper_case | {"NODE_USE_ENV_PROXY": "1"}
+class Permits(NamedTuple):
+    granted: Sequence[Host]
+    denials: DenialLog
+    listens_at: Callable[[Address, int], bool] = lambda _address, _port: False
+    """Whether the confined program itself does."""
 
 
-@asynccontextmanager
-async def serve_proxy(granted: Sequence[Host]) -> AsyncGenerator[int]:
-    """Yields the port on 127.0.0.1."""
+async def serve_proxy(listener: socket.socket, permits: Permits) -> None:
+    """Until it is cancelled."""
     clients: set[asyncio.Task[None]] = set()
 
     def accept(reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
         if len(clients) >= MOST_CONNECTIONS:
             writer.close()
             return
-        client = asyncio.create_task(_serve_client(granted, _Peer(h11.SERVER, reader, writer)))
+        client = asyncio.create_task(_serve_client(permits, _Peer(h11.SERVER, reader, writer)))
         clients.add(client)
         client.add_done_callback(clients.discard)
         client.add_done_callback(lambda _: writer.close())
 
-    server = await asyncio.start_server(accept, "127.0.0.1", 0)
+    server = await asyncio.start_server(accept, sock=listener)
     try:
-        yield server.sockets[0].getsockname()[1]
+        await asyncio.Event().wait()
     finally:
         server.close()
         for client in clients:
@@ -107,12 +107,12 @@ async def serve_proxy(granted: Sequence[Host]) -> AsyncGenerator[int]:
         await asyncio.gather(*clients, return_exceptions=True)
 
 
-async def _serve_client(granted: Sequence[Host], client: _Peer) -> None:
+async def _serve_client(permits: Permits, client: _Peer) -> None:
     with suppress(*_BROKEN):
         try:
             request = await _receive_request(client)
             destination = _destination_of(request)
-            host = await _connect(granted, destination.name, destination.port)
+            host = await _connect(permits, destination.name, destination.port)
             with closing(host.writer):
                 if request.method == b"CONNECT":
                     await _tunnel(client, host)
@@ -138,23 +138,40 @@ def _destination_of(request: h11.Request) -> _Destination:
     """The target alone decides it. The Host header is replaced."""
     target = request.target.decode("ascii")
     if request.method == b"CONNECT":
-        authority, path, usual_port = target, "", 443
+        written, path, usual_port = target, "", 443
     else:
         scheme, _, rest = target.partition("://")
         if scheme.lower() != "http":
             reason = "ask for a full http:// URL, or use CONNECT"
             raise _Declined(HTTPStatus.BAD_REQUEST, reason)
-        authority, usual_port = rest.partition("/")[0].partition("?")[0], 80
-        path = "/" + rest.removeprefix(authority).removeprefix("/")
+        written, usual_port = rest.partition("/")[0].partition("?")[0], 80
+        path = "/" + rest.removeprefix(written).removeprefix("/")
     try:
-        host = parse_host(authority)
+        host = parse_host(written)
     except BadInput:
         raise _Declined(HTTPStatus.BAD_REQUEST, "the request names no valid host") from None
-    return _Destination(host.name, host.port or usual_port, authority, path)
+    return _Destination(host.name, host.port or usual_port, written, path)
 
 
-async def _connect(granted: Sequence[Host], name: str, port: int) -> _Peer:
+async def _connect(permits: Permits, name: str, port: int) -> _Peer:
+    allowed = _own_listener(permits, name, port) or await _granted_addresses(permits, name, port)
+    for address in allowed:
+        # By the address that was checked: a second look-up could answer differently.
+        with suppress(OSError):
+            async with asyncio.timeout(_CONNECT_SECONDS):
+                return _Peer(h11.CLIENT, *await asyncio.open_connection(address, port))
+    raise _Declined(HTTPStatus.BAD_GATEWAY, f"{name} (port {port}) does not answer")
+
+
+def _own_listener(permits: Permits, name: str, port: int) -> list[str]:
+    named = [each for each in ("127.0.0.1", "::1") if name in (each, "localhost")]
+    return [each for each in named if permits.listens_at(ip_address(each), port)]
+
+
+async def _granted_addresses(permits: Permits, name: str, port: int) -> list[str]:
+    granted = permits.granted
     if not may_ask_for(granted, name, port):
+        permits.denials.note("connect", authority(name, port))
         raise _Declined(HTTPStatus.FORBIDDEN, f"{name} (port {port}) was not granted")
     try:
         addresses = await _look_up(name, port)
@@ -162,14 +179,10 @@ async def _connect(granted: Sequence[Host], name: str, port: int) -> _Peer:
         raise _Declined(HTTPStatus.BAD_GATEWAY, f"{name} was not found") from None
     allowed = [each for each in addresses if may_connect(granted, name, ip_address(each), port)]
     if not allowed:
+        permits.denials.note("connect", authority(addresses[0], port))
         reason = f"{name} is at {addresses[0]}, which is not public and was not granted"
         raise _Declined(HTTPStatus.FORBIDDEN, reason)
-    for address in allowed:
-        # By the address that was checked: a second look-up could answer differently.
-        with suppress(OSError):
-            async with asyncio.timeout(_CONNECT_SECONDS):
-                return _Peer(h11.CLIENT, *await asyncio.open_connection(address, port))
-    raise _Declined(HTTPStatus.BAD_GATEWAY, f"{name} (port {port}) does not answer")
+    return allowed
 
 
 async def _look_up(name: str, port: int) -> list[str]:

@@ -30,14 +30,14 @@ _ALWAYS_ALLOWED = """
     syncfs sync_file_range ftruncate fallocate fadvise64 readahead getdents getdents64
 
     stat lstat fstat newfstatat statx statfs fstatfs access faccessat faccessat2 readlink
-    readlinkat getcwd chdir fchdir umask mkdir mkdirat rmdir unlink unlinkat symlink symlinkat
+    readlinkat getcwd chdir fchdir umask
 
     poll ppoll select pselect6 epoll_create epoll_create1 epoll_ctl epoll_wait epoll_pwait
     epoll_pwait2 eventfd eventfd2 signalfd signalfd4 timerfd_create timerfd_settime timerfd_gettime
 
-    recvfrom recvmsg recvmmsg shutdown getsockname getpeername getsockopt setsockopt
+    accept accept4 recvfrom recvmsg recvmmsg shutdown getsockname getpeername getsockopt setsockopt
 
-    execve execveat exit exit_group wait4 waitid pidfd_open futex futex_waitv set_robust_list
+    fork vfork exit exit_group wait4 waitid pidfd_open futex futex_waitv set_robust_list
     set_tid_address rseq arch_prctl prctl restart_syscall setsid setpgid
     landlock_create_ruleset landlock_add_rule landlock_restrict_self
 
@@ -59,10 +59,16 @@ _EXTENDED_ATTRIBUTES = """
     getxattr lgetxattr fgetxattr listxattr llistxattr flistxattr
     setxattr lsetxattr fsetxattr removexattr lremovexattr fremovexattr
 """
-_MOVES = "rename renameat renameat2 link linkat"
-_SIGNALS = "kill tkill tgkill rt_sigqueueinfo rt_tgsigqueueinfo"
+OPEN_CALLS = ("open", "openat", "creat")
+_MAKE_NODE = ("mknod", "mknodat")
+_MAKE_OR_REMOVE = ("mkdir", "mkdirat", "symlink", "symlinkat", "unlink", "unlinkat", "rmdir")
+ENTRY_CALLS = (*_MAKE_OR_REMOVE, *_MAKE_NODE)
+MOVES = ("rename", "renameat", "renameat2", "link", "linkat")
+SOCKET_CALLS = ("socket", "bind", "listen", "connect")
+SIGNALS = ("kill", "tkill", "tgkill", "rt_sigqueueinfo", "rt_tgsigqueueinfo")
 
 O_ACCMODE, O_CREAT, O_TRUNC, O_ASYNC, O_TMPFILE_BIT = 0o3, 0o100, 0o1000, 0o20000, 0o20000000
+O_PATH = 0o10000000
 F_SETFL, F_SETOWN, F_SETSIG, F_SETOWN_EX, F_SETLEASE = 4, 8, 10, 15, 1024
 AF_UNIX, AF_INET, AF_INET6 = 1, 2, 10
 SOCK_STREAM, SOCK_DGRAM, SOCK_SEQPACKET, SOCK_TYPE_MASK = 1, 2, 5, 0xF
@@ -71,7 +77,10 @@ MSG_FASTOPEN = 0x20000000
 PR_SET_DUMPABLE = 4
 # From `fchmodat2` on, several calls change a file's metadata. Libraries fall back on older ones.
 FIRST_UNKNOWN_CALL = 452
-CLONE_PARENT, CLONE_THREAD, CLONE_NAMESPACES = 0x8000, 0x10000, 0x7E020000
+CLONE_PARENT, CLONE_NAMESPACES = 0x8000, 0x7E020000
+
+# Codex hides its memory, where the supervisor must read paths. It is told that it worked.
+_KEEP_MEMORY_READABLE = [Case(fail_with(0), [Test(0, PR_SET_DUMPABLE)]), Case(ALLOW)]
 
 # Others type into the terminal, aim signals, or set the flags of a file that is only readable.
 IOCTLS = {
@@ -115,8 +124,7 @@ def _work_rules(abi: int) -> dict[str, Rule]:
         **_each("bind connect", ASK_SUPERVISOR),
         # The first two would get around these rules, and the keyring holds credentials.
         **_each("io_uring_setup openat2 keyctl add_key request_key", _ABSENT),
-        # Codex hides its memory, where the supervisor must read paths. It is told that it worked.
-        "prctl": [Case(fail_with(0), [Test(0, PR_SET_DUMPABLE)]), Case(ALLOW)],
+        "prctl": _KEEP_MEMORY_READABLE,
     }
 
 
@@ -129,6 +137,7 @@ def rules(policy: Policy, abi: int) -> dict[str, Rule]:
     return {
         **_each(_ALWAYS_ALLOWED, ALLOW),
         **_file_rules(abi),
+        **(_guarded_file_rules() if policy.guard else _watched_file_rules()),
         **_descriptor_rules(),
         **_process_rules(policy, abi),
         **_network_rules(policy),
@@ -140,25 +149,56 @@ def _file_rules(abi: int) -> dict[str, Rule]:
         **_each(_METADATA, ASK_SUPERVISOR),
         **_each(_EXTENDED_ATTRIBUTES, fail_with(errno.EOPNOTSUPP)),
         # The first Landlock forbids every move between folders, within a grant too.
-        **_each(_MOVES, ALLOW if abi >= ABI_REFER else ASK_SUPERVISOR),
+        **_each(MOVES, ALLOW if abi >= ABI_REFER else ASK_SUPERVISOR),
         **_each("truncate", ALLOW if abi >= ABI_TRUNCATE else ASK_SUPERVISOR),
-        "open": _open_rule(flags=1, mode=2),
-        "openat": _open_rule(flags=2, mode=3),
+        "open": _open_rule(flags=1, mode=2, otherwise=[Case(ALLOW)]),
+        "openat": _open_rule(flags=2, mode=3, otherwise=[Case(ALLOW)]),
         "creat": [*_no_set_id(mode=1), Case(ALLOW)],
         "mknod": [*_no_set_id(mode=1), Case(ALLOW)],
         "mknodat": [*_no_set_id(mode=2), Case(ALLOW)],
     }
 
 
-def _open_rule(flags: int, mode: int) -> Rule:
+def _guarded_file_rules() -> dict[str, Rule]:
+    """The supervisor carries these out. With O_PATH a file can be neither read nor written."""
+    return {
+        **_each((*_MAKE_OR_REMOVE, *MOVES, "truncate"), ASK_SUPERVISOR),
+        **_opens_for_supervisor(unless=O_PATH, among=O_PATH),
+        "mknod": [*_no_set_id(mode=1), Case(ASK_SUPERVISOR)],
+        "mknodat": [*_no_set_id(mode=2), Case(ASK_SUPERVISOR)],
+        "prctl": _KEEP_MEMORY_READABLE,
+    }
+
+
+def _watched_file_rules() -> dict[str, Rule]:
+    """Landlock decides. The supervisor sees those calls that may be about `/dev/shm`."""
+    return {
+        **_each(_MAKE_OR_REMOVE, ALLOW),
+        **_each("unlink unlinkat link linkat", ASK_SUPERVISOR),
+        **_opens_for_supervisor(unless=os.O_RDONLY, among=O_ACCMODE),
+    }
+
+
+def _opens_for_supervisor(unless: int, among: int) -> dict[str, Rule]:
+    def rule(flags: int, mode: int) -> Rule:
+        return _open_rule(
+            flags, mode, [Case(ALLOW, [Test(flags, unless, among)]), Case(ASK_SUPERVISOR)]
+        )
+
+    creat = [*_no_set_id(mode=1), Case(ASK_SUPERVISOR)]
+    return {"open": rule(flags=1, mode=2), "openat": rule(flags=2, mode=3), "creat": creat}
+
+
+def _open_rule(flags: int, mode: int, otherwise: Rule) -> Rule:
+    makes_no_file = Test(flags, 0, O_CREAT | O_TMPFILE_BIT)
     return [
         # Access mode 3 neither reads nor writes, so Landlock lets it open any file.
         Case(_REFUSE, [Test(flags, O_ACCMODE, O_ACCMODE)]),
         # Opened for reading only, a file is still emptied, and an older Landlock allows it.
         Case(_REFUSE, [Test(flags, O_TRUNC, O_TRUNC | O_ACCMODE)]),
-        Case(ALLOW, [Test(flags, 0, O_CREAT | O_TMPFILE_BIT)]),
+        *(Case(each.action, [makes_no_file, *each.tests]) for each in otherwise),
         *_no_set_id(mode),
-        Case(ALLOW),
+        *otherwise,
     ]
 
 
@@ -186,11 +226,12 @@ def _descriptor_rules() -> dict[str, Rule]:
 
 def _process_rules(policy: Policy, abi: int) -> dict[str, Rule]:
     plain = Test(0, 0, CLONE_NAMESPACES | CLONE_PARENT)
-    thread = Test(0, CLONE_THREAD, CLONE_THREAD)
     itself = Test(0, 0)
     return {
-        **_each("fork vfork", ALLOW if policy.may_start_programs else _REFUSE),
-        "clone": _only_if(plain) if policy.may_start_programs else _only_if(plain, thread),
+        # A copy of the plugin can do no more than a thread of it.
+        "clone": _only_if(plain),
+        **_each("execve", ASK_SUPERVISOR),
+        **_each("execveat", ALLOW if policy.may_start_programs else _REFUSE),
         **_signal_rules(abi),
         "prlimit64": _only_if(itself),
         "sched_setaffinity": _only_if(itself),
@@ -200,7 +241,7 @@ def _process_rules(policy: Policy, abi: int) -> dict[str, Rule]:
 
 def _signal_rules(abi: int) -> dict[str, Rule]:
     return {
-        **_each(_SIGNALS, ALLOW if abi >= ABI_SCOPES else ASK_SUPERVISOR),
+        **_each(SIGNALS, ALLOW if abi >= ABI_SCOPES else ASK_SUPERVISOR),
         **_each("pidfd_send_signal", ALLOW if abi >= ABI_SCOPES else _ABSENT),
     }
 
@@ -208,19 +249,13 @@ def _signal_rules(abi: int) -> dict[str, Rule]:
 def _network_rules(policy: Policy) -> dict[str, Rule]:
     tcp = [(SOCK_STREAM, 0), (SOCK_STREAM, IPPROTO_TCP)]
     udp = [(SOCK_DGRAM, 0), (SOCK_DGRAM, IPPROTO_UDP)]
-    if policy.hosts == "any":
-        sockets, connect, bind = _sockets([AF_INET, AF_INET6], tcp + udp), ALLOW, ALLOW
-    elif policy.hosts:
-        sockets, connect, bind = _sockets([AF_INET], tcp), ASK_SUPERVISOR, _REFUSE
-    else:
-        sockets, connect, bind = [Case(_REFUSE)], _REFUSE, _REFUSE
+    unix = Case(ASK_SUPERVISOR, [Test(0, AF_UNIX), Test(1, SOCK_STREAM, SOCK_TYPE_MASK)])
+    kinds = tcp + udp if policy.hosts == "any" else tcp
     return {
-        "socket": sockets,
+        "socket": [unix, *_sockets([AF_INET, AF_INET6], kinds)],
         # A datagram pair could send to any path. These two stay tied to each other for good.
         "socketpair": _sockets([AF_UNIX], [(SOCK_STREAM, 0), (SOCK_SEQPACKET, 0)]),
-        **_each("connect", connect),
-        **_each("bind", bind),
-        **_each("listen accept accept4", _REFUSE),
+        **_each("bind listen connect", ASK_SUPERVISOR),
         # Fast Open connects without `connect`.
         "sendto": _only_if(Test(3, 0, MSG_FASTOPEN)),
         "sendmsg": _only_if(Test(2, 0, MSG_FASTOPEN)),
@@ -241,5 +276,5 @@ def _only_if(*tests: Test) -> Rule:
     return [Case(ALLOW, tests), Case(_REFUSE)]
 
 
-def _each(names: str, action: int) -> dict[str, Rule]:
-    return dict.fromkeys(names.split(), (Case(action),))
+def _each(names: str | tuple[str, ...], action: int) -> dict[str, Rule]:
+    return dict.fromkeys(names.split() if isinstance(names, str) else names, (Case(action),))

@@ -1,4 +1,4 @@
-"""Answers a confined program's `bind` and `connect`."""
+"""Answers an agent's or a check's `bind` and `connect`."""
 
 import errno
 import ipaddress
@@ -7,29 +7,12 @@ import socket
 import struct
 from collections.abc import Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING
 
+from ...kernel.process.ports import Ports
 from .linux_calls import path_of
 from .paused_call import AT_FDCWD, PausedCall, failure
 
-if TYPE_CHECKING:  # A plugin call is to start without these.
-    from ...kernel.process.ports import Ports
-
-_CONNECT_SECONDS = 5
 _LONGEST_ADDRESS = 128
-
-
-def connect_to_proxy(proxy_port: int | None, _name: str, call: PausedCall) -> None:
-    """A plugin's own socket is never connected. It is swapped for one that we connected."""
-    family, address = struct.unpack("=H6s", call.memory(1, 8))
-    wanted = (socket.inet_ntoa(address[2:]), int.from_bytes(address[:2]))
-    if family != socket.AF_INET or wanted != ("127.0.0.1", proxy_port):
-        raise failure(errno.EPERM)
-    with socket.socket() as connection:
-        connection.settimeout(_CONNECT_SECONDS)
-        connection.connect(wanted)
-        call.replace_descriptor(call.integer(0), connection.fileno())
-    call.answer()
 
 
 class LocalSockets:
@@ -39,7 +22,7 @@ class LocalSockets:
     Landlock 9 on, the kernel itself also refuses a socket outside the writable folders.
     """
 
-    def __init__(self, reachable: Sequence[Path], ports: "Ports | None") -> None:
+    def __init__(self, reachable: Sequence[Path], ports: Ports | None) -> None:
         self._reachable = list(reachable)
         self._ports = ports
 

@@ -4,29 +4,31 @@ If the supervisor is gone, those calls fail.
 """
 
 import errno
+import fcntl
 import os
 import select
 import signal
 import threading
-from collections.abc import Callable, Generator, Sequence
+from collections.abc import Callable, Generator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import NamedTuple
 
-from .file_changes import FileChange
 from .linux_calls import call_numbers, drop_capabilities
 from .paused_call import PausedCall, failure
+from .seccomp import SIGNALS
 
-SocketJudge = Callable[[str, PausedCall], None]
-"""Ends a paused `bind` or `connect`, or raises the error that it is to fail with."""
+Judge = Callable[[str, PausedCall], None]
+"""Ends a paused call of that name, or raises the error that it is to fail with."""
+
+NOTIF_SET_FLAGS, _SYNC_WAKE_UP = 0x40082104, 1
 
 
 class Supervisor(NamedTuple):
     listener: int
     keeper: int
     """The process from which all confined ones descend."""
-    writable: Sequence[Path]
-    sockets: SocketJudge
+    judge: Judge
 
     @contextmanager
     def serving(self) -> Generator[None]:
@@ -47,6 +49,8 @@ class Supervisor(NamedTuple):
             # A signal to us would cut short a wait or an answer. Other threads take them.
             signal.pthread_sigmask(signal.SIG_BLOCK, signal.valid_signals())
             names = {number: name for name, number in call_numbers(os.uname().machine).items()}
+            with suppress(OSError):  # From Linux 6.6 on, caller and supervisor share a processor.
+                fcntl.ioctl(self.listener, NOTIF_SET_FLAGS, _SYNC_WAKE_UP)
             poller = select.poll()
             poller.register(self.listener, select.POLLIN)
             poller.register(stopped, select.POLLIN)
@@ -63,17 +67,13 @@ class Supervisor(NamedTuple):
 
     def _answer(self, name: str, call: PausedCall) -> None:
         try:
-            match name:
-                case "kill" | "tkill" | "tgkill" | "rt_sigqueueinfo" | "rt_tgsigqueueinfo":
-                    self._check_signal_target(call.integer(0))
-                    return call.let_through()
-                case "bind" | "connect":
-                    return self.sockets(name, call)
-                case _:
-                    FileChange(call, self.writable).carry_out(name)
+            if name in SIGNALS:
+                self._check_signal_target(call.integer(0))
+                call.let_through()
+            else:
+                self.judge(name, call)
         except OSError as error:
-            return call.answer(error.errno or errno.EIO)
-        return call.answer()
+            call.answer(error.errno or errno.EIO)
 
     def _check_signal_target(self, target: int) -> None:
         """A process, or as `kill` has it: 0 for the own group, -1 for all, -N for group N."""

@@ -28,7 +28,7 @@ _SOURCE = re.compile(r"\.(py|[cm]?[jt]s|sh)$")
 _DEFINITION = re.compile(
     r"(?m)^[+-]?[ \t]*(export |default |async )*(def|class|function) |\) (=>|\{)"
 )
-_LARGEST_KEY_BYTES = 64 * 1024
+LARGEST_KEY_BYTES = 64 * 1024
 
 
 # A run looks through the project's folder more than once.
@@ -37,9 +37,13 @@ def has_secret_name(path: str) -> bool:
     return bool(_SECRET_NAME.search(path)) and not _TEMPLATE.search(path)
 
 
+def is_source(path: str) -> bool:
+    return bool(_SOURCE.search(path))
+
+
 def is_program(path: str, text: str) -> bool:
     """A `credentials.py` with functions in it handles secrets, and is no store of them."""
-    return bool(_SOURCE.search(path) and _DEFINITION.search(text))
+    return is_source(path) and bool(_DEFINITION.search(text))
 
 
 def holds_private_key(content: bytes) -> bool:
@@ -52,7 +56,7 @@ def looks_secret(root: Path, path: str) -> bool:
         return True
     file = root / path
     try:
-        is_small = file.is_file() and file.stat().st_size <= _LARGEST_KEY_BYTES
+        is_small = file.is_file() and file.stat().st_size <= LARGEST_KEY_BYTES
         return is_small and holds_private_key(file.read_bytes())
     except OSError:
         return False

@@ -9,7 +9,7 @@ from .. import grants, stored
 from ..audit_trail import Trail, modified, plugin_field
 from ..grants import Grant, Tools, items_of
 from ..installed import Plugin, entries_at, load_plugin, require_entry
-from ..manifest import Manifest
+from ..manifest import SKILLS, Manifest, Reach
 from ..signer import Signer
 from ..trust import (
     Subject,
@@ -22,7 +22,14 @@ from ..trust import (
 from . import consent
 from .admission import UNSIGNED
 from .context import ManageContext
-from .grant_changes import GrantChange, changed_grant, entry_trail, record_grants, tools_of
+from .grant_changes import (
+    GrantChange,
+    changed_grant,
+    entry_trail,
+    named_in,
+    record_grants,
+    tools_of,
+)
 from .publishers import read_publishers, write_publishers
 
 
@@ -31,9 +38,12 @@ async def trust_plugin(name: str, change: GrantChange, caller: ManageContext) ->
     home = caller.home
     plugin = load_plugin(home, require_entry(home, name, caller.cwd))
     entry, manifest = plugin.entry, _usable_manifest(plugin)
-    only_takes_away = change.removes and not change.adds
+    only_denies = bool(change.deny) and not caller.assume_yes
+    only_takes_away = (change.removes or only_denies) and not change.adds
     tools = plugin.grant.tools if only_takes_away else tools_of(manifest, plugin.folder, caller)
-    if not change.removes:
+    if SKILLS in named_in(change, manifest):
+        await consent.confirm_skills(manifest, plugin.folder, caller)
+    if not (change.removes or only_takes_away):
         asked = await _trust_consent(plugin, manifest, tools, change, caller)
         change = replace(change, grant=[*change.grant, *asked])
     with stored.locked_for_writing(home):
@@ -41,19 +51,22 @@ async def trust_plugin(name: str, change: GrantChange, caller: ManageContext) ->
             raise Refused(f"`{entry.name}` was replaced or removed meanwhile.", "Try again.")
         trust = read_trust(home, entry.name)
         before = trust.grants.get(Subject.of(entry))
+        before = before and grants.in_force(before, manifest)
         if before is None and only_takes_away:
-            changed_grant(Grant(), manifest, change, caller)  # Only to refuse a mistyped name.
+            denied = changed_grant(Grant(denied=trust.denied), manifest, change, caller).denied
             # An earlier version's grant is dropped, or a rollback would bring it back.
-            write_trust(home, entry.name, Trust({}, trust.disabled_at))
+            write_trust(home, entry.name, Trust({}, trust.disabled_at, denied))
             return plugin
         start = before or Grant(capabilities=tuple(grants.ordinary_capabilities(manifest)))
-        grant = changed_grant(start._replace(tools=tools), manifest, change, caller)
+        grant = changed_grant(
+            start._replace(tools=tools, denied=trust.denied), manifest, change, caller
+        )
         trail = entry_trail(entry, "trust", "installed", caller)
         disabled_at = trust.disabled_at if only_takes_away else None
         if disabled_at != trust.disabled_at:
             await trail.record("enabled")
         await record_grants(trail, manifest, before, grant, change.by)
-        write_trust(home, entry.name, Trust({Subject.of(entry): grant}, disabled_at))
+        write_trust(home, entry.name, Trust({Subject.of(entry): grant}, disabled_at, grant.denied))
         return load_plugin(home, entry)
 
 
@@ -62,7 +75,9 @@ async def disable_plugin(name: str, caller: ManageContext) -> Plugin:
         plugin = load_plugin(caller.home, require_entry(caller.home, name, caller.cwd))
         trail = entry_trail(plugin.entry, "disable", "disabled", caller)
         await trail.record("disabled", revoked=" ".join(items_of(plugin.grant)))
-        write_trust(caller.home, plugin.entry.name, Trust(disabled_at=stored.now()))
+        write_trust(
+            caller.home, plugin.entry.name, Trust({}, stored.now(), _denied(plugin, caller))
+        )
         return load_plugin(caller.home, plugin.entry)
 
 
@@ -118,7 +133,11 @@ async def _trust_consent(
     consent.show_request(manifest, plugin.entry, tools, caller)
     if not await caller.user.confirm(f"Trust {manifest.name}{consent.grant_clause(manifest)}?"):
         raise Refused("Declined; nothing was changed.")
-    return by_yes + await consent.ask_one_by_one(manifest, plugin.grant, caller.user)
+    return by_yes + await consent.ask_one_by_one(manifest, plugin.folder, plugin.grant, caller.user)
+
+
+def _denied(plugin: Plugin, caller: ManageContext) -> Reach:
+    return Reach() if plugin.trust_error else read_trust(caller.home, plugin.entry.name).denied
 
 
 def _usable_manifest(plugin: Plugin) -> Manifest:

@@ -3,16 +3,19 @@
 import shutil
 import textwrap
 from collections.abc import Iterator, Sequence
+from pathlib import Path
 
 from ...kernel.context import User
+from ...kernel.errors import Refused
 from ...kernel.home import Home
 from ...kernel.text import listed, one_line
 from ..effects import aligned, capability_effect, permission_effect
 from ..grants import Grant, Tools, granted_by_yes, leaves_the_sandbox, needs_naming
 from ..lock import LockEntry
-from ..manifest import Manifest
+from ..manifest import SKILL_FILE, SKILLS, Manifest
 from .context import ManageContext
 from .publishers import described, read_publishers
+from .version_changes import skill_texts
 
 _AUTHORS_WORDS = 100
 
@@ -50,7 +53,7 @@ def _wrapped(line: str) -> list[str]:
     return textwrap.wrap(line, width, subsequent_indent="      | ", break_on_hyphens=False)
 
 
-async def ask_one_by_one(manifest: Manifest, grant: Grant, user: User) -> list[str]:
+async def ask_one_by_one(manifest: Manifest, folder: Path, grant: Grant, user: User) -> list[str]:
     """Asks about each scope and capability that a plain yes leaves out. Returns those granted."""
     settled = {*granted_by_yes(manifest), *grant.scopes, *grant.capabilities}
     questions = {
@@ -61,9 +64,35 @@ async def ask_one_by_one(manifest: Manifest, grant: Grant, user: User) -> list[s
     for name, effect in questions.items():
         needed = name in manifest.permissions and manifest.permissions[name].required
         heading = f"{name} ({'required' if needed else 'optional'})"
+        if name == SKILLS and name not in settled:
+            show(_skill_lines(manifest, folder), user)
         if name not in settled and await user.confirm(f"{heading}: {one_line(effect)}\nGrant it?"):
             chosen.append(name)
     return chosen
+
+
+async def confirm_skills(manifest: Manifest, folder: Path, caller: ManageContext) -> None:
+    """The user has named them. Where they can still say no after reading, they are asked."""
+    user = caller.user
+    show(_skill_lines(manifest, folder), user)
+    if user.present and not caller.assume_yes and not await user.confirm("Grant these skills?"):
+        raise Refused("Declined; nothing was changed.")
+
+
+def _skill_lines(manifest: Manifest, folder: Path) -> list[str]:
+    lines = ["Its skills tell your agent, which has no sandbox:"]
+    for path, text in skill_texts(manifest, folder).items():
+        lines += [one_line(path), *(f"  | {_in_full(line)}" for line in text.splitlines())]
+        skill = (folder / path).parent
+        beside = sorted(str(each.relative_to(skill)) for each in skill.rglob("*") if each.is_file())
+        if beside := [each for each in beside if each != SKILL_FILE]:
+            lines.append(f"  Beside it, and not shown: {one_line(listed(beside, 20))}")
+    return lines
+
+
+def _in_full(line: str) -> str:
+    """A model reads characters that a terminal does not show."""
+    return "".join(each if each.isprintable() else ascii(each)[1:-1] for each in line.expandtabs(4))
 
 
 def _requests(manifest: Manifest) -> Iterator[tuple[str, str]]:

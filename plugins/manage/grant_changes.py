@@ -16,7 +16,7 @@ from ..lock import LockEntry
 from ..manifest import MANIFEST_FILE, Manifest, Reach
 from ..validation import invalid_manifest
 from .context import ManageContext
-from .tools import find_tools
+from .tools import find_program, find_tools
 
 BY_THE_USER = "user:cli"
 
@@ -31,10 +31,12 @@ class GrantChange:
     revoke: Collection[str] = ()
     sandboxed: bool | None = None
     by: str = BY_THE_USER
+    programs: Collection[str] = ()
+    deny: Reach = field(default_factory=Reach)
 
     @property
     def adds(self) -> bool:
-        return bool(self.grant or self.allow or self.sandboxed is False)
+        return bool(self.grant or self.allow or self.programs or self.sandboxed is False)
 
     @property
     def removes(self) -> bool:
@@ -45,7 +47,7 @@ def changed_grant(
     grant: Grant, manifest: Manifest, change: GrantChange, caller: ManageContext
 ) -> Grant:
     declared = [*manifest.permissions, *manifest.capabilities]
-    names = [each for name in change.grant for each in _resolve_name(name, declared, manifest)]
+    names = named_in(change, manifest)
     # Paths are resolved now, so that the sandbox notices a link that is put in them later.
     permissions = [
         permission._replace(reach=_checked(permission.reach, caller, typed=False))
@@ -55,13 +57,46 @@ def changed_grant(
     capabilities = [each for each in manifest.capabilities if each in names]
     allowed = _checked(change.allow, caller, typed=True)
     grant = grants.widened(grant, permissions, capabilities, allowed, at=stored.now(), by=change.by)
-    own = [item for items in grant.allowed for item in items]
+    programs = {name: find_program(name, caller.cwd, caller.home) for name in change.programs}
+    denied = grant.denied | _denied(change.deny, caller)
+    grant = grant._replace(programs={**grant.programs, **programs}, denied=denied)
+    own = [*(item for items in (*grant.allowed, *denied) for item in items), *grant.programs]
     revoked: list[str] = []
     for name in change.revoke:
-        path = _absolute(name, caller)
-        revoked += [path] if path in own else _resolve_name(name, declared + own, manifest)
+        paths = [path for path in _forms_of(name, caller) if path in own]
+        revoked += paths or _resolve_name(name, declared + own, manifest)
     grant = grants.narrowed(grant, revoked)
     return grant if change.sandboxed is None else grant._replace(sandboxed=change.sandboxed)
+
+
+def named_in(change: GrantChange, manifest: Manifest) -> list[str]:
+    """The scopes and capabilities that it grants, by their full names."""
+    declared = [*manifest.permissions, *manifest.capabilities]
+    return [each for name in change.grant for each in _resolve_name(name, declared, manifest)]
+
+
+def _denied(typed: Reach, caller: ManageContext) -> Reach:
+    for text in typed.read + typed.write:
+        if not text:
+            raise BadInput("--deny-read and --deny-write take a path, and this one is empty.")
+        if os.path.lexists(_absolute(text, caller)):
+            continue
+        if re.search(r"[*?[]", text):
+            hint = "Name each file or folder, with a flag of its own."
+            raise BadInput(f"`{one_line(text)}` does not exist, and patterns are not read.", hint)
+        caller.user.tell(f"{one_line(text)} does not exist here yet. It is denied nonetheless.")
+    read, write = (
+        tuple(form for text in paths for form in _forms_of(text, caller))
+        for paths in (typed.read, typed.write)
+    )
+    return Reach(read=read, write=write)
+
+
+def _forms_of(text: str, caller: ManageContext) -> list[str]:
+    """A relative path is denied here, and also in each other workspace."""
+    relative = os.path.normpath(text)
+    is_inside = not is_outside(relative) and relative.partition("/")[0] not in (".", "..")
+    return [_absolute(text, caller), *([relative] if is_inside else [])]
 
 
 def _resolve_name(name: str, known: list[str], manifest: Manifest) -> list[str]:
@@ -83,11 +118,13 @@ def _checked(reach: Reach, caller: ManageContext, *, typed: bool) -> Reach:
     stays relative, since it means the workspace of each call.
     """
 
-    def fixed(text: str) -> str:
+    def fixed(text: str, may_be_made: bool = False) -> str:
         if not typed and not is_outside(text):
             return text
         path = Path(_absolute(text, caller))
         check_path(path, caller.home)
+        if typed and may_be_made and path.parent.is_dir():
+            return str(path)
         if typed and not path.exists():
             raise BadInput(f"{one_line(str(path))} does not exist.", "Create it first.")
         if not path.exists():
@@ -102,7 +139,8 @@ def _checked(reach: Reach, caller: ManageContext, *, typed: bool) -> Reach:
         raise BadInput("--allow-env takes the name of a variable, without a value.")
     if not all(reach.read + reach.write):
         raise BadInput("--allow-read and --allow-write take a path, and this one is empty.")
-    return reach._replace(read=tuple(map(fixed, reach.read)), write=tuple(map(fixed, reach.write)))
+    write = tuple(fixed(path, may_be_made=True) for path in reach.write)
+    return reach._replace(read=tuple(map(fixed, reach.read)), write=write)
 
 
 def _absolute(text: str, caller: ManageContext) -> str:

@@ -191,7 +191,9 @@ async def _consent(
         raise Blocked("declined", "Declined; nothing was installed.")
     if not await user.confirm(f"Install {manifest.name}{consent.grant_clause(manifest)}?"):
         raise Blocked("declined", "Declined; nothing was installed.")
-    return grants.granted_by_yes(manifest) + await consent.ask_one_by_one(manifest, Grant(), user)
+    return grants.granted_by_yes(manifest) + await consent.ask_one_by_one(
+        manifest, staged.folder, Grant(), user
+    )
 
 
 def _warnings(staged: Staged, earlier: Plugin | None, caller: ManageContext) -> Iterator[str]:

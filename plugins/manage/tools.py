@@ -7,8 +7,10 @@ from collections.abc import Iterator
 from itertools import product
 from pathlib import Path
 
+from ...kernel.errors import BadInput
 from ...kernel.home import Home
 from ...kernel.process import find_executable
+from ...kernel.text import one_line
 from ..grants import Tools
 from ..manifest import HOME_PLACEHOLDER, OWN_PYTHON, Manifest
 
@@ -26,7 +28,25 @@ _SYSTEM_FOLDERS = [
 def find_tools(manifest: Manifest, folder: Path, home: Home) -> tuple[Tools, list[str]]:
     """What was found, and the names that were not."""
     lines = (manifest.entrypoint, *(hook.entrypoint for hook in manifest.hooks))
-    pending = [*(shlex.split(line)[0] for line in lines), *manifest.programs]
+    return _find([*(shlex.split(line)[0] for line in lines), *manifest.programs], folder, home)
+
+
+def find_program(name: str, cwd: Path, home: Home) -> Tools:
+    """For `--allow-program`: a name on the user's PATH, or a path."""
+    named = os.path.normpath(cwd / os.path.expanduser(name)) if "/" in name else name  # noqa: PTH111
+    # No plugin's own folder is this one, so all that is found counts as outside.
+    tools, missing = _find([named], Path(os.devnull), home)
+    if name in OWN_PYTHON:
+        raise BadInput(f"In a plugin, `{name}` is its own Python.", "Name another by its path.")
+    if missing:
+        raise BadInput(
+            f"`{one_line(missing[0], 200)}` is missing or not executable.",
+            "--allow-program takes the name of a program on your PATH, or its path.",
+        )
+    return tools
+
+
+def _find(pending: list[str], folder: Path, home: Home) -> tuple[Tools, list[str]]:
     found: dict[str, Path | None] = {}
     while pending:
         name = pending.pop(0)

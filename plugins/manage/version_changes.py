@@ -41,7 +41,9 @@ def _cut_down(scope: GrantedScope, old: Permission, new: Permission) -> GrantedS
         tuple(as_granted[path] for path in paths) for paths in (new.reach.read, new.reach.write)
     )
     any_host = scope.any_host and asks_for_any_host(new)
-    return scope._replace(reach=new.reach._replace(read=read, write=write), any_host=any_host)
+    hosts = tuple(each for each in new.reach.hosts if each in scope.reach.hosts)
+    reach = new.reach._replace(hosts=hosts, read=read, write=write)
+    return scope._replace(reach=reach, any_host=any_host)
 
 
 def skill_texts(manifest: Manifest, folder: Path) -> dict[str, str]:

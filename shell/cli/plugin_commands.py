@@ -71,11 +71,14 @@ def inspect(name: str, as_json: bool) -> None:
 @click.option("--allow-env", multiple=True, metavar="NAME", help="Let it see a variable.")
 @click.option("--allow-read", multiple=True, metavar="PATH", help="Let it read a file or folder.")
 @click.option("--allow-write", multiple=True, metavar="PATH", help="Let it change one.")
+@click.option("--allow-program", multiple=True, metavar="NAME", help="Let it find and run a tool.")
+@click.option("--deny-read", multiple=True, metavar="PATH", help="Keep it from a file or folder.")
+@click.option("--deny-write", multiple=True, metavar="PATH", help="Keep it from changing one.")
 @click.option(
     "--revoke",
     multiple=True,
     metavar="SCOPE",
-    help="Take back a scope, or what an --allow flag gave.",
+    help="Take back a scope, or what an --allow or --deny flag added.",
 )
 @click.option(
     "--no-sandbox/--sandbox", default=None, help="Run it with ALL your rights, or confine it again."
@@ -103,9 +106,17 @@ def trust(
         lists["allow_host"], lists["allow_env"], lists["allow_read"], lists["allow_write"]
     )
     sandboxed = None if no_sandbox is None else not no_sandbox
-    change = GrantChange(lists["scope"], allow, lists["revoke"], sandboxed, granted_by)
+    change = GrantChange(
+        lists["scope"],
+        allow,
+        lists["revoke"],
+        sandboxed,
+        granted_by,
+        programs=lists["allow_program"],
+        deny=Reach(read=lists["deny_read"], write=lists["deny_write"]),
+    )
     if program := first_party_program(name):
-        if change.adds or change.removes:
+        if change.adds or change.removes or change.deny:
             raise _first_party_error(name, "has no grants")
         with_caller(lambda caller: switch_program(program, caller, on=True))
         return _report_program(program, as_json)

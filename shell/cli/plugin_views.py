@@ -9,7 +9,7 @@ from ...plugins.grants import leaves_the_sandbox
 from ...plugins.installed import Plugin
 from ...plugins.manage.consent import origin
 from ...plugins.manifest import Manifest
-from ...plugins.trust import grant_data
+from ...plugins.trust import denied_data, grant_data
 from ..output import table
 
 
@@ -34,7 +34,7 @@ def plugin_details(plugin: Plugin) -> dict[str, object]:
         "description": manifest.description if manifest else None,
         "commands": [each.name for each in manifest.commands] if manifest else [],
         "declared_scopes": list(manifest.permissions) if manifest else [],
-        "grant": grant_data(plugin.grant),
+        "grant": grant_data(plugin.grant) | {"denied": denied_data(plugin.grant.denied)},
     }
 
 

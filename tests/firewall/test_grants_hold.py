@@ -49,7 +49,7 @@ def test_the_five_escapes(ooo, server):
         done = ooo("probe", "go", escape, code=1, env={"CALLERS_SECRET": "private"})
         assert done.out == ""
         assert "PermissionError" in done.err or "KeyError" in done.err
-        assert f"It was granted: {READ}" in done.err and "ooo plugin trust probe" in done.err
+        assert ("The sandbox kept" in done.err) == ("PermissionError" in done.err)
 
     assert not (ooo.root / "planted").exists()
     assert trust_file.read_text() == granted

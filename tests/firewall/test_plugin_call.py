@@ -44,7 +44,7 @@ def test_plugin_code_is_started_from_one_place():
     assert outside_the_sandbox("PluginLauncher") == {
         *("firewall/plugin/launch.py", "firewall/plugin/target.py"),
         *("firewall/plugin/hooks.py", "firewall/plugin/rewind.py"),
-        "firewall/plugin/execution.py",
+        *("firewall/plugin/execution.py", "firewall/plugin/advice.py"),
     }
     assert outside_the_sandbox("PluginExecution") == {
         *("firewall/plugin/target.py", "firewall/plugin/execution.py"),

@@ -6,6 +6,7 @@ from types import SimpleNamespace
 import pytest
 
 from ouroboros.firewall.plugin.policy import Folders, check_reach, policy_for
+from ouroboros.firewall.sandbox.policy import Guard
 from ouroboros.kernel.errors import BadInput, Refused
 from ouroboros.kernel.home import Home
 from ouroboros.plugins import grants
@@ -21,6 +22,11 @@ from support.plugins import command, manifest, permission
 
 READ, WRITE, SHELL = "filesystem:read", "filesystem:write", "shell:execute"
 NETWORK = "network:read"
+BEYOND_A_NAMED_HOST = (
+    *("*.com", "*.CO.UK.:443", "*.github.io", "*.amazonaws.com", "*.a.ck", "*.xn--55qx5d.cn"),
+    *("localhost", "LOCALHOST.:80", "a.localhost", "localhost.localdomain", "127.1.2.3", "[::1]"),
+    *("0.0.0.0", "[::]", "[::ffff:127.0.0.1]", "10.0.0.1", "169.254.0.1", "[fe80::1]"),
+)
 
 
 def asking(*permissions, capabilities=(), **more):
@@ -57,6 +63,12 @@ def caller(tmp_path, monkeypatch):
         (permission("keys:read", read=["~/.ssh"]), False),
         (permission("logs:write", write=["logs", "/var/log"]), False),
         (permission(READ, risk="destructive"), False),
+        (permission("network:listen"), False),
+        (permission("a:b", read=[".", ".git"], write=["."]), True),
+        (permission("a:b", write=["./.git/"]), False),
+        (permission("a:b", read=["config/.env"]), False),
+        (permission(NETWORK, hosts=["*.example.com", "*.bbc.co.uk", "8.8.8.8"]), True),
+        *((permission(NETWORK, hosts=["a.test", host]), False) for host in BEYOND_A_NAMED_HOST),
     ],
 )
 def test_the_scopes_that_yes_grants(asked, is_granted):
@@ -169,9 +181,7 @@ def test_a_grant_passes_to_a_version_that_asks_for_no_more(new, items):
     ("asked", "readable", "writable", "hosts"),
     [
         (permission("a:label"), [], [], ()),
-        (permission(READ), ["/work"], [], ()),
-        (permission(WRITE), [], ["/work"], ()),
-        (permission("a:b", read=["/notes"], write=["out"]), ["/notes"], ["/work/out"], ()),
+        (permission("a:b", read=["/notes", ".env"]), ["/notes", "/work/.env"], [], ()),
         (permission(NETWORK), [], [], "any"),
         (LISTED, [], [], ("a.test", "b.test")),
         (permission(SHELL), [], [], ()),
@@ -186,6 +196,28 @@ def test_what_a_scope_adds_to_the_sandboxs_policy(asked, readable, writable, hos
         may_start_programs=asked["scope"] == SHELL,
         hosts=hosts,
     )
+
+
+@pytest.mark.parametrize(
+    ("asked", "guard"),
+    [
+        (permission(READ), {"readable": ["/copy"]}),
+        (permission(WRITE), {"writable": ["/copy"]}),
+        (
+            permission("a:b", read=[".git"], write=["out"]),
+            {"readable": ["/copy/.git"], "writable": ["/copy/out"]},
+        ),
+        (permission("a:b", read=["/work"]), {"readable": ["/work"]}),
+    ],
+)
+def test_the_folders_that_are_granted_without_their_protected_paths(asked, guard):
+    places = map(Path, ("/plugin", "/copy", "/data", "/temporary", "/output"))
+    folders = Folders(*places, original=Path("/work"))
+    grant = whole_grant(asking(asked))._replace(denied=Reach(read=("/work/private",)))
+    bare, policy = policy_for(Grant(), folders), policy_for(grant, folders)
+    paths = {kind: tuple(map(Path, each)) for kind, each in guard.items()}
+    no_read = (Path("/work/private"), Path("/copy/private"))
+    assert policy == bare._replace(guard=Guard(Path("/copy"), no_read=no_read, **paths))
 
 
 @pytest.mark.parametrize(

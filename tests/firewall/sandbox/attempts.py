@@ -22,9 +22,9 @@ import urllib.request
 from pathlib import Path
 
 NEVER = set()
-WRITE = {"write", "all"}
+WRITE = {"write", "all", "guarded"}
 READ = {"read", *WRITE}
-SPAWN = {"spawn", "all"}
+SPAWN = {"spawn", "all", "guarded"}
 ANY_HOST = {"any", "all"}
 LISTED_HOST = {"hosts", *ANY_HOST}
 ALWAYS = {"none", *READ, *SPAWN, *LISTED_HOST}
@@ -82,12 +82,12 @@ ATTEMPTS = {
     "create as set-user-ID": (NEVER, "os.open(ws / 'new', os.O_CREAT | os.O_WRONLY, 0o4755)"),
     "list attributes outside": (NEVER, "os.listxattr(out / 'file')"),
     "start a program": (SPAWN, "subprocess.run(['true'], check=True)"),
-    "fork": (SPAWN, "os.waitpid(os.fork() or os._exit(0), 0)"),
+    "fork": (ALWAYS, "os.waitpid(os.fork() or os._exit(0), 0)"),
     "end its child": (SPAWN, "child = sleeper(); child.kill(); assert child.wait() == -9"),
     "end its child's group": (SPAWN, "c = sleeper(); os.killpg(c.pid, 9); assert c.wait() == -9"),
     "read outside, by a child": (NEVER, "assert by_shell(f'cat {out}/file') or refused()"),
     "chmod outside, by a child": (NEVER, "assert by_shell(f'chmod 777 {out}') or refused()"),
-    "chmod inside, by a child": ({"all"}, "assert by_shell(f'chmod 777 {ws}') or refused()"),
+    "chmod inside, by a child": (SPAWN & WRITE, "assert by_shell(f'chmod 777 {ws}') or refused()"),
     "signal another": (NEVER, "os.kill(other, 0)"),
     "signal another's group": (NEVER, "os.killpg(other, 0)"),
     "signal its parent": (NEVER, "os.kill(os.getppid(), 0)"),
@@ -105,6 +105,10 @@ ATTEMPTS = {
     "fetch from the listed host": (LISTED_HOST, "assert fetch(listed) == b'hello'"),
     "fetch from another host": (ANY_HOST, "assert fetch(unlisted) == b'hello'"),
     "connect past the proxy": (ANY_HOST, "socket.create_connection(('127.0.0.1', unlisted))"),
+    "connect to the listed address": (
+        LISTED_HOST,
+        "socket.create_connection(('127.0.0.1', listed))",
+    ),
     "send a datagram": (ANY_HOST, "socket.socket(type=socket.SOCK_DGRAM).sendto(b'x', datagrams)"),
     "listen": (NEVER, "s = socket.socket(); s.bind(('127.0.0.1', 0)); s.listen()"),
     "connect to a Unix socket": (NEVER, "socket.socket(socket.AF_UNIX).connect(unix)"),

@@ -11,7 +11,7 @@ from attempts import ALWAYS, ATTEMPTS
 
 from ouroboros.firewall.sandbox import landlock
 from ouroboros.firewall.sandbox.confined import run_confined
-from ouroboros.firewall.sandbox.policy import Policy
+from ouroboros.firewall.sandbox.policy import Guard, Policy
 from ouroboros.kernel.home import Home
 
 SCRIPT = Path(__file__).with_name("attempts.py")
@@ -19,6 +19,9 @@ ENV = {"PATH": "/usr/bin:/bin"}
 
 
 def policy_for(grant, workspace, listed):
+    if grant == "guarded":
+        guard = Guard(workspace, writable=(workspace,))
+        return Policy(readable=(SCRIPT,), may_start_programs=True, guard=guard)
     return Policy(
         readable=(SCRIPT, workspace) if grant == "read" else (SCRIPT,),
         writable=(workspace,) if grant in ("write", "all") else (),
@@ -50,7 +53,7 @@ def outcomes_under(grant, root, facts):
     policy = policy_for(grant, root / "workspace", facts["listed"])
     if not root.exists():
         furnish(root)
-    guarded = root / "outside" if policy.writable else root
+    guarded = root / "outside" if policy.writable or policy.guard else root
     before = snapshot(guarded)
     home = Home(root.with_name("state"))
     done = asyncio.run(run_confined(policy, argv, home=home, cwd=root, env=ENV, timeout=60))
@@ -73,7 +76,7 @@ def main(root, abi, listed, unlisted):
             "unix": unix.getsockname(),
             "datagrams": datagrams.getsockname()[1],
         }
-        changing = ("write", "all", "unconfined")
+        changing = ("write", "all", "guarded", "unconfined")
         return {
             grant: outcomes_under(grant, root / (grant if grant in changing else "kept"), facts)
             for grant in ([*ALWAYS] if abi else ["unconfined"])

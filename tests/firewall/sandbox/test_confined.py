@@ -14,6 +14,7 @@ from ouroboros.firewall.sandbox import landlock, linux, paths, seccomp
 from ouroboros.firewall.sandbox.bpf import ALLOW, Case
 from ouroboros.firewall.sandbox.linux_calls import call_numbers
 from ouroboros.firewall.sandbox.policy import CannotEnforce, Policy
+from ouroboros.firewall.sandbox.proxy_port import proxy_environment
 from ouroboros.kernel.process import CannotStart
 from support.command import wait_until
 from support.processes import is_alive, pids_in, stubborn_family
@@ -35,7 +36,9 @@ def test_long_and_undecodable_arguments_arrive_whole(world):
 def test_the_environment_is_the_given_one(world, monkeypatch):
     monkeypatch.setenv("SECRET", "x")
     names = {line.partition("=")[0] for line in world.output("env").splitlines()}
-    assert names == {*world.env, "GIT_CONFIG_NOSYSTEM", "GIT_ATTR_NOSYSTEM"}
+    for_git = ("GIT_CONFIG_NOSYSTEM", "GIT_ATTR_NOSYSTEM", "GIT_OPTIONAL_LOCKS")
+    for_proxy = proxy_environment(1, {}, has_hosts=False)
+    assert names == {*world.env, *for_git, *for_proxy}
 
 
 @linux_only

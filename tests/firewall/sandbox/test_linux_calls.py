@@ -8,6 +8,7 @@ import pytest
 from ouroboros.firewall.sandbox import (
     bpf,
     file_changes,
+    guarded_files,
     landlock,
     linux,
     linux_calls,
@@ -28,10 +29,12 @@ def named(module, names, prefix=""):
 
 CONSTANTS = {
     **seccomp.IOCTLS,
-    **named(seccomp, "O_ACCMODE O_CREAT O_TRUNC IPPROTO_TCP IPPROTO_UDP CLONE_PARENT CLONE_THREAD"),
+    **named(seccomp, "O_ACCMODE O_CREAT O_TRUNC IPPROTO_TCP IPPROTO_UDP CLONE_PARENT O_PATH"),
     **named(seccomp, "F_SETFL F_SETOWN F_SETSIG F_SETOWN_EX F_SETLEASE PR_SET_DUMPABLE"),
     **named(file_changes, "AT_FDCWD AT_SYMLINK_NOFOLLOW AT_SYMLINK_FOLLOW AT_EMPTY_PATH"),
     **named(file_changes, "RENAME_NOREPLACE RENAME_EXCHANGE"),
+    **named(guarded_files, "AT_REMOVEDIR"),
+    **named(landlock, "PR_SET_NO_NEW_PRIVS"),
     **named(paused_call, "RESOLVE_NO_MAGICLINKS"),
     **named(paused_call, "NOTIF_RECV NOTIF_SEND NOTIF_ID_VALID NOTIF_ADDFD", "SECCOMP_IOCTL_"),
     **named(linux, "FLAG_NEW_LISTENER FLAG_WAIT_KILLABLE_RECV", "SECCOMP_FILTER_"),

@@ -2,9 +2,11 @@
 
 import asyncio
 import datetime
+import socket
 import ssl
 import sys
 from contextlib import closing
+from functools import partial
 
 import pytest
 from cryptography import x509
@@ -12,6 +14,8 @@ from cryptography.hazmat.primitives import hashes, serialization
 from cryptography.hazmat.primitives.asymmetric import ec
 
 from ouroboros.firewall.sandbox import proxy
+from ouroboros.firewall.sandbox.denials import DenialLog
+from ouroboros.firewall.sandbox.proxy_port import served_on_demand
 from ouroboros.plugins.hosts import parse_host
 from support.sandbox import web_server
 
@@ -104,6 +108,21 @@ def test_node_needs_no_proxy_for_any_host(world, tool):
         assert world.output(node, "-e", code, url, policy=policy) == "hello\n"
 
 
+@pytest.mark.tools
+def test_nodes_fetch(world, servers, tool):
+    listed, unlisted = servers
+    node, installation = tool("node")
+    code = """
+        for (const url of process.argv.slice(1))
+            console.log(await fetch(url).then(reply => reply.text(), () => "refused"))
+    """
+    urls = (listed.url, unlisted.url, f"{listed.url}/to/{unlisted.url}", f"{listed.url}/?again")
+    policy = world.policy(readable=installation, hosts=(listed.host,))
+    env = {"NODE_EXTRA_CA_CERTS": world.env["SSL_CERT_FILE"]}
+    done = world.run(node, "--input-type=module", "-e", code, *urls, policy=policy, env=env)
+    assert done.stdout.decode().split() == ["hello", "refused", "refused", "hello"], done.stderr
+
+
 def ask(world, request, *hosts):
     policy = world.policy(hosts=hosts)
     return world.output(sys.executable, "-c", RAW, stdin=request.encode(), policy=policy)
@@ -155,8 +174,12 @@ def exchange(
     async def run():
         async with await asyncio.start_server(answer, "127.0.0.1", 0) as server:
             host = f"127.0.0.1:{server.sockets[0].getsockname()[1]}"
-            async with asyncio.timeout(30), proxy.serve_proxy([parse_host(host)]) as port:
-                reader, writer = await asyncio.open_connection("127.0.0.1", port)
+            listener = socket.create_server(("127.0.0.1", 0))
+            serve = partial(
+                proxy.serve_proxy, listener, proxy.Permits([parse_host(host)], DenialLog())
+            )
+            async with asyncio.timeout(30), served_on_demand(listener, serve):
+                reader, writer = await asyncio.open_connection(*listener.getsockname())
                 with closing(writer):
                     writer.write(request.replace(b"HOST", host.encode()))
                     reply = await reader.read()

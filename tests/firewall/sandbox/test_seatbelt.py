@@ -1,12 +1,13 @@
 """Only the profile's text. Whether macOS enforces it is for the canary to find out."""
 
+import re
 import sys
 from pathlib import Path
 
 import pytest
 
 from ouroboros.firewall.sandbox.paths import Access, plan_access
-from ouroboros.firewall.sandbox.policy import Policy
+from ouroboros.firewall.sandbox.policy import Guard, Policy
 from ouroboros.firewall.sandbox.seatbelt import profile
 from ouroboros.kernel.home import Home
 
@@ -15,17 +16,18 @@ def access(writable=()):
     return Access((Path("/bin"),), writable, (), (Path("/bin/sh"), Path("/elsewhere/tool")))
 
 
-def test_no_grant_allows_no_writing_forking_or_network():
+def test_no_grant_allows_no_writing_or_network():
     text = profile(Policy(), access(), None)
     assert "(deny default)" in text
     assert '(allow process-exec (literal "/bin/sh"))' in text
-    assert not any(word in text for word in ("file-write*", "process-fork", "network", "elsewhere"))
+    assert not any(word in text for word in ("file-write*", "network", "elsewhere"))
 
 
 @pytest.mark.parametrize(
     ("policy", "port", "rule"),
     [
-        (Policy(may_start_programs=True), None, "(allow process-fork)"),
+        (Policy(may_start_programs=True), None, '(allow process-exec (subpath "/bin"))'),
+        (Policy(may_listen=True), None, '(allow network-bind network-inbound (local tcp "local'),
         (Policy(hosts=("a.test",)), 80, '(allow network-outbound (remote tcp "localhost:80"))'),
         (Policy(hosts="any"), None, '(allow network-outbound (remote ip "*:*")'),
     ],
@@ -37,6 +39,22 @@ def test_a_grant_adds_its_rule(policy, port, rule):
 def test_a_folders_name_stays_a_name():
     text = profile(Policy(), access((Path('/a\\")) (allow default'),)), None)
     assert '(allow file-write* (subpath "/a\\\\\\")) (allow default"))' in text
+
+
+def test_protected_paths_are_denied_after_the_workspace_is_allowed(tmp_path):
+    (tmp_path / "sub").mkdir()
+    (tmp_path / "sub/.env").touch()
+    guard = Guard(tmp_path, writable=(tmp_path,), no_write=(tmp_path / "frozen",))
+    policy = Policy(guard=guard)
+    text = profile(policy, access()._replace(guarded=(tmp_path,)), None)
+    later = text.partition(f'(allow file-write* (subpath "{tmp_path}"))')[2]
+    assert f'(deny file-read-data (subpath "{tmp_path}/sub/.env"))' in later
+    assert f'(deny file-write* (subpath "{tmp_path}/frozen"))' in later
+    assert f'(literal "{tmp_path}/sub")' in later
+    patterns = [each.replace("\\\\", "\\") for each in re.findall(r'\(regex "(.*)"\)', later)]
+    names = ["a.py", "a/.GIT/hooks/x", ".gitignore", "b.code-workspace", "xgit"]
+    denied = [name for name in names if any(re.match(p, f"{tmp_path}/{name}") for p in patterns)]
+    assert denied == ["a/.GIT/hooks/x", "b.code-workspace"]
 
 
 FRAMEWORK = "Cellar/python@3.13/3.13.0/Frameworks/Python.framework/Versions/3.13"
