@@ -126,7 +126,7 @@ def load_plugin(home: Home, entry: LockEntry) -> Plugin:
         manifest = None
     trust, revoked, error = Trust(), None, None
     try:
-        trust, revoked = read_trust(home, entry.name), revocation(home, digest)
+        trust, revoked = read_trust(home, entry.name), revocation(home, digest, entry.signer)
     except Unreadable as unreadable:
         error = unreadable
     grant, disabled = trust.grants.get(Subject.of(entry)), trust.disabled_at is not None

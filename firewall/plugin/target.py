@@ -14,6 +14,7 @@ from ...plugins.audit_trail import Blocked, Trail, disabled, modified, plugin_fi
 from ...plugins.grants import for_command, missing_scopes
 from ...plugins.installed import Plugin, load_plugin, marked_in_use, require_entry
 from ...plugins.manifest import Command, Manifest
+from ...plugins.notices import plugin_notices
 from ..call import Call, Caller, CallRecord, Execution
 from ..sandbox.policy import CannotEnforce
 from .execution import PluginExecution
@@ -86,6 +87,11 @@ class PluginTarget:
     ) -> AsyncGenerator[Execution]:
         start_server_early()
         plugin, caller, manifest = self._plugin, self._caller, self.check()
+        # A run calls its plugins many times, and gives these once, when it starts.
+        for notice in (
+            () if self._project else plugin_notices(caller.home, [plugin.entry], caller.cwd)
+        ):
+            caller.user.tell(f"Warning: {notice}")
         grant = for_command(plugin.grant, command)
         provenance = {**record.trail.provenance, "sandbox": "on" if grant.sandboxed else "off"}
         trail = replace(record.trail, permissions=list(grant.scopes), provenance=provenance)

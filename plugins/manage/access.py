@@ -10,6 +10,7 @@ from ..audit_trail import Trail, modified, plugin_field
 from ..grants import Grant, Tools, items_of
 from ..installed import Plugin, entries_at, load_plugin, require_entry
 from ..manifest import SKILLS, Manifest, Reach
+from ..policy import forbidden, read_policy
 from ..signer import Signer
 from ..trust import (
     Subject,
@@ -30,7 +31,8 @@ from .grant_changes import (
     record_grants,
     tools_of,
 )
-from .publishers import read_publishers, write_publishers
+from .other_versions import grants_of_other_versions
+from .publishers import check_name_is_free, read_publishers, write_publishers
 
 
 async def trust_plugin(name: str, change: GrantChange, caller: ManageContext) -> Plugin:
@@ -38,6 +40,8 @@ async def trust_plugin(name: str, change: GrantChange, caller: ManageContext) ->
     home = caller.home
     plugin = load_plugin(home, require_entry(home, name, caller.cwd))
     entry, manifest = plugin.entry, _usable_manifest(plugin)
+    if change.sandboxed is False and not read_policy().allow_unsandboxed:
+        raise forbidden("--no-sandbox", "no plugin may run outside the sandbox")
     only_denies = bool(change.deny) and not caller.assume_yes
     only_takes_away = (change.removes or only_denies) and not change.adds
     tools = plugin.grant.tools if only_takes_away else tools_of(manifest, plugin.folder, caller)
@@ -55,7 +59,8 @@ async def trust_plugin(name: str, change: GrantChange, caller: ManageContext) ->
         if before is None and only_takes_away:
             denied = changed_grant(Grant(denied=trust.denied), manifest, change, caller).denied
             # An earlier version's grant is dropped, or a rollback would bring it back.
-            write_trust(home, entry.name, Trust({}, trust.disabled_at, denied))
+            others = await grants_of_other_versions(entry, change, caller)
+            write_trust(home, entry.name, Trust(others, trust.disabled_at, denied))
             return plugin
         start = before or Grant(capabilities=tuple(grants.ordinary_capabilities(manifest)))
         grant = changed_grant(
@@ -66,7 +71,10 @@ async def trust_plugin(name: str, change: GrantChange, caller: ManageContext) ->
         if disabled_at != trust.disabled_at:
             await trail.record("enabled")
         await record_grants(trail, manifest, before, grant, change.by)
-        write_trust(home, entry.name, Trust({Subject.of(entry): grant}, disabled_at, grant.denied))
+        others = await grants_of_other_versions(entry, change, caller)
+        write_trust(
+            home, entry.name, Trust(others | {Subject.of(entry): grant}, disabled_at, grant.denied)
+        )
         return load_plugin(home, entry)
 
 
@@ -110,6 +118,8 @@ async def change_publisher(name: str, signer: Signer | None, caller: ManageConte
         if signer and earlier not in (None, signer):
             hint = f"First run `ooo plugin publisher remove {name}`."
             raise Refused(f"`{name}` is known already, as {earlier}.", hint)
+        if signer:
+            check_name_is_free(name, signer, known)
         await trail.record(f"publisher.{kind}", publisher=signer or earlier)
         write_publishers(caller.home, known | ({name: signer} if signer else {}))
 

@@ -1,12 +1,14 @@
 """Whether a plugin may be installed, given who signed it and what it replaces. No I/O."""
 
 import shlex
+from collections.abc import Collection
 from typing import NamedTuple
 
 from ...kernel.errors import Refused
 from ...kernel.text import one_line
 from ..lock import LockEntry
 from ..manifest import version_key
+from ..signer import Signer
 from .publishers import Publishers, described, name_of
 
 UNSIGNED = "unsigned"
@@ -38,7 +40,7 @@ def check_admissible(
     *,
     only_known: bool,
 ) -> None:
-    name, signer = f"`{entry.name}`", described(entry.signer, publishers)
+    name = f"`{entry.name}`"
     if only_known:
         check_known(entry, publishers)
     if not (entry.signer or entry.source_kind in ("local", "editable") or allowed.unsigned):
@@ -46,24 +48,34 @@ def check_admissible(
             f"{name} is unsigned, so nothing shows who made it.",
             "To install it anyway, add --allow-unsigned.",
         )
-    if earlier is None:
-        return
-    if earlier.signer and earlier.signer != entry.signer:
-        word = entry.signer.name if entry.signer else UNSIGNED
-        if allowed.signer is None or allowed.signer not in (
-            word,
-            name_of(entry.signer, publishers),
-        ):
-            raise Refused(
-                f"The installed {name} is {described(earlier.signer, publishers)}. "
-                f"This one is {signer}.",
-                f"If you know why, add --accept-signer {one_line(shlex.quote(word))}",
-            )
-    if version_key(entry.version) < version_key(earlier.version) and not allowed.downgrade:
+    is_older = earlier and version_key(entry.version) < version_key(earlier.version)
+    if earlier and is_older and not allowed.downgrade:
         raise Refused(
             f"{name} {entry.version} is older than the installed {earlier.version}.",
             "To go back, add --allow-downgrade.",
         )
+
+
+def check_signer(
+    entry: LockEntry,
+    installed: Collection[LockEntry],
+    vouching: Collection[Signer],
+    allowed: Allowances,
+    publishers: Publishers,
+) -> None:
+    """`installed` are all versions of its name, in any project: they share its private data."""
+    word = entry.signer.name if entry.signer else UNSIGNED
+    is_named = allowed.signer and allowed.signer in (word, name_of(entry.signer, publishers))
+    # The user has accepted this very copy for another folder.
+    if is_named or any(entry.is_same(other) for other in installed):
+        return
+    for other in installed:
+        if other.signer not in (None, entry.signer, *vouching):
+            raise Refused(
+                f"The installed `{entry.name}` is {described(other.signer, publishers)}. "
+                f"This one is {described(entry.signer, publishers)}.",
+                f"If you know why, add --accept-signer {one_line(shlex.quote(word))}",
+            )
 
 
 def has_unknown_signer(entry: LockEntry, earlier: LockEntry | None, publishers: Publishers) -> bool:

@@ -1,29 +1,43 @@
 """Installs a plugin (admit it, ask the user, fetch dependencies, audit, switch) or removes it."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from contextlib import AbstractAsyncContextManager
 from dataclasses import dataclass, replace
+from itertools import product
 from pathlib import Path
 
-from ...kernel.errors import BadInput
+from ...kernel.errors import BadInput, Refused
+from ...kernel.home import Home
 from ...kernel.text import listed, one_line
 from .. import grants, stored
 from ..audit_trail import Blocked, audited
 from ..environments import environment_folder, is_intact
 from ..grants import Grant, Tools, items_of
-from ..installed import Plugin, forget_plugin, load_plugin, require_entry
+from ..installed import (
+    Plugin,
+    entries_anywhere,
+    find_entry,
+    forget_plugin,
+    load_plugin,
+    require_entry,
+)
 from ..lock import LockEntry, read_lock
 from ..marketplace.added import added_names
+from ..marketplace.builtin import builtin_folders
 from ..marketplace.near_names import near_name_warning
 from ..marketplace.offers import PluginSpec, versions
 from ..packaging import dependencies
+from ..packaging.entrypoints import entrypoint_faults
 from ..packaging.fetching import ProgressBar
+from ..pins import project_key
+from ..platforms import runs_here, this_platform
+from ..policy import read_policy
 from ..reserved_names import RESERVED_NAMES
 from ..revocations import revocation
-from ..signer import BUILTIN
+from ..signer import BUILTIN, Signer
 from ..trust import Subject
 from . import consent, placement, staging, version_changes
-from .admission import Allowances, check_admissible, has_unknown_signer
+from .admission import Allowances, check_admissible, check_signer, has_unknown_signer
 from .context import ManageContext
 from .grant_changes import (
     BY_THE_USER,
@@ -38,6 +52,7 @@ from .placement import Staged
 from .publishers import read_publishers
 from .sources import Source, is_url, parse_source
 from .staging import OpenedSource
+from .succession import vouching_signers
 
 
 @dataclass(frozen=True)
@@ -45,14 +60,18 @@ class Installer:
     caller: ManageContext
     allowed: Allowances
     bar: ProgressBar
+    project: Path | None = None
+    """The one folder to install for. None installs as the user's own."""
 
     async def find(self, text: str, *, ref: str = "", editable: bool = False) -> Source:
         """A bare name means a marketplace's plugin, so that no folder nearby can pass for it.
 
-        With no marketplace to offer it, a folder of that name will do.
+        A folder of that name will do once it is certain that no marketplace offers it.
         """
         wanted = None if ref or editable or is_url(text) else PluginSpec.parse(text)
-        if wanted is None or ((self.caller.cwd / text).exists() and not self._offered(wanted)):
+        if wanted is None or (
+            (self.caller.cwd / text).exists() and await self._is_free(wanted, text)
+        ):
             return parse_source(text, self.caller.cwd, ref=ref, editable=editable)
         return await self.offered(text, pinned=bool(wanted.version))
 
@@ -64,6 +83,7 @@ class Installer:
 
     def open(self, source: Source) -> AbstractAsyncContextManager[OpenedSource]:
         trust = self.caller.settings.sigstore_trust
+        source = replace(source, project=project_key(self.project) if self.project else "")
         return staging.open_source(source, self.caller.home, trust, self.bar)
 
     async def install_from(self, source: Source, names: Sequence[str]) -> list[Plugin]:
@@ -83,12 +103,24 @@ class Installer:
             return [chosen]
         raise BadInput(f"{opened.source} has {listed(offered, 30)}.", "Choose with --plugin NAME.")
 
-    def _offered(self, wanted: PluginSpec) -> bool:
+    async def _is_free(self, wanted: PluginSpec, text: str) -> bool:
         home = self.caller.home
-        names = [
-            each for each in (*added_names(home), BUILTIN) if wanted.marketplace in (None, each)
-        ]
-        return any(versions(home, each, wanted.name) for each in names)
+        added = [each for each in added_names(home) if wanted.marketplace in (None, each)]
+        builtin = [BUILTIN] * (wanted.marketplace in (None, BUILTIN))
+        failures = {}
+        if added:
+            from .marketplaces import refresh  # It loads TUF.
+
+            failures = await refresh(added, self.caller, self.bar)
+        if any(versions(home, each, wanted.name) for each in (*added, *builtin)):
+            return False
+        if failures:
+            raise Refused(
+                f"`{min(failures)}` cannot be asked whether it offers `{wanted.name}`. "
+                + failures[min(failures)].message,
+                f"If you mean the one in this folder, write ./{text}",
+            )
+        return True
 
 
 async def install_staged(
@@ -99,52 +131,87 @@ async def install_staged(
     check_hosts(manifest, Path(entry.source_identity))
     trail = entry_trail(entry, "install", "discovered", caller)
     async with audited(trail, caller.user):
-        earlier = _admit(staged, allowed, caller)
+        vouching = await vouching_signers(entry, caller)
+        earlier = _admit(staged, allowed, vouching, caller)
         tools = tools_of(manifest, staged.folder, caller)
         if earlier:
             _show_changes(earlier, staged, caller)
         names = None
-        if ask and _inherited_grant(staged, earlier, tools, caller) is None:
+        if ask and _inherited_grant(staged, earlier, vouching, tools, home) is None:
             names = await _consent(staged, earlier, tools, caller)
         environment = await _environment(staged, caller)
         with stored.locked_for_writing(home):
             # Checked again, since much may have changed while the user was being asked.
-            earlier = _admit(staged, allowed, caller)
-            grant = _inherited_grant(staged, earlier, tools, caller)
+            earlier = _admit(staged, allowed, vouching, caller)
+            grant = _inherited_grant(staged, earlier, vouching, tools, home)
             if names is not None:
                 grant = changed_grant(
                     grant or Grant(tools=tools), manifest, GrantChange(names), caller
                 )
-            await replace(trail, trust_state="installed").record("installed")
-            before = earlier.stored_grant if earlier else None
+            await replace(trail, trust_state="installed").record("installed", project=entry.project)
+            is_replaced = earlier and earlier.entry.project == entry.project
+            before = earlier.stored_grant if earlier and is_replaced else None
             await record_grants(trail, manifest, before, grant, BY_THE_USER)
             placement.switch_to(home, staged, grant, environment)
             return load_plugin(home, entry)
 
 
-def _admit(staged: Staged, allowed: Allowances, caller: ManageContext) -> Plugin | None:
-    """Raises Refused. Returns the plugin that it would replace."""
-    home, entry = caller.home, staged.entry
+def _admit(
+    staged: Staged, allowed: Allowances, vouching: Collection[Signer], caller: ManageContext
+) -> Plugin | None:
+    """Raises Refused. Returns the plugin whose place it would take."""
+    home, entry, platforms = caller.home, staged.entry, staged.manifest.platforms
     placement.check_installable(home, entry)
-    if revoked := revocation(home, entry.artifact_digest):
+    if revoked := revocation(home, entry.artifact_digest, entry.signer):
         raise Blocked("revoked", str(revoked), revoked.refusal().hint)
-    earlier, only_known = read_lock(home).get(entry.name), caller.settings.require_known_publishers
-    check_admissible(entry, earlier, allowed, read_publishers(home), only_known=only_known)
+    if refusal := read_policy().refusal(entry):
+        raise Blocked("forbidden", refusal.message, refusal.hint)
+    if not runs_here(platforms):
+        raise Refused(
+            f"`{entry.name}` {entry.version} is for {', '.join(platforms)}, "
+            f"and this machine is {this_platform()}."
+        )
+    installed, publishers = _namesakes(home, entry), read_publishers(home)
+    earlier = placement.entry_replaced_by(home, entry) or read_lock(home).get(entry.name)
+    check_signer(entry, installed, vouching, allowed, publishers)
+    only_known = caller.settings.require_known_publishers
+    check_admissible(entry, earlier, allowed, publishers, only_known=only_known)
+    if not (entry.signer or installed or allowed.unsigned):
+        _check_shadows_nothing(home, entry)
     return load_plugin(home, earlier) if earlier else None
 
 
+def _namesakes(home: Home, entry: LockEntry) -> list[LockEntry]:
+    return [each for each in entries_anywhere(home) if each.name == entry.name]
+
+
+def _check_shadows_nothing(home: Home, entry: LockEntry) -> None:
+    for marketplace, word in product(added_names(home), {entry.name, entry.namespace}):
+        if offers := versions(home, marketplace, word):
+            raise Refused(
+                f"This folder is unsigned, and would answer to `ooo {word}` in place of "
+                f"{marketplace}/{word}, which is signed by {offers[0].publisher}.",
+                f"To install that one: ooo plugin install {marketplace}/{word}\n"
+                "If you mean the folder, add --allow-unsigned.",
+            )
+
+
 def _inherited_grant(
-    staged: Staged, earlier: Plugin | None, tools: Tools, caller: ManageContext
+    staged: Staged, earlier: Plugin | None, vouching: Collection[Signer], tools: Tools, home: Home
 ) -> Grant | None:
     entry = staged.entry
-    if earlier is None:
-        return None
-    if earlier.entry.signer and earlier.entry.signer == entry.signer and earlier.manifest:
-        grant = earlier.stored_grant
-        return grant and version_changes.carried_over(
-            grant, earlier.manifest, staged.manifest, tools
-        )
-    return earlier.stored_grant if Subject.of(earlier.entry) == Subject.of(entry) else None
+    # One version has one grant, so its copy for another folder comes before an earlier version.
+    copies = [each for each in _namesakes(home, entry) if Subject.of(each) == Subject.of(entry)]
+    for other in filter(None, [*(load_plugin(home, each) for each in copies[:1]), earlier]):
+        grant, signer = other.stored_grant, other.entry.signer
+        is_copy = Subject.of(other.entry) == Subject.of(entry)
+        if grant and is_copy and other.entry.project != entry.project:
+            return grant
+        if grant and signer and signer in (entry.signer, *vouching) and other.manifest:
+            return version_changes.carried_over(grant, other.manifest, staged.manifest, tools)
+        if grant and is_copy:
+            return grant
+    return None
 
 
 def _show_changes(earlier: Plugin, staged: Staged, caller: ManageContext) -> None:
@@ -198,11 +265,14 @@ async def _consent(
 
 def _warnings(staged: Staged, earlier: Plugin | None, caller: ManageContext) -> Iterator[str]:
     entry = staged.entry
-    if staged.left_out:
-        yield f"Left out, as secrets: {one_line(listed(staged.left_out))}"
+    yield from staged.left_out
+    for fault in entrypoint_faults(staged.manifest, staged.folder):
+        yield f"Warning: {fault}."
+    if entry.source_kind != BUILTIN and entry.name in builtin_folders():
+        yield f"Warning: this is not the `{entry.name}` that ships with Ouroboros."
     if earlier:
         yield (
-            f"It replaces version {earlier.entry.version} from "
+            f"It takes the place of version {earlier.entry.version} from "
             f"{one_line(earlier.entry.source_identity)}, "
             "and takes over that one's data, but not its grants."
         )
@@ -231,9 +301,20 @@ async def _environment(staged: Staged, caller: ManageContext) -> Path | None:
     return environment
 
 
+def _entry_to_remove(word: str, caller: ManageContext) -> LockEntry:
+    """It may be installed for another project alone."""
+    found = (each for each in entries_anywhere(caller.home) if word in (each.name, each.namespace))
+    return (
+        find_entry(caller.home, word, caller.cwd)
+        or next(found, None)
+        or require_entry(caller.home, word, caller.cwd)
+    )
+
+
 async def remove_plugin(name: str, caller: ManageContext) -> LockEntry:
+    """Every version of it, in every project. Their pins stay, and are no longer synced."""
     with stored.locked_for_writing(caller.home):
-        plugin = load_plugin(caller.home, require_entry(caller.home, name, caller.cwd))
+        plugin = load_plugin(caller.home, _entry_to_remove(name, caller))
         trail = entry_trail(plugin.entry, "remove", "discovered", caller)
         await trail.record("removed", revoked=" ".join(items_of(plugin.grant)))
         forget_plugin(caller.home, plugin.entry.name)

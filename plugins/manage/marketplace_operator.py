@@ -1,12 +1,9 @@
 """Running a marketplace. Each change is audited before it is signed."""
 
 import fcntl
-import hashlib
 import os
 import re
-import shutil
-import tempfile
-from collections.abc import Generator
+from collections.abc import Callable, Generator
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime, timedelta
@@ -19,32 +16,33 @@ from ...kernel.redaction import redact_text
 from ...kernel.text import one_line
 from .. import stored
 from ..audit_trail import Trail, audited, plugin_field
-from ..marketplace import releasing
+from ..marketplace import releasing, revoking
 from ..marketplace.added import check_name
-from ..marketplace.catalog import CATALOG_FILE
-from ..marketplace.index import MAX_DAYS, Index, Release, package_path
+from ..marketplace.index import MAX_DAYS, Index, Release, package_path, readme_path
 from ..marketplace.keyring import Keyring
 from ..marketplace.metadata import fingerprint, role_key
 from ..marketplace.near_names import near_name_warning
 from ..marketplace.offers import PluginSpec
+from ..marketplace.packages import VerifiedPackage, verify_package
 from ..marketplace.site import (
     PUBLIC,
+    SIGNED_FILES,
     Site,
     next_root,
     read_site,
+    require_marketplace,
     root_path,
     write_root,
     write_state,
 )
-from ..packaging.contents import MAX_BYTES
-from ..packaging.fetching import TooLarge
-from ..packaging.package import unpack
+from ..marketplace.submissions import submission_files
 from ..reserved_names import RESERVED_NAMES
+from ..signer import Signer
 from .context import ManageContext
 from .marketplaces import marketplace_trail
+from .submitted import Checked, check_submissions
 
 _NOTICE_DAYS = 90
-_OUR_FILES = (CATALOG_FILE, "metadata", "targets", "packages")
 # Git must not change a line ending in what is signed.
 _GIT_ATTRIBUTES = b"* -text\n"
 
@@ -55,6 +53,14 @@ class Published:
     version: str
     release: Release
     is_new: bool
+
+
+@dataclass(frozen=True)
+class Revoked:
+    versions: list[Published]
+    """Those that were not revoked before, or for another reason."""
+    signer: Signer | None
+    index: Index
 
 
 @dataclass(frozen=True)
@@ -75,7 +81,7 @@ class Operator:
         with _locked_folder(self.folder):
             if root_path(self.folder, 1).exists():
                 raise Refused(f"{self.folder} is a marketplace already, and was not changed.")
-            if taken := [each for each in _OUR_FILES if (self.folder / each).exists()]:
+            if taken := [each for each in SIGNED_FILES if (self.folder / each).exists()]:
                 raise Refused(
                     f"{self.folder} holds `{taken[0]}`, which a marketplace needs for itself.",
                     "Move it away, or choose another folder.",
@@ -85,7 +91,7 @@ class Operator:
             site = Site(self.folder, next_root(None, root_key, index_key), index, 0, "")
             await self._trail(site, "init").record("marketplace.created")
             site = write_state(site, [index_key])
-            for part in _OUR_FILES[1:]:
+            for part in SIGNED_FILES[1:]:
                 write_atomically(self.folder / part / ".gitattributes", _GIT_ATTRIBUTES, PUBLIC)
             write_root(self.folder, site.root, [root_key])
             return site
@@ -97,7 +103,13 @@ class Operator:
             trail = self._trail(site, "publish")
             async with audited(trail, self.caller.user):
                 key = self._index_key(site)
-                name, version, release, content = self._verified(archive, publisher_name)
+                trust = self.caller.settings.sigstore_trust
+                package = verify_package(archive, publisher_name, trust)
+                name, version, release = (
+                    package.manifest.name,
+                    package.manifest.version,
+                    package.release,
+                )
                 index = releasing.with_published(
                     site.index, name, version, release, new_publisher=new_publisher
                 )
@@ -106,30 +118,42 @@ class Operator:
                 known = [*site.index.plugins, *RESERVED_NAMES]
                 if name not in site.index.plugins and (warning := near_name_warning(name, known)):
                     self.caller.user.tell(warning)
-                facts = {"artifact_digest": release.digest, "publisher": release.signer}
-                await _about(trail, name, version).record("published", **facts)
-                path = self.folder / package_path(name, version, release.sha256)
-                write_atomically(path, content, PUBLIC)
+                await self._store(package, trail)
                 self._sign(replace(site, index=index), key)
                 return Published(name, version, index.plugins[name][version], is_new=True)
 
-    async def revoke(self, text: str, reason: str) -> Published:
-        marketplace, name, version = PluginSpec.parse(text) or (None, "", None)
-        if marketplace or not version:
-            raise BadInput(
-                f"`{one_line(text, 80)}` names no version.", "Write it like hello@1.2.0."
-            )
+    async def build(self, on_checked: Callable[[Checked], None]) -> Site:
+        """Publishes each good submission, and signs once. With none, it renews the index."""
         with self._opened() as site:
-            index = releasing.with_revoked(site.index, name, version, reason)
-            key, release = self._index_key(site), index.plugins[name][version]
-            await _about(self._trail(site, "revoke"), name, version).record(
-                "version_revoked",
-                "success",
-                redact_text(release.revoked or ""),
-                artifact_digest=release.digest,
-            )
+            key, index, trail = self._index_key(site), site.index, self._trail(site, "build")
+            trust = self.caller.settings.sigstore_trust
+            async for checked in check_submissions(submission_files(self.folder), index, trust):
+                if checked.package and checked.index is not index:
+                    await self._store(checked.package, trail)
+                index = checked.index
+                on_checked(checked)
+            await trail.record("marketplace.renewed")
+            return self._sign(replace(site, index=index), key)
+
+    async def revoke(self, what: str | Signer, reason: str, *, whole: bool = False) -> Revoked:
+        """`what` is a version or a signer. With `whole`, it may be a plugin's name."""
+        reason = releasing.checked_text(reason, "--reason")
+        with self._opened() as site:
+            index, signer = _with_revoked(site.index, what, reason, whole=whole)
+            key, trail = self._index_key(site), self._trail(site, "revoke")
+            said = redact_text(reason)
+            if signer:
+                await trail.record("publisher.revoked", "success", said, publisher=signer)
+            versions = [
+                Published(name, version, index.plugins[name][version], is_new=False)
+                for name, version in revoking.newly_revoked(site.index, index)
+            ]
+            for each in versions:
+                await _about(trail, each.name, each.version).record(
+                    "version_revoked", "success", said, artifact_digest=each.release.digest
+                )
             self._sign(replace(site, index=index), key)
-            return Published(name, version, release, is_new=False)
+            return Revoked(versions, signer, index)
 
     async def renew(self, days: int | None) -> Site:
         with self._opened() as site:
@@ -155,11 +179,7 @@ class Operator:
 
     @contextmanager
     def _opened(self) -> Generator[Site]:
-        if not root_path(self.folder, 1).is_file():
-            raise BadInput(
-                f"{self.folder} is no marketplace's folder.",
-                "`ooo marketplace init FOLDER` makes one.",
-            )
+        require_marketplace(self.folder)
         with _locked_folder(self.folder):
             yield read_site(self.folder)
 
@@ -182,36 +202,35 @@ class Operator:
                 )
         return write_state(site, [index_key])
 
-    def _verified(self, archive: Path, known_as: str | None) -> tuple[str, str, Release, bytes]:
-        """Works on a private copy, so that the file cannot change once it is verified."""
-        if archive.is_dir():
-            raise BadInput(f"{archive} is a folder.", "`ooo plugin pack` makes a package of it.")
-        if archive.stat().st_size > MAX_BYTES:
-            raise TooLarge(str(archive), MAX_BYTES)
-        with tempfile.TemporaryDirectory() as scratch:
-            copy = Path(shutil.copyfile(archive, Path(scratch, "package")))
-            trust = self.caller.settings.sigstore_trust
-            package = unpack(copy, Path(scratch, "files"), trust, str(archive), refresh=True)
-            content = copy.read_bytes()
-        if package.signer is None:
-            raise Refused(
-                f"{archive} is unsigned, and a marketplace offers only signed plugins.",
-                "Pack it with --key or --sigstore.",
-            )
-        release = Release.of(
-            package.manifest,
-            digest=package.digest,
-            sha256=hashlib.sha256(content).hexdigest(),
-            length=len(content),
-            publisher=package.signer.to_json(),
-            publisher_name=releasing.checked_text(known_as, "--publisher") if known_as else "",
-            published_at=stored.now(),
-        )
-        return package.manifest.name, package.manifest.version, release, content
+    async def _store(self, package: VerifiedPackage, trail: Trail) -> None:
+        name, version, release = package.manifest.name, package.manifest.version, package.release
+        facts = {"artifact_digest": release.digest, "publisher": release.signer}
+        await _about(trail, name, version).record("published", **facts)
+        path = self.folder / package_path(name, version, release.sha256)
+        write_atomically(path, package.content, PUBLIC)
+        if readme := package.readme:
+            write_atomically(self.folder / readme_path(name, version), readme.encode(), PUBLIC)
 
     def _trail(self, site: Site, action: str) -> Trail:
         facts = {"source": one_line(str(self.folder)), "fingerprint": fingerprint(site.root)}
         return marketplace_trail(site.index.name, action, self.caller, **facts)
+
+
+def _with_revoked(
+    index: Index, what: str | Signer, reason: str, *, whole: bool
+) -> tuple[Index, Signer | None]:
+    wanted = PluginSpec.parse(what) if isinstance(what, str) else None
+    if wanted is None or wanted.marketplace:
+        signer = revoking.signer_named(index, what) if isinstance(what, str) else what
+        return revoking.with_signer_revoked(index, signer, reason), signer
+    if wanted.version:
+        return revoking.with_version_revoked(index, wanted.name, wanted.version, reason), None
+    if not whole:
+        raise BadInput(
+            f"`{wanted.name}` names no version.",
+            f"Write it like {wanted.name}@1.2.0, or add --all to revoke the whole plugin for good.",
+        )
+    return revoking.with_plugin_revoked(index, wanted.name, reason), None
 
 
 def _about(trail: Trail, name: str, version: str) -> Trail:

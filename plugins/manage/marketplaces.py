@@ -13,13 +13,15 @@ from ...kernel.errors import BadInput, OuroborosError, Refused
 from ...kernel.files import remove_tree
 from ...kernel.text import counted, one_line
 from ..audit_trail import Blocked, Trail, audited, plugin_field
-from ..lock import read_lock
+from ..installed import entries_anywhere
 from ..marketplace import added, client, locations
 from ..marketplace.added import Marketplace
 from ..marketplace.listing import Offer
 from ..marketplace.offers import PluginSpec, is_builtin, resolve
 from ..packaging.fetching import ProgressBar, Unreachable, no_bar
-from ..revocations import read_revocations, write_revocations
+from ..packaging.logins import check_token_use
+from ..policy import forbidden, read_policy
+from ..revocations import read_revocations, revocation_among, write_revocations
 from ..signer import BUILTIN
 from .context import ManageContext
 
@@ -65,10 +67,17 @@ async def add_marketplace(
     ref: str | None,
     fingerprint: str | None,
     bar: ProgressBar,
+    token_variable: str = "",
+    always_ask: bool = False,
 ) -> Marketplace:
     home, expected = caller.home, _typed_fingerprint(fingerprint)
     added.check_name(name)
-    candidates = locations.candidates(address, ref, caller.cwd)
+    candidates = [
+        each._replace(token_variable=token_variable)
+        for each in locations.candidates(address, ref, caller.cwd)
+    ]
+    if token_variable:
+        check_token_use(candidates[0].address, token_variable)
     trail = marketplace_trail(name, "add", caller, source=str(candidates[0]))
     with tempfile.TemporaryDirectory() as scratch, tempfile.TemporaryFile() as listing:
         async with audited(trail, caller.user):
@@ -79,7 +88,10 @@ async def add_marketplace(
                     "Use https://, or give --fingerprint with the value that its operator states.",
                 )
             fetched = await _fetch_first(name, candidates, Path(scratch), listing, bar)
-            await _consent(fetched, expected, caller)
+            if not read_policy().allows_marketplace(found := fetched.marketplace.fingerprint):
+                refusal = forbidden("this marketplace", f"{found} is not an allowed fingerprint")
+                raise Blocked("forbidden", refusal.message, refusal.hint)
+            await _consent(fetched, expected, caller, always_ask=always_ask)
             with added.marketplaces_locked(home):
                 _check_name_is_free(name, caller)
                 await trail.record("marketplace.added", fingerprint=fetched.marketplace.fingerprint)
@@ -140,17 +152,21 @@ async def _take_revocations(fetched: client.Fetched, trail: Trail, caller: Manag
     if fetched.index is None:
         return
     known = read_revocations(caller.home)
-    seen = {(each.marketplace, each.digest) for each in known}
+    seen = {(each.marketplace, each.subject) for each in known}
     offered = fetched.index.revocations
-    new = [each for each in offered if (each.marketplace, each.digest) not in seen]
-    installed = {entry.artifact_digest: entry for entry in read_lock(caller.home).values()}
-    for each in new:
-        if entry := installed.get(each.digest):
+    new = [each for each in offered if (each.marketplace, each.subject) not in seen]
+    by_subject = {each.subject: each for each in new}
+    for digest, entry in {
+        each.artifact_digest: each for each in entries_anywhere(caller.home)
+    }.items():
+        if found := revocation_among(by_subject, digest, entry.signer):
             subject = plugin_field(entry.name, entry.version, entry.source_type)
             await replace(trail, plugin=subject, trust_state="blocked").record(
-                "version_revoked", "success", str(each), artifact_digest=each.digest
+                "version_revoked", "success", str(found), artifact_digest=digest
             )
-            caller.user.tell(f"Warning: {each}\nYou have it installed, and it no longer runs.")
+            caller.user.tell(
+                f"Warning: {found}\nYou have `{entry.name}` installed, and it no longer runs."
+            )
     write_revocations(caller.home, [*known, *new])
 
 
@@ -170,7 +186,9 @@ async def _fetch_first(
         raise
 
 
-async def _consent(fetched: client.Fetched, expected: str | None, caller: ManageContext) -> None:
+async def _consent(
+    fetched: client.Fetched, expected: str | None, caller: ManageContext, *, always_ask: bool
+) -> None:
     marketplace, user = fetched.marketplace, caller.user
     plugins = counted(len(fetched.index.offsets) if fetched.index else 0, "plugin")
     user.tell(
@@ -184,13 +202,15 @@ async def _consent(fetched: client.Fetched, expected: str | None, caller: Manage
             f"That is not the fingerprint that you gave, {expected}. Nothing was added.",
             "Check the address, and ask the operator for the fingerprint.",
         )
-    if expected or caller.assume_yes:
+    if (expected and not always_ask) or caller.assume_yes:
         return
     if not user.present:
         raise Blocked(
             "not_confirmed",
             "There is no terminal to ask on, and nothing was added.",
-            "Give --fingerprint with the value that its operator states, or --yes.",
+            "Add it yourself with `ooo marketplace add`, or add --yes."
+            if always_ask
+            else "Give --fingerprint with the value that its operator states, or --yes.",
         )
     question = "It will vouch for its plugins' publishers, and can revoke versions.\nAdd it?"
     if not await user.confirm(f"Compare that with what its operator states. {question}"):

@@ -3,8 +3,10 @@
 from collections.abc import Mapping
 from pathlib import Path
 
+from ...kernel.errors import Refused
 from ...kernel.home import Home
 from .. import stored
+from ..marketplace.near_names import publisher_shape
 from ..signer import BUILTIN, THIS_RELEASE, Signer
 
 Publishers = Mapping[str, Signer]
@@ -25,6 +27,13 @@ def name_of(signer: Signer | None, publishers: Publishers) -> str | None:
     if signer == THIS_RELEASE:
         return BUILTIN
     return next((name for name, known in publishers.items() if known == signer), None)
+
+
+def check_name_is_free(name: str, signer: Signer, publishers: Publishers) -> None:
+    """No two signers may have names that could be taken for each other."""
+    for other, known in {**publishers, BUILTIN: THIS_RELEASE, "Ouroboros": THIS_RELEASE}.items():
+        if known != signer and publisher_shape(other) == publisher_shape(name):
+            raise Refused(f"`{other}` is known already, as {known}.", "Choose another name.")
 
 
 def described(signer: Signer | None, publishers: Publishers) -> str:

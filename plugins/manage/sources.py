@@ -36,6 +36,8 @@ class Source:
     offer: Offer | None = None
     marketplace_root: str = ""
     pinned: bool = False
+    project: str = ""
+    """As `LockEntry.project`."""
 
     @classmethod
     def of(cls, entry: LockEntry) -> Self:

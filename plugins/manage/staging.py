@@ -14,9 +14,11 @@ from ..digest import checksum, tree_digest
 from ..lock import LockEntry
 from ..manifest import MANIFEST_FILE
 from ..marketplace.offers import check_package
-from ..packaging.contents import copy_tree
+from ..packaging.contents import IsIgnored, copy_tree
 from ..packaging.fetching import ProgressBar
+from ..packaging.ignoring import ignored_in_a_package, ignored_in_an_install
 from ..packaging.package import ENVELOPE_FILE, Package, verified
+from ..policy import read_policy
 from ..signer import BUILTIN, THIS_RELEASE
 from ..validation import load_plugin_manifest
 from .placement import Staged, scratch_folder
@@ -34,6 +36,8 @@ class OpenedSource:
     skipped: list[str] = field(default_factory=list[str])
     """Why each folder under `plugins/` that is not among them was left out."""
     package: Package | None = None
+    ignored: dict[str, IsIgnored] = field(default_factory=dict[str, IsIgnored])
+    """By name, for a plugin in a folder of the user's."""
 
     def stage(self, name: str) -> Staged:
         if name not in self.folders:
@@ -45,12 +49,12 @@ class OpenedSource:
         if self.package:
             return Staged(folder, self.package.manifest, _entry(self.package, folder, source))
         copy = Path(tempfile.mkdtemp(dir=self.scratch), "tree")
-        secrets = copy_tree(folder, copy).secrets
+        contents = copy_tree(folder, copy, self.ignored.get(name))
         signer = THIS_RELEASE if source.kind == BUILTIN else None
         package = Package(load_plugin_manifest(copy, str(source)), tree_digest(copy), signer)
         if source.is_folder:
             source = replace(source, location=str(folder))
-        return Staged(copy, package.manifest, _entry(package, copy, source), tuple(secrets))
+        return Staged(copy, package.manifest, _entry(package, copy, source), contents.left_out())
 
 
 @asynccontextmanager
@@ -61,12 +65,16 @@ async def open_source(
     with scratch_folder(home) as scratch:
         source, folder = await fetch(source, scratch, home, bar)
         if source.offer or (not source.is_folder and (folder / ENVELOPE_FILE).is_file()):
-            yield _opened_package(source, folder, scratch, sigstore_trust)
+            yield _opened_package(source, folder, scratch, read_policy().trust_for(sigstore_trust))
             return
         if source.is_folder:
             _check_apart_from_state(source, home)
         folders, skipped = _plugins_in(folder, str(source))
-        yield OpenedSource(source, scratch, folders, skipped)
+        # Teammates have only what git tracks, and a pin's digest must come out the same for them.
+        rule = ignored_in_a_package if source.project else ignored_in_an_install
+        ours = folders.items() if source.kind == "local" else ()
+        ignored = {name: await rule(path, home) for name, path in ours}
+        yield OpenedSource(source, scratch, folders, skipped, ignored=ignored)
 
 
 def _opened_package(source: Source, folder: Path, scratch: Path, trust: str | None) -> OpenedSource:
@@ -129,4 +137,5 @@ def _entry(package: Package, folder: Path, source: Source) -> LockEntry:
         marketplace_root=source.marketplace_root,
         pinned=source.pinned,
         signer=package.signer,
+        project=source.project,
     )

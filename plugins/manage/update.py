@@ -1,5 +1,7 @@
 """Moves installed plugins to other versions: newer ones, the one before, or a lock file's."""
 
+from collections.abc import AsyncGenerator
+from contextlib import asynccontextmanager
 from dataclasses import replace
 
 from ...kernel.errors import Refused
@@ -14,7 +16,7 @@ from ..marketplace.added import added_names, read_marketplace
 from ..signer import BUILTIN
 from . import placement
 from .access import disable_plugin
-from .admission import check_known
+from .admission import Allowances, check_known
 from .context import ManageContext
 from .grant_changes import BY_THE_USER, entry_trail, record_grants
 from .incumbent import IncumbentPlugin
@@ -67,9 +69,8 @@ async def roll_back(name: str, caller: ManageContext) -> Plugin:
             entry_trail(entry, "rollback", "installed", caller),
         )
         async with audited(trail, caller.user):
-            if refusal := earlier.trust_error or (
-                earlier.revocation and earlier.revocation.refusal()
-            ):
+            revoked = earlier.revocation and earlier.revocation.refusal()
+            if refusal := earlier.trust_error or revoked or earlier.forbidden:
                 raise refusal
             if earlier.manifest is None or entry.source_kind == "editable":
                 raise Refused(f"The files of `{entry.name}` {entry.version} are no longer there.")
@@ -90,21 +91,31 @@ async def sync_plugin(entry: LockEntry, installer: Installer) -> Plugin | None:
     is_same = present and present.artifact_digest == entry.artifact_digest
     if present and is_same and load_plugin(caller.home, present).manifest:
         return None
+    async with exactly_as_locked(entry, installer) as staged:
+        allowed = installer.allowed._replace(downgrade=True)
+        return await install_staged(staged, allowed, caller, ask=caller.assume_yes)
+
+
+@asynccontextmanager
+async def exactly_as_locked(entry: LockEntry, installer: Installer) -> AsyncGenerator[Staged]:
     source = replace(Source.of(entry), commit=entry.git_sha)
     if entry.marketplace:
-        name = _added_as(entry, caller) or await _add_marketplace_of(entry, installer)
+        name = _added_as(entry, installer.caller) or await _add_marketplace_of(entry, installer)
         source = await installer.offered(
             f"{name}/{entry.name}@{entry.version}", pinned=entry.pinned
         )
     async with installer.open(source) as opened:
         staged = opened.stage(entry.name)
-        if (staged.entry.artifact_digest, staged.entry.signer) != (
-            entry.artifact_digest,
-            entry.signer,
-        ):
+        if entry.is_same(staged.entry):
+            yield staged
+        elif entry.source_kind == BUILTIN:
+            raise Refused(
+                f"The lock names the `{entry.name}` {entry.version} of another release.",
+                "Install that release of Ouroboros, or take this one's: ooo plugin install "
+                f"{BUILTIN}/{entry.name}{' --project' * bool(installer.project)}",
+            )
+        else:
             raise Refused(f"{source} no longer holds the `{entry.name}` that the lock names.")
-        allowed = installer.allowed._replace(downgrade=True)
-        return await install_staged(staged, allowed, caller, ask=caller.assume_yes)
 
 
 def _is_update(entry: LockEntry, version: str, digest: str) -> bool:
@@ -126,10 +137,14 @@ async def _current_source(entry: LockEntry, installer: Installer) -> Source:
 
 
 def _added_as(entry: LockEntry, caller: ManageContext) -> str | None:
-    """The present name of the entry's marketplace. It is found by address: names can be reused."""
+    """The present name of the entry's marketplace. Names can be reused, so they prove nothing.
+
+    A teammate may reach the same marketplace by another address, such as SSH or a mirror.
+    """
     for name in sorted(added_names(caller.home), key=lambda name: name != entry.marketplace):
-        address = read_marketplace(caller.home, name).address
-        if Source("marketplace", address).identity == entry.source_identity:
+        added = read_marketplace(caller.home, name)
+        address = Source("marketplace", added.address).identity
+        if address == entry.source_identity or added.fingerprint == entry.marketplace_root:
             return name
     return None
 
@@ -145,6 +160,8 @@ async def _add_marketplace_of(entry: LockEntry, installer: Installer) -> str:
         ref=entry.git_ref or None,
         fingerprint=entry.marketplace_root,
         bar=installer.bar,
+        # A project's file may state any fingerprint, so only the user can accept it.
+        always_ask=installer.project is not None,
     )
     return entry.marketplace
 
@@ -155,5 +172,7 @@ async def import_plugin(found: IncumbentPlugin, installer: Installer) -> Plugin:
         raise Refused(f"The files in {found.folder} have changed since they were installed.")
     async with installer.open(Source("local", str(found.folder))) as opened:
         staged = opened.stage(found.name)
-        plugin = await install_staged(staged, installer.allowed, installer.caller, ask=False)
+        plugin = await install_staged(
+            staged, Allowances(unsigned=True), installer.caller, ask=False
+        )
     return await disable_plugin(found.name, installer.caller) if found.disabled else plugin

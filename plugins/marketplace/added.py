@@ -29,6 +29,10 @@ class Marketplace:
     index_sha256: str
     refreshed_at: str
     expires_at: str
+    token_variable: str = ""
+    """The name of the variable that holds the user's token. The token is never stored."""
+    revocations: int | None = None
+    """How many its index holds. None if a release that passed over revoked signers fetched it."""
 
     @property
     def is_expired(self) -> bool:

@@ -9,13 +9,13 @@ import jinja2
 from ...kernel.text import printable
 from ..grants import asks_for_any_host, is_label, leaves_the_sandbox, needs_naming
 from ..manifest import version_key
-from .index import Index, ListedPermission, Release, searchable, shown_version
+from .index import Index, ListedPermission, Release, readme_path, searchable, shown_version
 
 CATALOG_FILE = "index.html"
 _HERE = Path(__file__).parent
 
 
-def render_catalog(index: Index, fingerprint: str) -> str:
+def render_catalog(index: Index, fingerprint: str, folder: Path) -> str:
     environment = jinja2.Environment(
         loader=jinja2.FileSystemLoader(_HERE),
         autoescape=True,
@@ -27,14 +27,14 @@ def render_catalog(index: Index, fingerprint: str) -> str:
     page = environment.get_template("catalog.html").render(
         marketplace=index.name,
         fingerprint=fingerprint,
-        plugins=[_card(name, releases) for name, releases in sorted(index.plugins.items())],
+        plugins=[_card(name, releases, folder) for name, releases in sorted(index.plugins.items())],
         script=script,
         script_hash=base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
     )
     return printable(page)
 
 
-def _card(name: str, releases: dict[str, Release]) -> dict[str, object]:
+def _card(name: str, releases: dict[str, Release], folder: Path) -> dict[str, object]:
     version = shown_version(releases)
     release = releases[version]
     others = sorted(releases.keys() - {version}, key=version_key, reverse=True)
@@ -48,8 +48,15 @@ def _card(name: str, releases: dict[str, Release]) -> dict[str, object]:
         "release": release,
         "words": " ".join(searchable(name, release)),
         "asks": [*map(_permission_row, release.permissions), *capabilities],
+        "readme": "" if release.revoked else _readme(folder / readme_path(name, version)),
         "others": [(each, releases[each].revoked) for each in others],
     }
+
+
+def _readme(path: Path) -> str:
+    """Not through a link, which could put the signing key on the page."""
+    is_plain = path.is_file() and not (path.is_symlink() or path.parent.is_symlink())
+    return path.read_text("utf-8", errors="replace") if is_plain else ""
 
 
 def _permission_row(asked: ListedPermission) -> tuple[str, str, bool]:

@@ -49,7 +49,9 @@ class Fetched:
 
 
 def location_of(marketplace: Marketplace) -> Location:
-    return Location(marketplace.kind, marketplace.address, marketplace.ref)
+    return Location(
+        marketplace.kind, marketplace.address, marketplace.ref, marketplace.token_variable
+    )
 
 
 def metadata_folder(home: Home, name: str) -> Path:
@@ -67,7 +69,7 @@ async def fetch_first(
         except NotFound as error:
             raise NoMarketplace(
                 f"There is no marketplace at {location}. {error.message}",
-                "Check the address. `ooo marketplace init FOLDER` makes a new one.",
+                "Check the address. " + (error.hint or "`ooo marketplace init FOLDER` makes one."),
             ) from None
         return await _fetch(name, location, read, metadata, root, None, listing)
 
@@ -77,12 +79,10 @@ async def fetch_again(
 ) -> Fetched:
     """`listing` is a scratch file, which must stay open until the result is stored."""
     name, location = known.name, location_of(known)
-    stored_sha256 = known.index_sha256 if _is_stored_whole(home, name) else None
+    whole = known if _is_stored_whole(home, known) else None
     async with reader(location, bar) as read:
         metadata = metadata_folder(home, name)
-        return await _fetch(
-            name, location, read, metadata, known.root.encode(), stored_sha256, listing
-        )
+        return await _fetch(name, location, read, metadata, known.root.encode(), whole, listing)
 
 
 def store(home: Home, fetched: Fetched) -> None:
@@ -115,25 +115,32 @@ async def _fetch(
     read: Read,
     metadata: Path,
     root: bytes,
-    stored_sha256: str | None,
+    known: Marketplace | None,
     listing: BinaryIO,
 ) -> Fetched:
+    """The index itself is not read if it is that of `known`."""
     with _explained(f"The index of `{name}`"):
         target = await _verified_target(read, metadata, root)
         sha256, index = target.hashes["sha256"], None
-        if sha256 != stored_sha256:
+        if known is None or sha256 != known.index_sha256:
             index = await _read_index(read, target, name, listing)
         chain = _root_chain(metadata, Metadata[Root].from_bytes(root).signed.version)
         fingerprints = [fingerprint(each.signed) for each in chain]
     timestamp = Metadata[Timestamp].from_file(str(metadata / "timestamp.json"))
     marketplace = Marketplace(
         name,
-        *location,
+        location.kind,
+        location.address,
+        location.ref,
         root=chain[-1].to_bytes().decode(),
         fingerprint=fingerprints[-1],
         index_sha256=sha256,
         refreshed_at=stored.now(),
         expires_at=as_text(min(timestamp.signed.expires, chain[-1].signed.expires)),
+        token_variable=location.token_variable,
+        revocations=len({each.subject for each in index.revocations})
+        if index
+        else known and known.revocations,
     )
     return Fetched(marketplace, index, fingerprints)
 
@@ -220,9 +227,12 @@ def _root_chain(metadata: Path, first: int) -> list[Metadata[Root]]:
     return [Metadata[Root].from_file(str(path)) for path in paths]
 
 
-def _is_stored_whole(home: Home, name: str) -> bool:
-    """Whether its listing is stored, and so is each revocation that the listing mentions."""
-    held = {each.digest for each in read_revocations(home) if each.marketplace == name}
+def _is_stored_whole(home: Home, known: Marketplace) -> bool:
+    """Whether its listing is stored, and so is each revocation of its index."""
+    name = known.name
+    held = {each.subject for each in read_revocations(home) if each.marketplace == name}
+    if known.revocations is None or len(held) < known.revocations:
+        return False
     offers = (offer for line in read_listing(home, name) for offer in line.offers())
     return listing_path(home, name).exists() and all(
         offer.revoked is None or offer.digest in held for offer in offers

@@ -5,7 +5,7 @@ from collections.abc import Generator, Iterator, Mapping
 from contextlib import contextmanager
 from typing import Annotated, Any, Self
 
-from pydantic import ConfigDict, Field, ValidationError, field_validator
+from pydantic import AfterValidator, ConfigDict, Field, ValidationError
 
 from ...kernel.errors import Refused
 from ...kernel.frozen import Frozen
@@ -31,6 +31,16 @@ _Version = Annotated[str, Field(pattern=f"^{VERSION}$")]
 _Text = Annotated[str, Field(max_length=MAX_TEXT)]
 
 
+def _checked_signer(value: dict[str, str]) -> dict[str, str]:
+    try:
+        return Signer.from_json(value).to_json()
+    except TypeError:
+        raise ValueError("a signer has `key`, or `identity` and `issuer`") from None
+
+
+_Signer = Annotated[dict[str, str], AfterValidator(_checked_signer)]
+
+
 class _Part(Frozen):
     # What a later release adds is kept when this one signs the index again.
     model_config = ConfigDict(extra="allow")
@@ -51,11 +61,20 @@ class ListedPermission(_Part):
         return Permission(self.scope, self.required, self.destructive, "", reach)
 
 
+class RevokedSigner(_Part):
+    publisher: _Signer
+    reason: _Text
+
+    @property
+    def signer(self) -> Signer:
+        return Signer.from_json(self.publisher)
+
+
 class Release(_Part):
     digest: str = Field(pattern="^sha256:[0-9a-f]{64}$")
     sha256: str = Field(pattern="^[0-9a-f]{64}$")
     length: int = Field(gt=0, le=MAX_BYTES)
-    publisher: dict[str, str]
+    publisher: _Signer
     publisher_name: _Text = ""
     published_at: _Text
     description: _Text
@@ -65,14 +84,15 @@ class Release(_Part):
     permissions: tuple[ListedPermission, ...]
     capabilities: tuple[str, ...]
     revoked: _Text | None = None
+    license: _Text = ""
+    homepage: _Text = ""
+    platforms: tuple[_Text, ...] = ()
+    maintainers: tuple[_Signer, ...] = ()
+    """As its package lists them. Users go by the package."""
 
-    @field_validator("publisher")
-    @classmethod
-    def _is_a_signer(cls, value: dict[str, str]) -> dict[str, str]:
-        try:
-            return Signer.from_json(value).to_json()
-        except TypeError:
-            raise ValueError("a signer has `key`, or `identity` and `issuer`") from None
+    @property
+    def maintaining(self) -> list[Signer]:
+        return [Signer.from_json(each) for each in self.maintainers]
 
     @property
     def signer(self) -> Signer:
@@ -94,6 +114,9 @@ class Release(_Part):
                 for scope, it in manifest.permissions.items()
             ),
             capabilities=tuple(manifest.capabilities),
+            license=one_line(manifest.license, MAX_TEXT),
+            homepage=manifest.homepage,
+            platforms=manifest.platforms,
             **facts,
         )
 
@@ -107,6 +130,9 @@ class Index(_Part):
     """What the operator suggests that users call it."""
     valid_days: int = Field(ge=1, le=MAX_DAYS)
     plugins: dict[_Name, Annotated[Releases, Field(min_length=1)]]
+    revoked_plugins: dict[_Name, _Text] = Field(default={})
+    """The reason, by name. Each of their versions is marked as well."""
+    revoked_signers: tuple[RevokedSigner, ...] = ()
 
     @classmethod
     def of_one(cls, name: str, releases: object) -> Self:
@@ -122,7 +148,11 @@ class Index(_Part):
         return self.but(plugins=self.plugins | {name: releases})
 
     def revocations(self, marketplace: str) -> list[Revocation]:
-        return [
+        signers = [
+            Revocation(marketplace, "", "", "", each.reason, each.signer.id)
+            for each in self.revoked_signers
+        ]
+        return signers + [
             Revocation(marketplace, name, version, release.digest, release.revoked)
             for name, releases in self.plugins.items()
             for version, release in releases.items()
@@ -172,9 +202,16 @@ def shown_version(releases: Releases) -> str:
     return max(releases, key=lambda each: (releases[each].revoked is None, version_key(each)))
 
 
-def latest_published(releases: Releases) -> Release:
-    """The plugin's name belongs to the publisher of this release."""
-    return next(reversed(releases.values()))
+def owners(releases: Releases) -> list[Signer]:
+    """Who may publish the next version: the last one's signer, and the maintainers that it lists.
+
+    A revoked version may be a thief's, so its list counts for nothing.
+    """
+    latest = next(reversed(releases.values()))
+    sound = next((each for each in reversed(releases.values()) if each.revoked is None), None)
+    if sound and (sound is latest or latest.signer in (sound.signer, *sound.maintaining)):
+        return list(dict.fromkeys([sound.signer, *sound.maintaining]))
+    return [latest.signer]
 
 
 def searchable(name: str, release: Release) -> list[str]:
@@ -185,6 +222,11 @@ def searchable(name: str, release: Release) -> list[str]:
 def package_path(name: str, version: str, sha256: str) -> str:
     """With its hash, so that no cache can serve another file under the name."""
     return f"packages/{name}/{name}-{version}-{sha256[:16]}.oooplugin"
+
+
+def readme_path(name: str, version: str) -> str:
+    """For the catalog alone. In the index, READMEs would make each refresh many times larger."""
+    return f"packages/{name}/{name}-{version}.readme.txt"
 
 
 def _offer(marketplace: str, name: str, version: str, release: Release) -> Offer:
@@ -199,4 +241,7 @@ def _offer(marketplace: str, name: str, version: str, release: Release) -> Offer
         release.sha256,
         release.length,
         release.revoked,
+        release.license,
+        release.homepage,
+        release.platforms,
     )

@@ -35,11 +35,17 @@ class Keyring:
     def find(self, kind: str, public: str) -> keys.PrivateKey | None:
         path = self.path(kind, public)
         if not path.exists():
-            return None
+            return self._find_plainly_named(kind, public)
         key = keys.load_private(path)
         if keys.public_key(key) != public:
             raise Refused(f"{path} holds another key than its name says.", "Restore it.")
         return key
+
+    def _find_plainly_named(self, kind: str, public: str) -> keys.PrivateKey | None:
+        """CI writes its secret to `index.key`, and need not know the fingerprint."""
+        path = self.folder / f"{kind}.key"
+        key = keys.load_private(path) if path.exists() else None
+        return key if key and keys.public_key(key) == public else None
 
     def require(self, kind: str, public: str) -> keys.PrivateKey:
         if key := self.find(kind, public):

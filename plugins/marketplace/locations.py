@@ -17,8 +17,7 @@ from ...kernel.files import locked
 from ...kernel.home import MARKER
 from ..packaging import fetching
 from ..packaging.fetching import NotFound, ProgressBar, TooLarge
-
-_THIS_MACHINE = ("localhost", "127.0.0.1", "::1")
+from ..packaging.logins import THIS_MACHINE
 
 Read = Callable[[str, BinaryIO, int], Awaitable[None]]
 """Copies the file at a relative path, if it is within a size."""
@@ -28,6 +27,7 @@ class Location(NamedTuple):
     kind: str
     address: str
     ref: str | None = None
+    token_variable: str = ""
 
     def __str__(self) -> str:
         return fetching.redacted_url(self.address)
@@ -58,7 +58,7 @@ def is_unprotected(location: Location) -> bool:
         url = urlsplit(location.address.removeprefix("git+"))
     except ValueError:
         raise BadInput(f"{location} is not a valid URL.") from None
-    return url.scheme in ("http", "git") and url.hostname not in _THIS_MACHINE
+    return url.scheme in ("http", "git") and url.hostname not in THIS_MACHINE
 
 
 @asynccontextmanager
@@ -67,7 +67,7 @@ async def reader(location: Location, bar: ProgressBar) -> AsyncGenerator[Read]:
         yield partial(_read_file, Path(location.address))
     elif location.kind == "web":
         site, mark, query = location.address.partition("?")
-        async with fetching.web_client() as client:
+        async with fetching.web_client(site, location.token_variable) as client:
             yield lambda path, file, limit: fetching.download_into(
                 client,
                 f"{site.rstrip('/')}/{path}{mark}{query}",
@@ -82,7 +82,7 @@ async def reader(location: Location, bar: ProgressBar) -> AsyncGenerator[Read]:
             # We hold the lock, so git's own lock files were left by a git that was killed.
             for stale in [*folder.glob("*.lock"), *folder.glob("refs/*.lock")]:
                 stale.unlink()
-            clone = fetching.Clone(folder, location.address)
+            clone = fetching.Clone(folder, location.address, location.token_variable)
             yield partial(clone.copy, await clone.fetch(location.ref, bar))
 
 

@@ -1,10 +1,17 @@
 """Names that could be taken for one another."""
 
+import unicodedata
 from collections.abc import Iterable
 
 from ...kernel.text import listed
 
 _LOOKALIKES = str.maketrans("01i5", "olls", "-_")
+# The Cyrillic and Greek letters, of either case, that are drawn like Latin ones.
+_FOREIGN_LOOKALIKES = str.maketrans(
+    "\u0430\u0432\u0435\u043a\u043c\u043d\u043e\u0440\u0441\u0442\u0443\u0445\u0456\u0458\u0455"
+    "\u03b1\u03b2\u03b5\u03b6\u03b7\u03b9\u03ba\u03bc\u03bd\u03bf\u03c1\u03c4\u03c5\u03c7",
+    "abekmhopctyxijsabezhikmnoptyx",
+)
 
 
 def near_name_warning(name: str, known: Iterable[str]) -> str | None:
@@ -32,6 +39,12 @@ def near_names(name: str, known: Iterable[str]) -> list[str]:
             and (_one_edit_apart(name, each) or _one_edit_apart(shape, _shape(each)))
         }
     )
+
+
+def publisher_shape(name: str) -> str:
+    """The same for names that differ only in case, accents, spacing or look-alike letters."""
+    letters = filter(str.isalnum, unicodedata.normalize("NFKD", name).casefold())
+    return _shape("".join(letters).translate(_FOREIGN_LOOKALIKES))
 
 
 def _shape(name: str) -> str:

@@ -8,7 +8,7 @@ from ...kernel.errors import BadInput, Refused
 from ...kernel.home import Home
 from ...kernel.text import listed, one_line
 from ..platforms import runs_here
-from ..revocations import read_revocations
+from ..revocations import revocation_among, revoked_subjects
 from ..signer import BUILTIN
 from .added import NAME, added_names, read_marketplace, require_added
 from .builtin import builtin_lines
@@ -89,10 +89,11 @@ def resolve(home: Home, text: str) -> Offer:
             f"`{name}` has no version {wanted.version} of `{wanted.name}`.",
             f"It has {listed((each.version for each in offers), 10)}.",
         )
-    revoked = {each.digest: each for each in read_revocations(home)}
-    if usable := [each for each in matching if each.digest not in revoked]:
+    revoked = revoked_subjects(home)
+    reasons = [revocation_among(revoked, each.digest, each.publisher) for each in matching]
+    if usable := [each for each, reason in zip(matching, reasons, strict=True) if not reason]:
         return best_offer(usable)
-    raise revoked[matching[0].digest].refusal()
+    raise next(filter(None, reasons)).refusal()
 
 
 def check_package(offer: Offer, package: "Package") -> None:

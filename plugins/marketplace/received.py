@@ -54,5 +54,5 @@ def receive_index(file: TextIO, marketplace: str, listing: BinaryIO) -> Received
             if key == "format":
                 check_format(heading, shown)
         reader.end()
-        Index.model_validate(heading)
+        received.add(Index.model_validate(heading))
     return received

@@ -19,7 +19,7 @@ from tuf.api.metadata import Metadata, MetaFile, Root, Snapshot, TargetFile, Tar
 from tuf.api.serialization.json import JSONSerializer
 
 from ...kernel import keys
-from ...kernel.errors import Refused
+from ...kernel.errors import BadInput, Refused
 from ...kernel.files import write_atomically
 from ...kernel.text import one_line
 from .catalog import CATALOG_FILE, render_catalog
@@ -28,6 +28,8 @@ from .metadata import as_text, fingerprint, role_key
 
 ROOT_DAYS = 730
 PUBLIC = 0o644
+SIGNED_FILES = (CATALOG_FILE, "metadata", "targets", "packages")
+"""What signing a new state writes."""
 _INDEX_ROLES = ("targets", "snapshot", "timestamp")
 # Without it, Cloudflare Pages answers for a missing file with index.html.
 _NOT_FOUND_FILE = "404.html"
@@ -46,6 +48,12 @@ class Site:
 
 def root_path(folder: Path, version: int) -> Path:
     return folder / "metadata" / f"{version}.root.json"
+
+
+def require_marketplace(folder: Path) -> None:
+    if not root_path(folder, 1).is_file():
+        hint = "`ooo marketplace init FOLDER` makes one."
+        raise BadInput(f"{folder} is no marketplace's folder.", hint)
 
 
 def read_site(folder: Path) -> Site:
@@ -88,7 +96,7 @@ def write_state(site: Site, signers: Sequence[keys.PrivateKey]) -> Site:
     content = site.index.encode()
     if len(content) > MAX_INDEX_BYTES:
         raise Refused(f"The index would be past the limit of {MAX_INDEX_BYTES:,} bytes.")
-    page = render_catalog(site.index, fingerprint(site.root))
+    page = render_catalog(site.index, fingerprint(site.root), folder)
     target = TargetFile.from_data(INDEX_FILE, content, ["sha256"])
     write_atomically(_index_path(folder, target.hashes["sha256"]), content, PUBLIC)
 

@@ -8,12 +8,15 @@ from pathlib import Path
 from typing import NamedTuple
 
 from ...kernel.errors import BadInput
+from ...kernel.text import listed, one_line
 from ..digest import Entry, check_entry, walk
 
 MAX_FILES = 50_000
 MAX_BYTES = 1_000_000_000
 LIMITS = f"a plugin's limit of {MAX_FILES:,} files and 1 GB"
 PACKAGE_SUFFIX = ".oooplugin"
+INCLUDE_FILE = "ouroboros.include"
+"""Lists files and folders that belong to the plugin although git ignores them."""
 
 _CLUTTER = frozenset(
     {
@@ -38,6 +41,15 @@ class Contents(NamedTuple):
     """The private keys and `.env` files, which are left out."""
     ignored: list[str]
     """What is left out because git ignores it. A folder stands for all that it holds."""
+
+    def left_out(self) -> list[str]:
+        """What to tell the user."""
+        reasons = {"as secrets": self.secrets, "as git ignores them": self.ignored}
+        return [
+            f"Left out, {why}: {one_line(listed(names, 10))}"
+            for why, names in reasons.items()
+            if names
+        ]
 
 
 def copy_tree(source: Path, target: Path, is_ignored: IsIgnored | None = None) -> Contents:

@@ -14,6 +14,7 @@ from ...kernel import process
 from ...kernel.errors import BadInput, OuroborosError, Refused
 from ...kernel.text import one_line
 from .contents import MAX_BYTES, MAX_FILES
+from .logins import authorization, git_login, login_advice
 
 if TYPE_CHECKING:
     import httpx2
@@ -75,16 +76,26 @@ async def download(
     """Write `target`, or raise and leave nothing there."""
     try:
         with target.open("wb") as file:
-            async with web_client() as client:
+            async with web_client(url) as client:
                 await download_into(client, url, file, limit, bar)
     except BaseException:
         target.unlink(missing_ok=True)
         raise
 
 
-def web_client() -> "httpx2.AsyncClient":
-    """It follows the proxy variables and `SSL_CERT_FILE`."""
+def web_client(server: str, token_variable: str = "") -> "httpx2.AsyncClient":
+    """It logs in to `server` alone, and follows the proxy variables and `SSL_CERT_FILE`."""
     import httpx2
+
+    login = authorization(server, token_variable)
+
+    async def log_in(request: httpx2.Request) -> None:
+        """Called again for each redirect, which may lead to another host or port."""
+        home, here = httpx2.URL(server), request.url
+        if login and (here.scheme, here.host, here.port) == (home.scheme, home.host, home.port):
+            request.headers["Authorization"] = login
+        elif login:
+            request.headers.pop("Authorization", None)
 
     async def stay_encrypted(response: httpx2.Response) -> None:
         goes_to = response.headers.get("location", "") if response.is_redirect else ""
@@ -96,7 +107,9 @@ def web_client() -> "httpx2.AsyncClient":
         timeout=MAX_SILENT_SECONDS,
         follow_redirects=True,
         max_redirects=MAX_REDIRECTS,
-        event_hooks={"response": [stay_encrypted]},
+        event_hooks={"request": [log_in], "response": [stay_encrypted]},
+        # A proxy would read a login that is not encrypted.
+        trust_env=not login or server.lower().startswith("https:"),
     )
 
 
@@ -111,7 +124,9 @@ async def download_into(
             if not response.is_success:
                 # Object stores answer 403 for a file that they do not have.
                 kind = NotFound if response.status_code in (403, 404) else Unreachable
-                raise kind(f"{failure}: the server answered {response.status_code}.")
+                was_sent = "Authorization" in response.request.headers
+                advice = login_advice(was_sent=was_sent) * (response.status_code in (401, 403, 404))
+                raise kind(f"{failure}: the server answered {response.status_code}.", advice)
             announced = response.headers.get("content-length", "")
             size = int(announced) if announced.isdecimal() else None
             may_be_page = response.headers.get("content-type", "").startswith("text/html")
@@ -143,6 +158,7 @@ class Clone:
 
     folder: Path
     url: str
+    token_variable: str = ""
 
     async def fetch(self, ref: str | None, bar: ProgressBar) -> str:
         """Returns the commit. Without `ref`, that of the default branch."""
@@ -222,6 +238,8 @@ class Clone:
             "GIT_LITERAL_PATHSPECS": "1",
             "GIT_TERMINAL_PROMPT": "0",
         }
+        if arguments[0] == "fetch":
+            fixed |= git_login(self.url, self.token_variable)
         finished = await process.run(
             ["git", *(word for each in _GIT_SETTINGS for word in ("-c", each)), *arguments],
             cwd=self.folder,

@@ -7,7 +7,7 @@ import os
 import stat
 import tarfile
 import tempfile
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -22,7 +22,10 @@ from ..manifest import Manifest
 from ..signer import THIS_RELEASE, Signer
 from ..validation import load_plugin_manifest
 from .archives import extract
-from .contents import copy_tree, plain_mode
+from .contents import Contents, IsIgnored, copy_tree, plain_mode
+from .entrypoints import check_entrypoints
+from .maintainers import read_maintainers
+from .secrets import refuse_secrets
 
 ENVELOPE_FILE = "oooplugin.json"
 FORMAT = f"{MARKER}/1"
@@ -39,8 +42,6 @@ class Package:
     digest: str
     """Of the plugin's files, as the lock has it."""
     signer: Signer | None
-    left_out: tuple[str, ...] = ()
-    """After packing: the private keys and `.env` files that the folder holds."""
 
 
 def statement(name: str, version: str, digest: str) -> bytes:
@@ -52,13 +53,22 @@ def with_key(key: keys.PrivateKey) -> Signing:
     return lambda message: (Signer(key=keys.public_key(key)), keys.sign(key, message))
 
 
-def pack(folder: Path, output: Path, signing: Signing | None) -> Package:
+def pack(
+    folder: Path,
+    output: Path,
+    signing: Signing | None,
+    is_ignored: IsIgnored | None = None,
+    allowed_secrets: Collection[str] = (),
+) -> tuple[Package, Contents]:
     """The same files and key give the same bytes, whatever their times, owners and order."""
     load_plugin_manifest(folder)
     with tempfile.TemporaryDirectory() as scratch:
         tree = Path(scratch, _TREE)
-        secrets = copy_tree(folder, tree).secrets
-        manifest, digest = load_plugin_manifest(tree), tree_digest(tree)
+        contents = copy_tree(folder, tree, is_ignored)
+        manifest, digest = load_plugin_manifest(tree, str(folder)), tree_digest(tree)
+        check_entrypoints(manifest, tree)
+        refuse_secrets(tree, allowed_secrets)
+        read_maintainers(folder)
         signer, signature = None, None
         if signing:
             signer, signature = signing(statement(manifest.name, manifest.version, digest))
@@ -71,7 +81,7 @@ def pack(folder: Path, output: Path, signing: Signing | None) -> Package:
             "signature": signature,
         }
         write_atomically(output, _archive(envelope, tree), 0o644)
-    return Package(manifest, digest, signer, tuple(secrets))
+    return Package(manifest, digest, signer), contents
 
 
 def unpack(

@@ -1,7 +1,8 @@
 """The commands of `ooo plugin` for a plugin's author."""
 
 import os
-from collections.abc import Callable
+import stat
+from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -9,7 +10,7 @@ import click
 
 from ...kernel.errors import BadInput, Refused
 from ...kernel.home import Home
-from ...kernel.text import listed, one_line
+from ...kernel.text import one_line
 from ...plugins.manifest import MANIFEST_FILE
 from ...plugins.signer import Signer
 from ..output import json_option, print_note, report
@@ -81,6 +82,7 @@ def validate(folder: Path, as_json: bool) -> None:
     from ...plugins.grants import Tools
     from ...plugins.manage.consent import request_lines
     from ...plugins.manage.grant_changes import check_hosts
+    from ...plugins.packaging.entrypoints import entrypoint_faults
     from ...plugins.reserved_names import check_not_reserved
     from ...plugins.validation import load_plugin_manifest
     from .plugin_views import manifest_facts
@@ -89,6 +91,8 @@ def validate(folder: Path, as_json: bool) -> None:
     manifest = load_plugin_manifest(folder)
     check_hosts(manifest, folder)
     check_not_reserved({manifest.name, manifest.namespace})
+    for fault in entrypoint_faults(manifest, folder.resolve()):
+        print_note(f"Warning: `pack` will refuse it: {fault}.")
     lines = request_lines(manifest, f"schema {manifest.schema_version}, is valid", Tools())
     report({"valid": True} | manifest_facts(manifest), "✓ " + "\n".join(lines), as_json)
 
@@ -106,15 +110,28 @@ def schema() -> None:
 @click.option("--key", type=_PATH, metavar="FILE", help="Sign with this private key.")
 @click.option("--sigstore", is_flag=True, help="Sign with your identity, and no key.")
 @click.option("-o", "--output", type=_PATH, help="[default: NAME-VERSION.oooplugin]")
+@click.option(
+    "--allow-secret",
+    multiple=True,
+    metavar="PATH",
+    help="Pack this file or folder of the plugin, though it looks like a secret.",
+)
 @json_option
 def pack(
-    folder: Path, key: Path | None, sigstore: bool, output: Path | None, as_json: bool
+    folder: Path,
+    key: Path | None,
+    sigstore: bool,
+    output: Path | None,
+    allow_secret: tuple[str, ...],
+    as_json: bool,
 ) -> None:
-    """Pack a plugin into one file, with its dependencies locked."""
+    """Pack a plugin into one file, with its dependencies locked, and without what git ignores."""
     import asyncio
 
     from ...plugins.packaging import dependencies, package
     from ...plugins.packaging.contents import PACKAGE_SUFFIX
+    from ...plugins.packaging.ignoring import ignored_in_a_package
+    from ...plugins.packaging.maintainers import read_maintainers
     from ...plugins.validation import load_plugin_manifest
 
     if key and sigstore:
@@ -124,12 +141,21 @@ def pack(
         asyncio.run(dependencies.lock(manifest, folder))
         print_note(f"Locked its dependencies in {folder / dependencies.LOCK_FILE}. Commit that.")
     output = output or Path(f"{manifest.name}-{manifest.version}{PACKAGE_SUFFIX}")
-    packed = package.pack(folder, output, signing)
-    if packed.left_out:
-        print_note(f"Left out, as secrets: {one_line(listed(packed.left_out))}")
+    is_ignored = asyncio.run(ignored_in_a_package(folder, Home.locate()))
+    packed, contents = package.pack(folder, output, signing, is_ignored, allow_secret)
+    for line in contents.left_out():
+        print_note(line)
+    if packed.signer and (others := read_maintainers(folder)) and packed.signer not in others:
+        print_note(
+            "Warning: you are not among its maintainers, so you cannot sign again once one of "
+            f"them has. `ooo plugin maintainer add {folder}` adds you."
+        )
     if packed.signer is None:
         print_note("Warning: no marketplace takes it unsigned. --key or --sigstore signs it.")
-    _report_package(packed, output, f"✓ Wrote {output}:", as_json)
+    sizes = {
+        name: at.st_size for name, at in sorted(contents.entries) if not stat.S_ISDIR(at.st_mode)
+    }
+    _report_package(packed, output, f"✓ Wrote {output}:", as_json, sizes)
 
 
 @click.command()
@@ -147,17 +173,23 @@ def verify(
 
     expected = given_signer(key, identity, issuer)
     with tempfile.TemporaryDirectory() as scratch:
-        found = unpack(file, Path(scratch, "files"), _sigstore_trust())
+        found = unpack(file, Path(scratch, "files"), sigstore_trust())
     if found.signer is None:
         raise Refused(f"{file} is unsigned, so nothing shows who made it.")
     if expected and found.signer != expected:
         raise Refused(f"{file} is signed by {found.signer}, and not by {expected}.")
-    if revoked := revocation(Home.locate(), found.digest):
+    if revoked := revocation(Home.locate(), found.digest, found.signer):
         raise revoked.refusal()
     _report_package(found, file, f"✓ {file} holds", as_json)
 
 
-def _report_package(package: "Package", path: Path, opening: str, as_json: bool) -> None:
+def _report_package(
+    package: "Package",
+    path: Path,
+    opening: str,
+    as_json: bool,
+    sizes: Mapping[str, int] | None = None,
+) -> None:
     from ...plugins.manage.publishers import described, name_of, read_publishers
 
     manifest, signer, known = package.manifest, package.signer, read_publishers(Home.locate())
@@ -169,9 +201,9 @@ def _report_package(package: "Package", path: Path, opening: str, as_json: bool)
         "signer": signer and signer.to_json(),
         "known_as": name_of(signer, known),
     }
-    report(
-        data, f"{opening} {manifest.name} {manifest.version}, {described(signer, known)}", as_json
-    )
+    lines = [f"{size:>13,}  {one_line(name)}" for name, size in (sizes or {}).items()]
+    lines.append(f"{opening} {manifest.name} {manifest.version}, {described(signer, known)}")
+    report(data | ({"files": list(sizes)} if sizes else {}), "\n".join(lines), as_json)
 
 
 def _signing(key: Path | None, sigstore: bool) -> "Signing | None":
@@ -182,11 +214,11 @@ def _signing(key: Path | None, sigstore: bool) -> "Signing | None":
         return with_key(load_private(key, _passphrase)) if key else None
     from ...plugins.packaging import keyless
 
-    token, trust = os.environ.get("SIGSTORE_ID_TOKEN"), _sigstore_trust()
+    token, trust = os.environ.get("SIGSTORE_ID_TOKEN"), sigstore_trust()
     return lambda message: keyless.sign(message, trust, token, may_log_in=os.isatty(0))
 
 
-def _sigstore_trust() -> str | None:
+def sigstore_trust() -> str | None:
     from ...kernel.config import load_configuration
 
     return load_configuration(Home.locate()).settings.sigstore_trust

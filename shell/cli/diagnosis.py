@@ -1,10 +1,11 @@
 """What `ooo doctor` looks at. No model is asked, so it cannot tell whether a login is good."""
 
 import asyncio
+import os
 import re
 import shlex
 import sys
-from collections.abc import Awaitable
+from collections.abc import Awaitable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -26,7 +27,12 @@ from ...kernel.text import listed, one_line, printable
 from ...kernel.workspace.branches import exposing_branches
 from ...kernel.workspace.history import project_roots
 from ...kernel.workspace.project import find_project
+from ...plugins import policy
+from ...plugins.installed import entries_at, load_plugin
 from ...plugins.lock import read_lock
+from ...plugins.marketplace.added import added_names, read_marketplace
+from ...plugins.notices import describe_expiry, pin_notices
+from ...plugins.stored import Unreadable
 from ..hosts.changes import hosts_in_use, is_registered, layout_of, plan
 
 OLDEST_GIT = (2, 32)
@@ -54,7 +60,8 @@ async def examine(home: Home) -> list[Diagnosis]:
         _diagnosed("store", "store", _store(home)),
         *(_diagnosed("host", name, _host(name, home)) for name in hosts_in_use(home)),
     ]
-    return [*await asyncio.gather(*checks), *await _exposing_branches(home, Path.cwd())]
+    branches = _exposing_branches(home, Path.cwd())
+    return [*await asyncio.gather(*checks), *_plugins(home, Path.cwd()), *await branches]
 
 
 async def _diagnosed(area: str, name: str, check: Awaitable[Diagnosis]) -> Diagnosis:
@@ -132,6 +139,45 @@ async def _store(home: Home) -> Diagnosis:
         return Diagnosis("store", "store", "ok", f"nothing is stored yet in {home.path}")
     async with open_chosen_store(home, settings.with_flags(store_patience=0)) as store:
         return Diagnosis("store", "store", "ok", await store.verify())
+
+
+def _plugins(home: Home, here: Path) -> list[Diagnosis]:
+    """Nothing where all is well and there is no policy."""
+    found: list[Diagnosis] = []
+    # A damaged lock is reported with the store.
+    with suppress(OuroborosError, OSError):
+        found += _policy(home, here)
+        found += [Diagnosis("plugins", "pins", "warning", each) for each in pin_notices(home, here)]
+    for name in added_names(home):
+        try:
+            if (added := read_marketplace(home, name)).is_expired:
+                detail = describe_expiry(name, added.expires_at)
+                found.append(Diagnosis("marketplace", name, "warning", detail))
+        except Unreadable as error:
+            found.append(Diagnosis("marketplace", name, "problem", error.message, error.hint))
+    return found
+
+
+def _policy(home: Home, here: Path) -> Iterator[Diagnosis]:
+    try:
+        rules = policy.read_policy()
+    except Unreadable as error:
+        yield Diagnosis("policy", "policy", "problem", error.message, error.hint)
+        return
+    if not (path := policy.POLICY_FILE).exists():
+        return
+    if os.geteuid() and (os.access(path, os.W_OK) or os.access(path.parent, os.W_OK)):
+        fix = "It and its folder should belong to root, and be read-only for others."
+        yield Diagnosis("policy", "policy", "warning", f"you can change {path}", fix)
+    else:
+        yield Diagnosis("policy", "policy", "ok", f"{path} is in force")
+    entries = entries_at(home, here)
+    for name, entry in entries.items():
+        if refusal := load_plugin(home, entry).forbidden:
+            yield Diagnosis("plugin", name, "warning", refusal.message, refusal.hint)
+    for name in sorted(rules.required_checks.keys() - entries.keys()):
+        detail = "the policy requires this check, and it is not installed"
+        yield Diagnosis("plugin", name, "problem", detail, f"ooo plugin install {name}")
 
 
 async def _exposing_branches(home: Home, here: Path) -> list[Diagnosis]:

@@ -8,9 +8,19 @@ import click
 
 from ...kernel.errors import EXIT_NOT_PASSED, BadInput, OuroborosError, explained
 from ...kernel.home import Home
-from ...plugins.installed import Plugin, find_entry, load_plugin, require_entry
+from ...plugins.installed import (
+    Plugin,
+    entries_at,
+    find_entry,
+    load_plugin,
+    refuse_if_unsynced,
+    require_entry,
+)
 from ...plugins.lock import LockEntry, lock_path, read_entries, read_lock
 from ...plugins.manage.admission import Allowances
+from ...plugins.manifest import Manifest
+from ...plugins.notices import pin_notices
+from ...plugins.pins import PINS_FILE, pinning_project, read_pins
 from ..output import json_option, print_error, print_note, report, table
 from . import plugin_views as views
 
@@ -28,10 +38,16 @@ yes_option = click.option(
     help="Grant the required scopes that stay within the workspace, the sandbox and listed hosts.",
 )
 _unsigned_option = click.option(
-    "--allow-unsigned", "unsigned", is_flag=True, help="Take an unsigned archive or repository."
+    "--allow-unsigned",
+    "unsigned",
+    is_flag=True,
+    help="Take an unsigned archive or repository, or a folder with a signed plugin's name.",
 )
 _signer_option = click.option(
     "--accept-signer", "signer", metavar="WHO", help="Let this signer replace the pinned one."
+)
+_project_option = click.option(
+    "--project", "for_project", is_flag=True, help="For this project alone, and in its pins."
 )
 _ref_option = click.option("--ref", default="", help="A git branch, tag or commit.")
 _plugin_option = click.option(
@@ -45,6 +61,7 @@ _plugin_option = click.option(
 @_plugin_option
 @click.option("--from", "catalog", metavar="SOURCE", help="`NAME --from S` is `S --plugin NAME`.")
 @click.option("-e", "--editable", is_flag=True, help="Run it from its folder, still sandboxed.")
+@_project_option
 @_unsigned_option
 @click.option("--allow-downgrade", "downgrade", is_flag=True, help="Replace a newer version.")
 @_signer_option
@@ -56,6 +73,7 @@ def install(
     names: tuple[str, ...],
     catalog: str | None,
     editable: bool,
+    for_project: bool,
     unsigned: bool,
     downgrade: bool,
     signer: str | None,
@@ -69,12 +87,16 @@ def install(
     """
     if catalog:
         source, names = catalog, (source, *names)
+    if editable and for_project:
+        raise BadInput("An editable plugin has no digest to pin. Give --editable or --project.")
 
     async def work(installer: "Installer") -> list[Plugin]:
         found = await installer.find(source, ref=ref, editable=editable)
-        return await installer.install_from(found, names)
+        return [_pinned(each, installer) for each in await installer.install_from(found, names)]
 
-    plugins = _with_installer(work, Allowances(unsigned, downgrade, signer), yes)
+    allowed = Allowances(unsigned, downgrade, signer)
+    plugins = _with_installer(work, allowed, yes, _project(for_project))
+    _note_where_pins_win(plugins)
     data = [views.plugin_details(each) for each in plugins]
     text = "\n".join(views.describe_change("Installed", each) for each in plugins)
     report(data[0] if len(data) == 1 else data, text, as_json)
@@ -89,40 +111,43 @@ def info(source: str, ref: str, names: tuple[str, ...], as_json: bool) -> None:
     """Show an installed plugin, or what any that `install` takes would ask for."""
     from ...plugins.grants import Tools
     from ...plugins.manage.consent import origin, request_lines
-    from ...plugins.manage.placement import Staged
     from ...plugins.marketplace.offers import versions
+    from ...plugins.packaging.readme import read_readme
 
-    async def look(installer: "Installer") -> Staged:
+    async def look(installer: "Installer") -> tuple[LockEntry, Manifest, str]:
         async with installer.open(await installer.find(source, ref=ref)) as opened:
-            return opened.stage((await installer.choose(opened, names))[0])
+            staged = opened.stage((await installer.choose(opened, names))[0])
+            return staged.entry, staged.manifest, read_readme(staged.folder)
 
     home = Home.locate()
     if entry := find_entry(home, source, Path()):
         plugin = load_plugin(home, entry)
-        data, text = views.plugin_details(plugin), views.describe_plugin(plugin, home)
+        manifest, readme = plugin.manifest, read_readme(plugin.folder) if plugin.manifest else ""
+        data, lines = views.plugin_details(plugin), [views.describe_plugin(plugin, home)]
     else:
-        staged = _with_installer(look)
-        entry = staged.entry
-        data = entry.to_json() | views.manifest_facts(staged.manifest)
+        entry, manifest, readme = _with_installer(look)
+        data = entry.to_json() | views.manifest_facts(manifest)
         del data["installed_at"]
-        text = "\n".join(request_lines(staged.manifest, origin(entry, home), Tools()))
+        lines = request_lines(manifest, origin(entry, home), Tools())
     offers = versions(home, entry.marketplace, entry.name) if entry.marketplace else []
     usable = [each.version for each in offers if each.revoked is None]
-    report(
-        data | {"versions": usable},
-        text + f"\nOn offer: {', '.join(usable)}" * bool(usable),
-        as_json,
-    )
+    lines += [f"On offer: {', '.join(usable)}"] if usable else []
+    if manifest:
+        data |= views.about_facts(manifest, readme)
+        lines += views.about_lines(manifest, readme)
+    report(data | {"versions": usable}, "\n".join(lines), as_json)
 
 
 @click.command()
+@click.option("--project", "for_project", is_flag=True, help="Of this project's pins.")
 @json_option
-def outdated(as_json: bool) -> None:
+def outdated(for_project: bool, as_json: bool) -> None:
     """List the plugins whose source now holds something newer."""
     from ...plugins.manage.update import newer_version
 
-    entries = _updatable(read_lock(Home.locate()).values())
-    found, failed = _for_each(entries, newer_version)
+    project = _project(for_project)
+    entries = _updatable(_installed_for(project).values())
+    found, failed = _for_each(entries, newer_version, project=project)
     shown = [entry for name, entry in entries.items() if name in found or name in failed]
     rows = [
         {
@@ -148,21 +173,33 @@ def outdated(as_json: bool) -> None:
 
 @click.command()
 @click.argument("names", metavar="[NAME]...", nargs=-1)
+@_project_option
 @_unsigned_option
 @_signer_option
 @yes_option
 @json_option
 def update(
-    names: tuple[str, ...], unsigned: bool, signer: str | None, yes: bool, as_json: bool
+    names: tuple[str, ...],
+    for_project: bool,
+    unsigned: bool,
+    signer: str | None,
+    yes: bool,
+    as_json: bool,
 ) -> None:
     """Take newer versions, showing what changed. Without a NAME, of all that are not pinned."""
     from ...plugins.manage.update import update_plugin
 
-    home = Home.locate()
-    unpinned = (entry for entry in read_lock(home).values() if not entry.pinned)
-    entries = _updatable([require_entry(home, name, None) for name in names] or unpinned)
+    async def work(entry: LockEntry, installer: "Installer") -> Plugin | None:
+        plugin = await update_plugin(entry, installer)
+        return plugin and _pinned(plugin, installer)
+
+    project = _project(for_project)
+    unpinned = (each for each in _installed_for(project).values() if project or not each.pinned)
+    entries = _updatable([_entry_to_update(name, project) for name in names] or unpinned)
     allowed = Allowances(unsigned=unsigned, signer=signer)
-    _report_each("Updated to", *_for_each(entries, update_plugin, allowed, yes), as_json)
+    updated, failed = _for_each(entries, work, allowed, yes, project)
+    _note_where_pins_win(updated.values())
+    _report_each("Updated to", updated, failed, as_json)
 
 
 @click.command()
@@ -174,6 +211,7 @@ def rollback(name: str, as_json: bool) -> None:
     from ..session import with_caller
 
     plugin = with_caller(lambda caller: roll_back(name, caller))
+    _note_where_pins_win([plugin])
     report(views.plugin_details(plugin), views.describe_change("Went back to", plugin), as_json)
 
 
@@ -186,15 +224,28 @@ def rollback(name: str, as_json: bool) -> None:
 @yes_option
 @json_option
 def sync(lock: Path | None, unsigned: bool, signer: str | None, yes: bool, as_json: bool) -> None:
-    """Install exactly what a plugins.lock names. By default, your own. No grant is copied."""
+    """Install exactly what a plugins.lock names. No grant is copied.
+
+    Without LOCK, it restores your own plugins and installs what this project pins.
+    """
+    from ...plugins.manage.pinning import drop_unpinned, sync_pin
     from ...plugins.manage.update import sync_plugin
     from ...plugins.stored import is_foreign
 
-    path = lock or lock_path(Home.locate())
+    home, allowed = Home.locate(), Allowances(unsigned=unsigned, signer=signer)
+    project = pinning_project(home, Path())
+    if lock and not (project and lock.resolve() == (project / PINS_FILE).resolve()):
+        project = None
+    path = lock if lock and not project else lock_path(home)
     if is_foreign(path):
         raise BadInput(f"{path} is not a lock of ours.", "For `ouroboros-ai`'s: ooo plugin import")
-    allowed = Allowances(unsigned=unsigned, signer=signer)
-    _report_each("Installed", *_for_each(read_entries(path), sync_plugin, allowed, yes), as_json)
+    pins = read_pins(project) if project else {}
+    done, failed = _for_each(read_entries(path), sync_plugin, allowed, yes)
+    if project:
+        synced, unsynced = _for_each(pins, sync_pin, allowed, yes, project)
+        _with_installer(lambda installer: drop_unpinned(project, installer.caller))
+        done, failed = done | synced, failed | unsynced
+    _report_each("Installed", done, failed, as_json)
 
 
 @click.command("import")
@@ -215,6 +266,56 @@ def import_plugins(as_json: bool) -> None:
     _report_each("Imported", *_for_each(found, import_plugin), as_json)
 
 
+def _project(is_wanted: bool) -> Path | None:
+    if not is_wanted:
+        return None
+    from ...plugins.manage.pinning import project_to_pin_in
+
+    return project_to_pin_in(Home.locate(), Path())
+
+
+def _installed_for(project: Path | None) -> dict[str, LockEntry]:
+    home = Home.locate()
+    if project is None:
+        return read_lock(home)
+    for notice in pin_notices(home, project):
+        print_note(f"Warning: {notice}")
+    pins = read_pins(project)
+    return {
+        name: it for name, it in entries_at(home, project).items() if it.is_same(pins.get(name))
+    }
+
+
+def _entry_to_update(word: str, project: Path | None) -> LockEntry:
+    home = Home.locate()
+    entry = require_entry(home, word, project or Path())
+    if project and not entry.is_same(read_pins(project).get(entry.name)):
+        refuse_if_unsynced(home, word, project)
+        raise BadInput(f"This project does not pin `{entry.name}`.", f"Try: ooo plugin pin {word}")
+    if project is None and entry.name not in read_lock(home):
+        raise BadInput(f"`{entry.name}` is installed for this project alone.", "Add --project.")
+    return entry if project else read_lock(home)[entry.name]
+
+
+def _pinned(plugin: Plugin, installer: "Installer") -> Plugin:
+    if installer.project:
+        from ...plugins.manage.pinning import record_pin
+
+        record_pin(installer.project, plugin.entry, installer.caller)
+        print_note(f"Pinned in {installer.project / PINS_FILE}. Commit that file.")
+    return plugin
+
+
+def _note_where_pins_win(plugins: Iterable[Plugin]) -> None:
+    here = entries_at(Home.locate(), Path())
+    for entry in (each.entry for each in plugins):
+        if (other := here.get(entry.name)) and not other.is_same(entry):
+            print_note(
+                f"This project stays with the {entry.name} {other.version} that it pins. "
+                f"To move the pin: ooo plugin pin {entry.name}"
+            )
+
+
 def _updatable(entries: Iterable[LockEntry]) -> dict[str, LockEntry]:
     return {entry.name: entry for entry in entries if entry.source_kind != "editable"}
 
@@ -223,12 +324,13 @@ def _with_installer(
     work: Callable[["Installer"], Awaitable[T]],
     allowed: Allowances = _NO_EXCEPTIONS,
     yes: bool = False,
+    project: Path | None = None,
 ) -> T:
     from ...plugins.manage.install import Installer
     from ..session import with_caller
     from .download_bar import download_bar
 
-    return with_caller(lambda it: work(Installer(it, allowed, download_bar)), yes=yes)
+    return with_caller(lambda it: work(Installer(it, allowed, download_bar, project)), yes=yes)
 
 
 def _for_each(
@@ -236,6 +338,7 @@ def _for_each(
     act: Callable[[T, "Installer"], Awaitable[R | None]],
     allowed: Allowances = _NO_EXCEPTIONS,
     yes: bool = False,
+    project: Path | None = None,
 ) -> tuple[dict[str, R], dict[str, str]]:
     """The results and the errors, by name. A failure does not stop the others."""
     results: dict[str, R] = {}
@@ -251,7 +354,7 @@ def _for_each(
                 failed[name] = known.message
                 print_error(OuroborosError(f"{name}: {known.message}", known.hint))
 
-    _with_installer(work, allowed, yes)
+    _with_installer(work, allowed, yes, project)
     return results, failed
 
 

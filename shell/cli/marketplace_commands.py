@@ -1,39 +1,30 @@
 """`ooo marketplace`, and `ooo plugin search` and `publish`. TUF is imported late."""
 
-from collections.abc import Awaitable, Callable
+from collections.abc import Callable
 from pathlib import Path
-from typing import TYPE_CHECKING, TypeVar
 
 import click
 
 from ...kernel.errors import EXIT_NOT_PASSED
 from ...kernel.home import Home
 from ..output import json_option, print_error, print_note, report
+from . import submission_commands
+from .author_commands import given_signer, signer_options
+from .operating import FOLDER, keys_option, operate
 
-if TYPE_CHECKING:
-    from ...plugins.manage.marketplace_operator import Operator
-
-T = TypeVar("T")
 DEFAULT_DAYS = 30
 SHOWN_BY_DEFAULT = 50
 
-_FOLDER = click.Path(file_okay=False, path_type=Path)
 _DAYS = click.IntRange(1, 365)
-_keys_option = click.option(
-    "--keys",
-    type=_FOLDER,
-    metavar="DIR",
-    help="Where its private keys are.  [default: ~/.ouroboros/marketplace-keys]",
-)
 _folder_option = click.option(
-    "--marketplace", "folder", type=_FOLDER, metavar="DIR", required=True, help="Its folder."
+    "--marketplace", "folder", type=FOLDER, metavar="DIR", required=True, help="Its folder."
 )
 
 
 def _folder_either_way(command: Callable[..., None]) -> Callable[..., None]:
     """`init` takes the folder as an argument and `publish` as an option, so both are accepted."""
-    option = click.option("--marketplace", "named", type=_FOLDER, help="The same as FOLDER.")
-    return click.argument("folder", type=_FOLDER, required=False)(option(command))
+    option = click.option("--marketplace", "named", type=FOLDER, help="The same as FOLDER.")
+    return click.argument("folder", type=FOLDER, required=False)(option(command))
 
 
 @click.group()
@@ -41,15 +32,28 @@ def marketplace() -> None:
     """Add marketplaces of plugins, or run your own."""
 
 
+for _command in submission_commands.COMMANDS:
+    marketplace.add_command(_command)
+
+
 @marketplace.command()
 @click.argument("name")
 @click.argument("address")
 @click.option("--fingerprint", metavar="HASH", help="The root fingerprint that it must have.")
 @click.option("--ref", metavar="BRANCH", help="Of a git repository, in place of its default.")
+@click.option(
+    "--token-env", default="", metavar="VARIABLE", help="If it is private: where your token is."
+)
 @click.option("-y", "--yes", is_flag=True, help="Accept whatever fingerprint it has.")
 @json_option
 def add(
-    name: str, address: str, fingerprint: str | None, ref: str | None, yes: bool, as_json: bool
+    name: str,
+    address: str,
+    fingerprint: str | None,
+    ref: str | None,
+    token_env: str,
+    yes: bool,
+    as_json: bool,
 ) -> None:
     """Trust a marketplace. ADDRESS is a folder, an HTTPS URL or a git URL."""
     from ...plugins.manage.marketplaces import add_marketplace
@@ -59,7 +63,13 @@ def add(
 
     added = with_caller(
         lambda caller: add_marketplace(
-            name, address, caller, ref=ref, fingerprint=fingerprint, bar=download_bar
+            name,
+            address,
+            caller,
+            ref=ref,
+            fingerprint=fingerprint,
+            bar=download_bar,
+            token_variable=token_env,
         ),
         yes=yes,
     )
@@ -140,7 +150,7 @@ def refresh(names: tuple[str, ...], as_json: bool) -> None:
 def search(words: tuple[str, ...], only: str | None, limit: int, as_json: bool) -> None:
     """Find plugins by name, description, commands or publisher.
 
-    It reads what `ooo marketplace refresh` last fetched, and needs no network.
+    It reads the built-in plugins and what `ooo marketplace refresh` last fetched, with no network.
     """
     from ...plugins.marketplace import listing
     from ...plugins.marketplace.offers import PluginSpec
@@ -159,18 +169,18 @@ def search(words: tuple[str, ...], only: str | None, limit: int, as_json: bool) 
 
 
 @marketplace.command()
-@click.argument("folder", type=_FOLDER)
+@click.argument("folder", type=FOLDER)
 @click.option("--name", help="What its catalog calls it.  [default: the folder's name]")
 @click.option(
     "--days", type=_DAYS, default=DEFAULT_DAYS, show_default=True, help="How long an index lasts."
 )
-@_keys_option
+@keys_option
 @json_option
 def init(folder: Path, name: str | None, days: int, keys: Path | None, as_json: bool) -> None:
     """Make FOLDER a marketplace. Any web server or git host can serve it."""
     from . import marketplace_views as views
 
-    operator, site = _operate(folder, keys, lambda operator: operator.init(name, days))
+    operator, site = operate(folder, keys, lambda operator: operator.init(name, days))
     facts = views.site_facts(site, operator.keyring)
     report(facts, views.describe_new_site(facts), as_json)
 
@@ -180,7 +190,7 @@ def init(folder: Path, name: str | None, days: int, keys: Path | None, as_json: 
 @_folder_option
 @click.option("--publisher", metavar="NAME", help="What to call its signer in the catalog.")
 @click.option("--new-publisher", is_flag=True, help="Hand the plugin's name to another signer.")
-@_keys_option
+@keys_option
 @json_option
 def publish(
     package: Path,
@@ -193,7 +203,7 @@ def publish(
     """Add a signed PACKAGE to a marketplace that you run."""
     from . import marketplace_views as views
 
-    _, done = _operate(
+    _, done = operate(
         folder, keys, lambda it: it.publish(package, publisher, new_publisher=new_publisher)
     )
     what = f"{done.name} {done.version}"
@@ -203,24 +213,41 @@ def publish(
 
 
 @marketplace.command()
-@click.argument("version", metavar="NAME@VERSION")
+@click.argument("what", required=False)
+@click.option("--all", "whole", is_flag=True, help="Let a bare NAME mean the whole plugin.")
+@signer_options
 @click.option("--reason", required=True, help="What users are told.")
 @_folder_option
-@_keys_option
+@keys_option
 @json_option
-def revoke(version: str, reason: str, folder: Path, keys: Path | None, as_json: bool) -> None:
-    """Stop a version from installing or running, for good."""
+def revoke(
+    what: str | None,
+    whole: bool,
+    key: Path | None,
+    identity: str | None,
+    issuer: str | None,
+    reason: str,
+    folder: Path,
+    keys: Path | None,
+    as_json: bool,
+) -> None:
+    """Stop a version, a plugin or all that a key has signed from installing or running, for good.
+
+    WHAT is NAME@VERSION, a NAME with --all, or a signer's fingerprint or identity.
+    """
     from . import marketplace_views as views
 
-    _, done = _operate(folder, keys, lambda operator: operator.revoke(version, reason))
-    text = f"✓ Revoked {done.name} {done.version}. It stops for each user at their next refresh."
-    report(views.release_facts(done), text, as_json)
+    signer = given_signer(key, identity, issuer)
+    if not (meant := what or signer) or (what and signer):
+        raise click.UsageError("Name one thing to revoke: WHAT, --key, or --identity.")
+    _, done = operate(folder, keys, lambda it: it.revoke(meant, reason, whole=whole))
+    report(views.revocation_facts(done, what or ""), views.describe_revoked(done), as_json)
 
 
 @marketplace.command()
 @_folder_either_way
 @click.option("--days", type=_DAYS, help="How long an index lasts, from now on.")
-@_keys_option
+@keys_option
 @json_option
 def renew(
     folder: Path | None, named: Path | None, days: int | None, keys: Path | None, as_json: bool
@@ -228,7 +255,7 @@ def renew(
     """Sign the index again, before it expires."""
     from . import marketplace_views as views
 
-    operator, site = _operate(_one_of(folder, named), keys, lambda it: it.renew(days))
+    operator, site = operate(_one_of(folder, named), keys, lambda it: it.renew(days))
     text = f"✓ Renewed {site.index.name} until {views.format_time(site.expires_at)}."
     report(views.site_facts(site, operator.keyring), text, as_json)
 
@@ -236,7 +263,7 @@ def renew(
 @marketplace.command()
 @_folder_either_way
 @click.option("--root", is_flag=True, help="Replace the root key too, and so the fingerprint.")
-@_keys_option
+@keys_option
 @json_option
 def rotate(
     folder: Path | None, named: Path | None, root: bool, keys: Path | None, as_json: bool
@@ -244,25 +271,11 @@ def rotate(
     """Replace the key that signs the index. Users follow at their next refresh."""
     from . import marketplace_views as views
 
-    operator, site = _operate(_one_of(folder, named), keys, lambda it: it.rotate(root_too=root))
+    operator, site = operate(_one_of(folder, named), keys, lambda it: it.rotate(root_too=root))
     facts = views.site_facts(site, operator.keyring)
     replaced = "root and index keys" if root else "index key"
     text = f"✓ Replaced the {replaced} of {site.index.name}.\n{views.key_lines(facts)}"
     report(facts, text, as_json)
-
-
-def _operate(
-    folder: Path, keys: Path | None, work: Callable[["Operator"], Awaitable[T]]
-) -> tuple["Operator", T]:
-    from ...firewall.call import Caller
-    from ...plugins.manage.marketplace_operator import Operator
-    from ..session import with_caller
-
-    async def operate(caller: Caller) -> tuple[Operator, T]:
-        operator = Operator.of(folder, keys, caller)
-        return operator, await work(operator)
-
-    return with_caller(operate)
 
 
 def _one_of(folder: Path | None, named: Path | None) -> Path:

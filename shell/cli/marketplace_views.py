@@ -2,23 +2,27 @@
 
 import shlex
 from collections.abc import Mapping, Sequence
+from pathlib import Path
 from typing import TYPE_CHECKING, Literal, TypedDict
 
 from ...kernel.errors import OuroborosError
 from ...kernel.home import Home
-from ...kernel.text import counted, one_line
-from ...plugins.lock import read_lock
+from ...kernel.text import counted, listed, one_line
+from ...plugins.installed import entries_at
 from ...plugins.marketplace.added import read_marketplace
 from ...plugins.marketplace.listing import ListedPlugin, read_listing
 from ...plugins.marketplace.near_names import nearest
 from ...plugins.marketplace.offers import NONE_ADDED, best_offer, is_builtin, lines_of
-from ...plugins.revocations import read_revocations
-from ...plugins.signer import BUILTIN
+from ...plugins.notices import describe_expiry
+from ...plugins.platforms import runs_here
+from ...plugins.policy import read_policy
+from ...plugins.revocations import revocation_among, revoked_subjects
+from ...plugins.signer import BUILTIN, Signer
 from ...plugins.stored import Unreadable
 from ..output import table
 
 if TYPE_CHECKING:
-    from ...plugins.manage.marketplace_operator import Published
+    from ...plugins.manage.marketplace_operator import Published, Revoked
     from ...plugins.marketplace.keyring import Keyring
     from ...plugins.marketplace.site import Site
 
@@ -30,6 +34,7 @@ class MarketplaceRow(TypedDict):
     kind: str
     address: str
     ref: str | None
+    token_env: str | None
     fingerprint: str
     plugins: int
     refreshed_at: str
@@ -56,6 +61,9 @@ class SearchRow(TypedDict):
     versions: list[str]
     revoked: str | None
     installed: str | None
+    license: str | None
+    homepage: str | None
+    platforms: list[str]
 
 
 SiteFacts = Mapping[str, str]
@@ -66,6 +74,7 @@ def format_time(text: str) -> str:
 
 
 def marketplace_row(home: Home, name: str, failure: OuroborosError | None = None) -> Row:
+    from ...kernel.redaction import Verbatim
     from ...plugins.packaging.fetching import redacted_url
 
     try:
@@ -80,6 +89,7 @@ def marketplace_row(home: Home, name: str, failure: OuroborosError | None = None
         "kind": found.kind,
         "address": redacted_url(found.address),
         "ref": found.ref,
+        "token_env": Verbatim(found.token_variable) or None,
         "fingerprint": found.fingerprint,
         "plugins": plugins,
         "refreshed_at": found.refreshed_at,
@@ -105,10 +115,17 @@ def readable_lines(home: Home, names: Sequence[str]) -> tuple[list[ListedPlugin]
     """The listed plugins, and warnings. A damaged marketplace does not hide the others."""
     lines: list[ListedPlugin] = []
     warnings: list[str] = []
+    policy = read_policy()
     for name in names:
         try:
-            if not is_builtin(home, name) and read_marketplace(home, name).is_expired:
-                warnings.append(f"the index of `{name}` is old. Run `ooo marketplace refresh`.")
+            added = None if is_builtin(home, name) else read_marketplace(home, name)
+            if not policy.allows_marketplace(added.fingerprint if added else BUILTIN):
+                warnings += [f"`{name}` is left out: this machine's policy forbids it."] * bool(
+                    added
+                )
+                continue
+            if added and added.is_expired:
+                warnings.append(describe_expiry(name, added.expires_at))
             lines += lines_of(home, name)
         except Unreadable as error:
             warnings.append(f"{error.message} {error.hint}")
@@ -116,13 +133,16 @@ def readable_lines(home: Home, names: Sequence[str]) -> tuple[list[ListedPlugin]
 
 
 def search_rows(home: Home, found: Sequence[ListedPlugin]) -> list[SearchRow]:
-    installed = read_lock(home)
-    revoked = {each.digest: each.reason for each in read_revocations(home)}
+    installed = entries_at(home, Path())
+    revoked = revoked_subjects(home)
     rows: list[SearchRow] = []
     for line in found:
         offers = line.offers()
-        usable = [each for each in offers if each.digest not in revoked]
+        usable = [
+            each for each in offers if not revocation_among(revoked, each.digest, each.publisher)
+        ]
         offer, entry = best_offer(usable or offers), installed.get(line.name)
+        revocation = revocation_among(revoked, offer.digest, offer.publisher)
         is_this = entry and any(each.digest == entry.artifact_digest for each in offers)
         rows.append(
             {
@@ -134,8 +154,11 @@ def search_rows(home: Home, found: Sequence[ListedPlugin]) -> list[SearchRow]:
                 "publisher_name": offer.publisher_name or offer.publisher.name,
                 "digest": offer.digest,
                 "versions": [each.version for each in usable],
-                "revoked": revoked.get(offer.digest),
+                "revoked": revocation and revocation.reason,
                 "installed": entry.version if entry and is_this else None,
+                "license": offer.license or None,
+                "homepage": offer.homepage or None,
+                "platforms": list(offer.platforms),
             }
         )
     return rows
@@ -146,7 +169,7 @@ def search_table(rows: Sequence[SearchRow]) -> str:
         (
             f"{row['marketplace']}/{row['name']}",
             row["version"] + _install_note(row),
-            one_line(row["publisher_name"], 24),
+            _publisher_cell(row),
             one_line(row["description"] if row["revoked"] is None else row["revoked"], 60),
         )
         for row in rows
@@ -184,7 +207,8 @@ def describe_new_site(facts: SiteFacts) -> str:
         f"✓ Made the marketplace {facts['name']} in {facts['folder']}\n{key_lines(facts)}\n"
         "Tell your users the fingerprint. Back the keys up, and never publish them.\n"
         f"Run `ooo marketplace renew` before {format_time(facts['expires_at'])}, when it expires.\n"
-        f"Next: ooo plugin publish FILE --marketplace {folder}"
+        f"Next: ooo plugin publish FILE --marketplace {folder}\n"
+        f"Or, for many authors: ooo marketplace scaffold {folder}"
     )
 
 
@@ -207,12 +231,36 @@ def release_facts(done: "Published") -> Mapping[str, object]:
     }
 
 
+def revocation_facts(done: "Revoked", typed: str) -> Mapping[str, object]:
+    """For one version, also its own facts, as after publishing."""
+    from ...plugins.manage.marketplace_operator import Published
+
+    name, _, version = typed.partition("@")
+    release = done.index.plugins.get(name, {}).get(version)
+    return {
+        **(release_facts(Published(name, version, release, is_new=False)) if release else {}),
+        "signer": done.signer and done.signer.to_json(),
+        "versions": [release_facts(each) for each in done.versions],
+    }
+
+
+def describe_revoked(done: "Revoked") -> str:
+    names = [
+        *([str(done.signer)] if done.signer else []),
+        *(f"{each.name} {each.version}" for each in done.versions),
+    ]
+    if not names:
+        return "✓ Each version of it was revoked already."
+    return f"✓ Revoked {listed(names, 20)}. It stops for each user at their next refresh."
+
+
 def _marketplace_lines(row: Row) -> str:
     if row["state"] == "damaged":
         return f"{row['name']}: {one_line(row['error'])}"
     expiry = "Expired" if row["state"] == "expired" else "Expires"
     return f"{row['name']}: {counted(row['plugins'], 'plugin')}\n" + _labelled(
         ("Address", row["address"] + (f" ({row['ref']})" if row["ref"] else "")),
+        *([("Logs in with", f"${row['token_env']}")] if row["token_env"] else []),
         ("Fingerprint", row["fingerprint"]),
         ("Refreshed", format_time(row["refreshed_at"])),
         (expiry, format_time(row["expires_at"])),
@@ -223,9 +271,20 @@ def _labelled(*rows: tuple[str, str]) -> str:
     return "\n".join(f"  {line}" for line in table(rows).split("\n"))
 
 
+def _publisher_cell(row: SearchRow) -> str:
+    """A name is only an operator's word, and two marketplaces may give it to two keys."""
+    signer = Signer.from_json(row["publisher"])
+    if row["publisher_name"] == signer.name:
+        return one_line(signer.name, 24)
+    mark = signer.name.removeprefix("sha256:")[:8] if signer.key else one_line(signer.name, 24)
+    return f"{one_line(row['publisher_name'], 20)} ({mark})"
+
+
 def _install_note(row: SearchRow) -> str:
     if row["revoked"] is not None:
         return " (revoked)"
+    if not runs_here(row["platforms"]):
+        return f" (only {one_line(', '.join(row['platforms']), 40)})"
     if row["installed"] == row["version"]:
         return " (installed)"
     return f" (you have {row['installed']})" if row["installed"] else ""

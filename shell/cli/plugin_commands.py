@@ -11,12 +11,15 @@ from ...plugins.installed import Plugin, entries_at, load_plugin, require_entry
 from ...plugins.lock import lock_path
 from ...plugins.manage.publishers import read_publishers
 from ...plugins.manifest import Manifest, Reach
+from ...plugins.notices import expiry_notices, pin_notices
 from ...plugins.stored import is_foreign
 from ...plugins.trust import disabled_programs
 from ..output import json_option, print_json, print_note, print_result, report, table
-from . import author_commands, install_commands
+from . import author_commands, install_commands, pin_commands
 from . import plugin_views as views
+from .maintainer_commands import maintainer
 from .marketplace_commands import publish, search
+from .submission_commands import submit
 
 
 @click.group()
@@ -24,7 +27,12 @@ def plugin() -> None:
     """Install plugins, and decide what they may do."""
 
 
-for _command in (search, publish, *install_commands.COMMANDS, *author_commands.COMMANDS):
+for _command in (
+    *(search, publish, submit, maintainer),
+    *install_commands.COMMANDS,
+    *pin_commands.COMMANDS,
+    *author_commands.COMMANDS,
+):
     plugin.add_command(_command)
 plugin.add_command(author_commands.validate, "discover")
 plugin.add_command(install_commands.install, "add")
@@ -33,7 +41,7 @@ plugin.add_command(install_commands.install, "add")
 @plugin.command("list")
 @json_option
 def list_plugins(as_json: bool) -> None:
-    """List the installed plugins and their grants."""
+    """List the plugins that are in force in this folder, and their grants."""
     home = Home.locate()
     plugins = [load_plugin(home, entry) for entry in entries_at(home, Path()).values()]
     if as_json:
@@ -44,6 +52,9 @@ def list_plugins(as_json: bool) -> None:
         print_result("No plugin is installed. To find one: ooo plugin search")
     if not plugins and is_foreign(lock_path(home)):
         print_note(f"{lock_path(home)} belongs to `ouroboros-ai`; `ooo plugin import` takes over.")
+    entries = [each.entry for each in plugins]
+    for notice in (*expiry_notices(home, entries), *pin_notices(home, Path())):
+        print_note(f"Warning: {notice}")
     if disabled := disabled_programs(home):
         print_note(f"First-party programs that are disabled: {', '.join(sorted(disabled))}")
 
@@ -146,7 +157,7 @@ def disable(name: str, as_json: bool) -> None:
 @click.argument("name")
 @json_option
 def remove(name: str, as_json: bool) -> None:
-    """Delete a plugin, its grants and its private data."""
+    """Delete a plugin, its grants and its private data, for every project too."""
     from ...plugins.manage.install import remove_plugin
     from ..session import with_caller
 

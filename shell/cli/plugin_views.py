@@ -9,6 +9,8 @@ from ...plugins.grants import leaves_the_sandbox
 from ...plugins.installed import Plugin
 from ...plugins.manage.consent import origin
 from ...plugins.manifest import Manifest
+from ...plugins.platforms import runs_here, this_platform
+from ...plugins.signer import BUILTIN, THIS_RELEASE
 from ...plugins.trust import denied_data, grant_data
 from ..output import table
 
@@ -17,7 +19,7 @@ def plugin_row(plugin: Plugin) -> dict[str, object]:
     return {
         **plugin.entry.to_json(),
         "trust_state": plugin.state,
-        "signed": plugin.entry.signer is not None,
+        "signed": plugin.entry.signer not in (None, THIS_RELEASE),
         "revoked": plugin.revocation.reason if plugin.revocation else None,
         "granted_scopes": list(plugin.grant.scopes),
         "granted_capabilities": list(plugin.grant.capabilities),
@@ -47,6 +49,29 @@ def manifest_facts(manifest: Manifest) -> dict[str, object]:
         "declared_scopes": list(manifest.permissions),
         "capabilities": list(manifest.capabilities),
     }
+
+
+def about_facts(manifest: Manifest, readme: str) -> dict[str, object]:
+    return {
+        "license": manifest.license or None,
+        "homepage": manifest.homepage or None,
+        "platforms": list(manifest.platforms),
+        "readme": readme or None,
+    }
+
+
+def about_lines(manifest: Manifest, readme: str) -> list[str]:
+    """Each line of the README is marked, so that it cannot pass for ours."""
+    platforms = ", ".join(manifest.platforms)
+    facts = {
+        "License": one_line(manifest.license),
+        "Homepage": one_line(manifest.homepage),
+        "Platforms": platforms
+        + f" (not this {this_platform()})" * (not runs_here(manifest.platforms)),
+    }
+    lines = [f"{label}: {text}" for label, text in facts.items() if text]
+    quoted = [f"  | {line}".rstrip() for line in readme.splitlines()]
+    return [*lines, *(["Its README:", *quoted] if quoted else [])]
 
 
 def describe_change(verb: str, plugin: Plugin) -> str:
@@ -130,6 +155,8 @@ def _state(plugin: Plugin) -> str:
     marks = {
         "unsigned": plugin.entry.signer is None,
         "editable": plugin.entry.source_kind == "editable",
+        BUILTIN: plugin.entry.source_kind == BUILTIN,
+        "for this project": bool(plugin.entry.project),
         "NO SANDBOX": not plugin.grant.sandboxed,
     }
     return ", ".join([plugin.state, *(mark for mark, applies in marks.items() if applies)])

@@ -12,7 +12,7 @@ from ouroboros.kernel.home import Home
 from ouroboros.plugins import grants
 from ouroboros.plugins.grants import Grant, Tools, items_of
 from ouroboros.plugins.lock import LockEntry
-from ouroboros.plugins.manage.admission import Allowances, check_admissible
+from ouroboros.plugins.manage.admission import Allowances, check_admissible, check_signer
 from ouroboros.plugins.manage.grant_changes import GrantChange, changed_grant
 from ouroboros.plugins.manage.version_changes import carried_over
 from ouroboros.plugins.manifest import Reach, parse_manifest
@@ -269,6 +269,7 @@ def entry(signer, kind="archive", version="1.0.0"):
 )
 def test_what_may_be_installed(new, installed, allowed, hint):
     try:
+        check_signer(new, [installed] if installed else [], (), allowed, {"bob": BOB})
         check_admissible(new, installed, allowed, {"bob": BOB}, only_known=False)
     except Refused as refusal:
         assert hint and hint in refusal.hint

@@ -1,6 +1,7 @@
 """An operator and a user, called in this process, for tests with many steps."""
 
 import asyncio
+import json
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 
@@ -9,13 +10,19 @@ from ouroboros.kernel import keys
 from ouroboros.kernel.config import load_configuration
 from ouroboros.kernel.home import Home
 from ouroboros.kernel.store import open_store
+from ouroboros.plugins.installed import entries_at, load_plugin
 from ouroboros.plugins.manage import marketplaces
+from ouroboros.plugins.manage.admission import Allowances
+from ouroboros.plugins.manage.install import Installer
 from ouroboros.plugins.manage.marketplace_operator import Operator
 from ouroboros.plugins.marketplace import site as sites
 from ouroboros.plugins.marketplace.keyring import Keyring
-from ouroboros.plugins.marketplace.metadata import role_key
+from ouroboros.plugins.marketplace.metadata import fingerprint, role_key
 from ouroboros.plugins.packaging.fetching import no_bar
+from ouroboros.plugins.packaging.maintainers import MAINTAINERS_FILE
 from ouroboros.plugins.packaging.package import pack, with_key
+from ouroboros.plugins.signer import Signer
+from ouroboros.plugins.stored import FORMAT
 from support.plugins import write_plugin
 
 
@@ -49,6 +56,16 @@ class Person:
         for failure in self.do(lambda it: marketplaces.refresh([name], it)).values():
             raise failure
 
+    def install(self, text, **allowed):
+        async def work(caller):
+            installer = Installer(caller, Allowances(**allowed), no_bar)
+            return await installer.install_from(await installer.find(str(text)), ())
+
+        return self.do(work)[0]
+
+    def plugin(self, name="hello"):
+        return load_plugin(self.home, entries_at(self.home, None)[name])
+
     def find(self, text):
         return self.do(lambda caller: marketplaces.find_offer(text, caller))
 
@@ -74,8 +91,22 @@ class Market(Person):
         archive = self.pack(name, version, **more)
         return self.operate(lambda it: it.publish(archive, known_as, new_publisher=new_publisher))
 
-    def revoke(self, version, reason="It leaks tokens."):
-        return self.operate(lambda it: it.revoke(version, reason))
+    def revoke(self, what, reason="It leaks tokens.", whole=False):
+        return self.operate(lambda it: it.revoke(what, reason, whole=whole))
+
+    @property
+    def fingerprint(self):
+        return fingerprint(sites.read_site(self.folder).root)
+
+
+def signer_of(key):
+    return Signer(key=keys.public_key(key))
+
+
+def maintained_by(*maintainers):
+    """The `files` of a plugin that lists these keys."""
+    listed = [signer_of(each).to_json() for each in maintainers]
+    return {MAINTAINERS_FILE: json.dumps({"format": FORMAT, "maintainers": listed})}
 
 
 def own_key(market, kind="index"):

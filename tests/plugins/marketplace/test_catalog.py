@@ -49,15 +49,21 @@ def test_it_shows_each_plugin_and_finds_it(market, page, ooo):
 
 def test_markup_stays_text_and_long_words_fit_a_phone(market, page):
     market.publish(
+        schema_version="1.1",
+        license=MARKUP,
+        homepage="https://example.test/'onclick=alert(3)" + "w" * 200,
         description=MARKUP + "W" * 300,
         known_as=MARKUP,
         commands=[command(namespace="hello", summary=MARKUP)],
         permissions=[permission("filesystem:read", read=[MARKUP])],
     )
     market.revoke("hello@1.0.0", MARKUP)
+    market.publish("documented", files={"README.md": f"</pre></details>{MARKUP}\n" + "W" * 300})
     page.set_viewport_size({"width": 360, "height": 700})
     page.goto((market.folder / "index.html").as_uri())
-    assert page.locator("article").text_content().count(MARKUP) == 5
-    assert page.locator("img, main script").count() == 0
+    page.click("summary")
+    assert page.locator("#plugin-hello").text_content().count(MARKUP) == 6
+    assert MARKUP in page.inner_text("pre.readme")
+    assert page.locator("img, main script, dd a").count() == 0
     assert page.evaluate("document.documentElement.scrollWidth") <= 360
     assert page.evaluate("(it = document.querySelector('article')).scrollWidth <= it.clientWidth")

@@ -190,7 +190,7 @@ def test_an_unencrypted_address_is_known_as_that(address, unprotected, tmp_path)
 
 
 def test_an_unencrypted_address_needs_the_fingerprint(market, user, monkeypatch):
-    monkeypatch.setattr(locations, "_THIS_MACHINE", ())
+    monkeypatch.setattr(locations, "THIS_MACHINE", ())
     real = fingerprint(read_site(market.folder).root)
     with serving(market.folder) as server:
         with pytest.raises(Refused, match="not encrypted"):

@@ -1,0 +1,117 @@
+"""The user's login to a private server: a token in a variable, or an entry of `.netrc`.
+
+A login is read when it is needed, and stored nowhere. It goes only to the server that the user
+named, and never over an unencrypted connection that leaves this machine.
+"""
+
+import base64
+import netrc
+import os
+import re
+from pathlib import Path
+from urllib.parse import SplitResult, urlsplit
+
+from ...kernel.errors import BadInput, Refused
+from ...kernel.redaction import learn_secrets
+from ...kernel.redaction.known import SHORTEST_VALUE
+
+THIS_MACHINE = ("localhost", "127.0.0.1", "::1")
+
+
+def check_token_use(url: str, variable: str) -> None:
+    # What was typed is not repeated, since it may be the token itself.
+    if not re.fullmatch(r"[A-Za-z_][A-Za-z0-9_]*", variable) or variable not in os.environ:
+        raise BadInput(
+            "--token-env takes the name of a variable that is set, and not the token.",
+            "Like this: --token-env ACME_TOKEN",
+        )
+    if not _is_private(_parts(url)):
+        raise BadInput("A token is sent only to an https:// address.")
+
+
+def authorization(url: str, token_variable: str = "") -> str | None:
+    """The header's value for this URL. None if there is no login, or the URL holds its own."""
+    parts = _parts(url)
+    if not _is_private(parts):
+        return None
+    if token_variable:
+        return f"Bearer {_token(token_variable)}"
+    login = None if parts.username else _netrc_logins()[0].get(parts.hostname or "")
+    return _basic(*login) if login else None
+
+
+def git_login(url: str, token_variable: str) -> dict[str, str]:
+    """Variables for git, since its arguments are public. It reads `.netrc` by itself."""
+    parts = _parts(url)
+    if not (token_variable and _is_private(parts)):
+        return {}
+    origin = f"{parts.scheme}://{parts.netloc.rpartition('@')[2]}/"
+    header = f"Authorization: {_basic('x-access-token', _token(token_variable))}"
+    # After a redirect, git would send the header to the new host too.
+    settings = {f"http.{origin}.extraHeader": header, f"http.{origin}.followRedirects": "false"}
+    given = os.environ.get("GIT_CONFIG_COUNT", "")
+    first = int(given) if given.isdecimal() else 0
+    variables = {"GIT_CONFIG_COUNT": str(first + len(settings))}
+    for number, (key, value) in enumerate(settings.items(), start=first):
+        variables |= {f"GIT_CONFIG_KEY_{number}": key, f"GIT_CONFIG_VALUE_{number}": value}
+    return variables | ({"no_proxy": "*"} if parts.scheme == "http" else {})
+
+
+def login_advice(*, was_sent: bool) -> str:
+    if was_sent:
+        return "It may not accept your login. Check the token, or your .netrc."
+    return _netrc_logins()[1] or (
+        "If it is private, put your login in ~/.netrc, "
+        "or add the marketplace with --token-env VARIABLE."
+    )
+
+
+def _parts(url: str) -> SplitResult:
+    try:
+        return urlsplit(url.removeprefix("git+"))
+    except ValueError:
+        return urlsplit("")
+
+
+def _is_private(url: SplitResult) -> bool:
+    return url.scheme == "https" or (url.scheme == "http" and url.hostname in THIS_MACHINE)
+
+
+def _token(variable: str) -> str:
+    token = os.environ.get(variable, "").strip()
+    if not token:
+        raise Refused(f"The marketplace's token is missing: {variable} is not set.", "Set it.")
+    if not re.fullmatch(r"[!-~]+", token):
+        raise BadInput(f"{variable} holds a space or a character outside ASCII, as no token does.")
+    _keep_from_output(token)
+    return token
+
+
+def _basic(user: str, password: str) -> str:
+    encoded = base64.b64encode(f"{user}:{password}".encode()).decode()
+    _keep_from_output(password, encoded)
+    return f"Basic {encoded}"
+
+
+def _keep_from_output(*values: str) -> None:
+    learn_secrets(each for each in values if len(each) >= SHORTEST_VALUE)
+
+
+def _netrc_logins() -> tuple[dict[str, tuple[str, str]], str]:
+    """By host, and what is wrong with the file. A broken one must not stop public downloads."""
+    path = Path(os.environ.get("NETRC") or Path.home() / ".netrc")
+    try:
+        hosts = netrc.netrc(path).hosts
+    except FileNotFoundError:
+        return {}, ""
+    except OSError as error:
+        return {}, f"{path} was not used: {error.strerror}."
+    except (netrc.NetrcParseError, ValueError):
+        # The parser's own message quotes the word that it met, which may be a password.
+        return {}, f"{path} was not used: it is not UTF-8 lines of `machine H login U password P`."
+    # The `default` entry is for any host, and so for any that a project's pins name.
+    return {
+        host.lower(): (user, password)
+        for host, (user, _, password) in hosts.items()
+        if host != "default" and password
+    }, ""
