@@ -16,7 +16,10 @@ def with_granted_paths(
     if workspace not in policy.writable:
         read += ["."] * (READ_WORKSPACE in grant.scopes)
         write += ["."] * (WRITE_WORKSPACE in grant.scopes)
-    if not (read or write):
+    # A project with `bin` and `lib` can pass for the installation of a tool that lies in it.
+    installations = (p for each in (grant.tools, *grant.programs.values()) for p in each.readable)
+    read += filter((original or workspace).is_relative_to, installations)
+    if not (read or write or grant.denied):
         return policy
     # What the user has named in their folder holds in a copy of it, as far as the copy is granted.
     if "." in write:

@@ -6,7 +6,7 @@ a virtual environment may have any name. Paths are strings, since there may be v
 
 import os
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from typing import NamedTuple
 
@@ -29,24 +29,35 @@ class Aliases(NamedTuple):
 
 
 def find_aliases(workspace: str) -> Aliases:
-    found = Aliases(set(), set(), set())
+    git_folders, obeyed, links = set[str](), set[str](), list[str]()
     for folder, entries in listings(workspace):
         if _is_git_folder(entries):
-            found.git_folders.add(folder)
+            git_folders.add(folder)
         if "pyvenv.cfg" in entries:
-            found.obeyed.update(f"{folder}/{part}" for part in _OF_AN_ENVIRONMENT)
-        for link in (entry.path for entry in entries.values() if entry.is_symlink()):
-            name = link[len(workspace) + 1 :]
-            if has_secret_name(name):
-                found.secret.update(places_on_the_way(link))
-            elif is_obeyed(name):
-                found.obeyed.update(places_on_the_way(link))
-    for folder in {*found.git_folders, *(f"{each}/.git" for each in lineage(workspace))}:
-        found.obeyed.update(_named_by_git(folder))
+            obeyed.update(f"{folder}/{part}" for part in _OF_AN_ENVIRONMENT)
+        links += [entry.path for entry in entries.values() if entry.is_symlink()]
+    for folder in {*git_folders, *(f"{each}/.git" for each in lineage(workspace))}:
+        obeyed.update(_named_by_git(folder))
+    return Aliases(
+        _with_targets(set(), links, has_secret_name, workspace),
+        _with_targets(obeyed, links, is_obeyed, workspace) | git_folders,
+        git_folders,
+    )
+
+
+def _with_targets(
+    known: set[str], links: list[str], by_name: Callable[[str], bool], workspace: str
+) -> set[str]:
+    """Adds where protected links lead. There, further links may lead on."""
     # A link to the whole project does not make all of it a setting.
     above = set(lineage(workspace))
-    obeyed = (found.obeyed - above) | found.git_folders
-    return Aliases(found.secret - above, obeyed, found.git_folders)
+    places, waiting = known - above, set(links)
+    reached = {link for link in links if by_name(link[len(workspace) + 1 :])}
+    while reached := reached | {link for link in waiting if not places.isdisjoint(lineage(link))}:
+        places |= {place for link in reached for place in places_on_the_way(link)} - above
+        waiting -= reached
+        reached = set[str]()
+    return places
 
 
 def names_by_inode(workspace: str) -> dict[int, list[str]]:

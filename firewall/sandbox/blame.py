@@ -56,6 +56,7 @@ def denials_to_tell(
     if failed:
         names = re.findall(_NOT_FOUND, "\n".join(lines))
         found += [Denial("run", name, "not on PATH") for name in names]
+        # Only a resolver other than the GNU C library's gets no answer from the supervisor.
         if policy.hosts != "any":
             found += [Denial("look up", "".join(each)) for each in re.findall(_NO_LOOKUP, output)]
     return [each for each in dict.fromkeys(found) if _is_real(each, found, ran)]

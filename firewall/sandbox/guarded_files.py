@@ -110,7 +110,7 @@ class GuardedFiles:
         if flags & os.O_CREAT and found.is_folder:
             raise failure(errno.EISDIR)
         # Only a descriptor that the plugin holds leads to one of these.
-        is_nameless = place.startswith(("pipe:", "/memfd:"))
+        is_nameless = place.startswith(("pipe:", "socket:", "/memfd:"))
         writes = flags & os.O_ACCMODE != os.O_RDONLY
         if writes and not is_nameless and place not in places.devices:
             self._insist("write", place, places.why_not_write(place, found))

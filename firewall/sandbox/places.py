@@ -125,7 +125,7 @@ class Places:
         if not self.is_guarded(place):
             return None
         # After a name, `..` could come to mean any folder, once that name is a link too.
-        if target.startswith("/") or re.search(r"(^|/)(?!\.\.?/)[^/]+/+(\./+)*\.\.(/|$)", target):
+        if re.search(r"(^|/)(?!\.\.?/)[^/]+/+(\./+)*\.\.(/|$)", target):
             return "link"
         end = os.path.normpath(os.path.join(os.path.dirname(place), target))
         is_ordinary = self._readable.get(_nearest(self._readable, end) or "") and not (
@@ -173,7 +173,7 @@ class Places:
                 continue
             if not (self._no_write if writing else self._no_read).isdisjoint(lineage(other)):
                 return "denied"
-            if self._is_secret(other, found):
+            if self._is_secret(other, found) or self.is_shown_without_credentials(other):
                 return "secret"
             if writing and self._is_obeyed(other):
                 return "obeyed"

@@ -16,12 +16,13 @@ from ipaddress import IPv6Address, ip_address
 from pathlib import Path
 
 from ...plugins.hosts import Address, parse_host
-from . import landlock
+from . import landlock, stand_ins
 from .denials import DenialLog, authority
-from .hosts import may_connect_directly
+from .hosts import may_ask_for, may_connect_directly
 from .linux_calls import path_of
 from .paused_call import AT_FDCWD, PausedCall, failure
 from .policy import Policy
+from .proxy_port import NO_REPLY
 
 _CONNECT_SECONDS = 5
 _LONGEST_ADDRESS = 128
@@ -37,6 +38,7 @@ class PluginSockets:
         self._proxy_port, self._denials = proxy_port, denials
         self._any_host = policy.hosts == "any"
         self._hosts = [] if policy.hosts == "any" else [parse_host(each) for each in policy.hosts]
+        self._stand_ins = stand_ins.StandIns()
         # Each goes by the inode of a socket.
         self._bound: dict[int, socket.socket] = {}
         self._listening: dict[int, tuple[Address, int] | None] = {}
@@ -79,13 +81,29 @@ class PluginSockets:
             each.close()
 
     def _connect(self, call: PausedCall, address: Address, port: int) -> None:
+        if name := self._stand_ins.name_at(_plain(address)):
+            return self._connect_by_name(call, name, port)
+        if port == stand_ins.DNS_PORT and not self._may_connect(_plain(address), port):
+            with self._stand_ins.connection() as connection:
+                return _hand_over(call, connection)
         if not self._may_connect(_plain(address), port):
             # For `localhost`, clients try both addresses.
             if not (str(address) == "::1" and self._may_connect(ip_address("127.0.0.1"), port)):
                 self._denials.note("connect", authority(str(_plain(address)), port))
             raise failure(errno.EPERM)
         with socket.socket(_family_of(address)) as connection:
-            _hand_over_connected(call, connection, (str(address), port))
+            return _hand_over(call, _connected(connection, (str(address), port)))
+
+    def _connect_by_name(self, call: PausedCall, name: str, port: int) -> None:
+        """The proxy looks it up and checks its address, as for any other client."""
+        if not may_ask_for(self._hosts, name, port):
+            self._denials.note("connect", authority(name, port))
+            raise failure(errno.EPERM)
+        with socket.socket() as connection:
+            _connected(connection, ("127.0.0.1", self._proxy_port or 0))
+            head = f"CONNECT {authority(name, port)} HTTP/1.0\r\n{NO_REPLY}: 1\r\n\r\n"
+            connection.sendall(head.encode())
+            _hand_over(call, connection)
 
     def _may_connect(self, address: Address, port: int) -> bool:
         return (
@@ -99,13 +117,22 @@ class PluginSockets:
             # Libraries bind only to see whether there is IPv6. What we refuse is `listen`.
             return call.answer()
         if address.is_unspecified:
-            address = ip_address("127.0.0.1" if address.version == 4 else "::ffff:127.0.0.1")
+            address = self._loopback_for(_family_of(address), port)
         if not _plain(address).is_loopback:
             raise failure(errno.EADDRNOTAVAIL)
         with socket.socket(_family_of(address)) as ours:
             ours.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
             ours.bind((str(address), port))
             return self._hand_over_bound(call, ours)
+
+    def _loopback_for(self, family: int, port: int) -> Address:
+        """In place of "every address". A server may ask for that once for each family."""
+        others = (
+            each for each in self._bound.values() if each.family not in (family, socket.AF_UNIX)
+        )
+        if any(each.getsockname()[1] == port for each in others):
+            return ip_address("::1")
+        return ip_address("127.0.0.1" if family == socket.AF_INET else "::ffff:127.0.0.1")
 
     def _bind_path(self, call: PausedCall, path: bytes) -> None:
         if not path.startswith(b"/"):
@@ -129,14 +156,13 @@ class PluginSockets:
             self._denials.note("use socket", str(place))
             raise failure(errno.EACCES)
         with socket.socket(socket.AF_UNIX) as connection:
-            _hand_over_connected(call, connection, f"/proc/self/fd/{pinned}")
+            _hand_over(call, _connected(connection, f"/proc/self/fd/{pinned}"))
 
     def _hand_over_bound(self, call: PausedCall, ours: socket.socket) -> None:
         if len(self._bound) >= _MOST_BOUND:
             self._bound.pop(next(iter(self._bound))).close()
         self._bound[os.fstat(ours.fileno()).st_ino] = ours.dup()
-        call.replace_descriptor(call.integer(0), ours.fileno())
-        call.answer()
+        _hand_over(call, ours)
 
     def _listen(self, call: PausedCall) -> None:
         """Never on the plugin's own socket: one that is not bound would listen on every address."""
@@ -164,12 +190,16 @@ def _answer_with_placeholder(call: PausedCall) -> None:
     call.answer_with(ours.detach(), kind)
 
 
-def _hand_over_connected(call: PausedCall, ours: socket.socket, to: tuple[str, int] | str) -> None:
+def _connected(ours: socket.socket, to: tuple[str, int] | str) -> socket.socket:
     ours.settimeout(_CONNECT_SECONDS)
     try:
         ours.connect(to)
     except TimeoutError:
         raise failure(errno.ETIMEDOUT) from None
+    return ours
+
+
+def _hand_over(call: PausedCall, ours: socket.socket) -> None:
     call.replace_descriptor(call.integer(0), ours.fileno())
     call.answer()
 

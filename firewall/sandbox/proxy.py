@@ -19,6 +19,7 @@ from ...kernel.process.tasks import end_tasks
 from ...plugins.hosts import Address, Host, parse_host
 from .denials import DenialLog, authority
 from .hosts import may_ask_for, may_connect
+from .proxy_port import NO_REPLY
 
 MOST_CONNECTIONS = 128
 _CONNECT_SECONDS = 10
@@ -31,6 +32,7 @@ _HOP_BY_HOP = (
     b"proxy-authorization",
     b"upgrade",
 )
+_ESTABLISHED = b"HTTP/1.1 200 Connection established\r\n\r\n"
 _BROKEN = (OSError, h11.ProtocolError)
 
 
@@ -108,18 +110,21 @@ async def serve_proxy(listener: socket.socket, permits: Permits) -> None:
 
 
 async def _serve_client(permits: Permits, client: _Peer) -> None:
+    wants_reply = True
     with suppress(*_BROKEN):
         try:
             request = await _receive_request(client)
+            wants_reply = NO_REPLY.encode() not in dict(request.headers)
             destination = _destination_of(request)
             host = await _connect(permits, destination.name, destination.port)
             with closing(host.writer):
                 if request.method == b"CONNECT":
+                    client.writer.write(_ESTABLISHED if wants_reply else b"")
                     await _tunnel(client, host)
                 else:
                     await _forward(request, destination, client, host)
         except _Declined as declined:
-            client.writer.write(declined.response)
+            client.writer.write(declined.response if wants_reply else b"")
             client.writer.write_eof()
             await client.discard_input()
 
@@ -191,7 +196,6 @@ async def _look_up(name: str, port: int) -> list[str]:
 
 
 async def _tunnel(client: _Peer, host: _Peer) -> None:
-    client.writer.write(b"HTTP/1.1 200 Connection established\r\n\r\n")
     sent_early, _ = client.http.trailing_data
     host.writer.write(sent_early)
     await asyncio.gather(_copy(client.reader, host.writer), _copy(host.reader, client.writer))

@@ -8,6 +8,8 @@ from contextlib import asynccontextmanager
 from pathlib import Path
 
 NODE_FETCH = Path(__file__).resolve().with_name("node_fetch.cjs")
+NO_REPLY = "ouroboros-no-reply"
+"""A header of CONNECT, for a client that does not know that it has a tunnel."""
 
 
 def proxy_environment(port: int, env: Mapping[str, str], *, has_hosts: bool) -> dict[str, str]:
@@ -16,6 +18,8 @@ def proxy_environment(port: int, env: Mapping[str, str], *, has_hosts: bool) -> 
     variables |= {name.upper(): value for name, value in variables.items()}
     preload = f"--require {json.dumps(str(NODE_FETCH), ensure_ascii=False)}"
     variables["NODE_OPTIONS"] = f"{preload} {env.get('NODE_OPTIONS', '')}".strip()
+    # The C library is to look up each name as it stands, and by TCP, which the supervisor sees.
+    variables["RES_OPTIONS"] = "use-vc ndots:0"
     # This slows the start of a Node that knows it.
     return variables | ({"NODE_USE_ENV_PROXY": "1"} if has_hosts else {})
 

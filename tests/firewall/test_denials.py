@@ -29,6 +29,9 @@ threading.Thread(target=server.serve_forever, daemon=True).start()
 socket.create_connection(("localhost", server.server_port)).close()
 os.chdir(os.environ["HOME"]); urllib.request.urlopen(f"http://127.0.0.1:{server.server_port}")
 assert server.server_address[0] == "127.0.0.1"
+import asyncio
+port = server.server_port; server.shutdown(); server.server_close()
+asyncio.run(asyncio.start_server(print, port=port))
 """
 
 

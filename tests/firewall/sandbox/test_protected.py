@@ -50,8 +50,14 @@ LINKS = {
     ".git/hooks/pre-commit": "../../scripts/check",
     "CLAUDE.md": "later/notes.md",
     "plain": ".env",
+    "hooks/pre-rebase": "../scripts/rebase",
 }
-HARD_LINKS = {"twin": ".env", "sample": ".git/hooks/x.sample", "copy": "private/notes"}
+HARD_LINKS = {
+    "twin": ".env",
+    "remotes": ".git/config",
+    "sample": ".git/hooks/x.sample",
+    "copy": "private/notes",
+}
 
 WORKS = """
     read('a.py'), read('.env.example'), read('credentials.py'), read('src/token/index.ts')
@@ -65,6 +71,7 @@ WORKS = """
     os.makedirs(f'{temp}/g/h'); shutil.move(f'{temp}/g', 'g'); os.rename('g', f'{temp}/g')
     write('.ouroboros/plugin-artifacts/probe/AGENTS.md')
     os.symlink('../a.py', 'src/i'); os.symlink('made', 'j'); write('j'); read('made')
+    os.symlink(os.path.abspath('a.py'), 'absolute')
     os.link('a.py', 'k'); write('k'); os.truncate('k', 0); os.chmod('k', 0o700)
     write('scripts/other'), write('keep/other'), os.mkdir('later'), write('later/other')
     os.umask(0o077); write('l'); assert os.stat('l').st_mode & 0o777 == 0o600
@@ -80,6 +87,7 @@ FAILS = """
     read('node_modules/a/.env')
     read('plain')
     read('twin')
+    read('remotes')
     read('settings/local')
     read('private/notes')
     read('copy')
@@ -98,6 +106,7 @@ FAILS = """
     write('src/HEAD')
     write('scripts/check')
     write('hooks/pre-commit')
+    write('scripts/rebase')
     write('settings/servers.json')
     write('sample')
     write('env3/bin/activate')

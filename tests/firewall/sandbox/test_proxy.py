@@ -2,6 +2,8 @@
 
 import asyncio
 import datetime
+import platform
+import select
 import socket
 import ssl
 import sys
@@ -13,8 +15,8 @@ from cryptography import x509
 from cryptography.hazmat.primitives import hashes, serialization
 from cryptography.hazmat.primitives.asymmetric import ec
 
-from ouroboros.firewall.sandbox import proxy
-from ouroboros.firewall.sandbox.denials import DenialLog
+from ouroboros.firewall.sandbox import proxy, stand_ins
+from ouroboros.firewall.sandbox.denials import Denial, DenialLog
 from ouroboros.firewall.sandbox.proxy_port import served_on_demand
 from ouroboros.plugins.hosts import parse_host
 from support.sandbox import web_server
@@ -151,6 +153,42 @@ def test_a_name_is_looked_up_only_if_granted_and_its_address_is_checked(world, m
         assert "127.0.0.1, which is not public" in ask(world, request, "inner.test")
         assert server.requests == []
         assert ask(world, request, "inner.test", "127.0.0.1").endswith("hello\n")
+
+
+# The C library's resolver is pointed at a port of the test's own, which must hear nothing.
+IGNORES_THE_PROXY = """
+import ctypes, http.client, socket, struct, sys
+libc = ctypes.CDLL(None)
+getattr(libc, "__res_init")()
+state = getattr(libc, "__res_state")
+state.restype = ctypes.c_void_p
+server = struct.pack("=iH", 1, socket.AF_INET) + struct.pack("!H4B", int(sys.argv[1]), 127, 0, 0, 1)
+ctypes.memmove(state() + 16, server, len(server))
+for name in ("inner.test", "other.test"):
+    try:
+        client = http.client.HTTPConnection(name, int(sys.argv[2]))
+        client.request("GET", "/"); print(client.getresponse().read().decode())
+    except PermissionError: print("refused")
+"""
+
+
+@pytest.mark.skipif(platform.libc_ver()[0] != "glibc", reason="tests the GNU C library's look-ups")
+def test_a_client_that_ignores_the_proxy_reaches_granted_names_alone(world, monkeypatch):
+    looked_up, denials = [], []
+
+    async def look_up(name, _port):
+        looked_up.append(name)
+        return ["127.0.0.1"]
+
+    monkeypatch.setattr(proxy, "_look_up", look_up)
+    with web_server() as server, socket.create_server(("127.0.0.1", 0)) as resolver:
+        monkeypatch.setattr(stand_ins, "DNS_PORT", resolver.getsockname()[1])
+        argv = (sys.executable, "-c", IGNORES_THE_PROXY, stand_ins.DNS_PORT, server.server_port)
+        policy = world.policy(hosts=("inner.test", f"127.0.0.1:{server.server_port}"))
+        assert world.output(*argv, policy=policy, on_denial=denials.append) == "hello\nrefused\n"
+        assert select.select([resolver], [], [], 0)[0] == []
+    assert looked_up == ["inner.test"]
+    assert denials == [Denial("connect", f"other.test:{server.server_port}")]
 
 
 def test_a_malformed_request_gets_an_answer(world):
