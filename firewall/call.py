@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple, Protocol
 
 from ..kernel.context import Context, Result, User
+from ..kernel.extensions import Placement
 from ..kernel.home import Home
 from ..kernel.settings import Settings
 from ..kernel.store import EventStore
@@ -33,6 +34,8 @@ class Call:
     """Make the call in a job, or get the job that has this key already."""
     confirmed: bool = False
     """The user has agreed to this very call. Unlike `--yes`, it covers nothing more."""
+    placement: Placement | None = None
+    """For a plugin that a run calls. The caller's folder is then the user's project."""
 
 
 class Streams(NamedTuple):
@@ -61,6 +64,12 @@ class Caller:
 
     async def audit(self, events: Sequence[AuditEvent]) -> None:
         await audit.append(self.store, events)
+
+
+class FirewallContext(Context, Protocol):
+    async def invoke(self, call: Call) -> Result:
+        """For one plugin's call of another. What that prints becomes its result."""
+        ...
 
 
 class CallRecord(NamedTuple):
@@ -125,7 +134,7 @@ class Target(Protocol):
         ...
 
     def prepared(
-        self, command: Command, call: Call, record: CallRecord, context: Context
+        self, command: Command, call: Call, record: CallRecord, context: FirewallContext
     ) -> AbstractAsyncContextManager[Execution]:
         """`call` has been validated. Leaving the block clears up after the command."""
         ...

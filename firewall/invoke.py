@@ -1,12 +1,14 @@
 """The choke point: every call to a program or a plugin passes through `invoke`."""
 
 from collections.abc import Mapping
-from contextlib import AsyncExitStack
+from contextlib import AbstractContextManager, AsyncExitStack
 from dataclasses import replace
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from ..kernel.context import Result, User
 from ..kernel.errors import BadInput
+from ..kernel.extensions import Extensions, offering
 from ..kernel.text import did_you_mean
 from ..plugins.audit_trail import Blocked, audited, record_end
 from ..plugins.manifest import NO_WAIT, Command, Manifest
@@ -46,7 +48,7 @@ def _find_target(call: Call, caller: Caller, held: AsyncExitStack) -> Target:
         return ProgramTarget(manifest, caller)
     from .plugin.target import open_plugin
 
-    return held.enter_context(open_plugin(call.namespace, caller))
+    return held.enter_context(open_plugin(call.namespace, caller, call.placement))
 
 
 def _find_command(manifest: Manifest, call: Call, record: CallRecord) -> Command:
@@ -88,7 +90,9 @@ async def _prepare(
         from .jobs.execution import JobStart
 
         return JobStart(command, call, record, caller)
-    prepared = target.prepared(command, call, record, ProgramContext.of(caller))
+    context = ProgramContext.of(caller)
+    held.enter_context(context.offering_plugins())
+    prepared = target.prepared(command, call, record, context)
     return await held.enter_async_context(prepared)
 
 
@@ -116,6 +120,18 @@ class ProgramContext(Caller):
 
     async def call(self, namespace: str, command: str, /, **arguments: object) -> Result:
         return await invoke(Call(namespace, command, arguments), self)
+
+    async def invoke(self, call: Call) -> Result:
+        return await invoke(call, replace(self, streams=None))
+
+    def extensions(self, folder: Path) -> Extensions:
+        from .roles.extensions import PluginExtensions
+
+        return PluginExtensions(self.home, folder, (self, invoke))
+
+    def offering_plugins(self) -> AbstractContextManager[None]:
+        """Within the block, a plugin can be chosen as the runtime or the model."""
+        return offering(lambda: self.extensions(self.cwd))
 
     async def work_sandbox(self) -> "Sandbox | None":
         from .sandbox.work import proven_sandbox

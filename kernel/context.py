@@ -11,6 +11,7 @@ from .settings import Settings
 from .store import EventStore
 
 if TYPE_CHECKING:
+    from .extensions import Extensions
     from .process.confinement import Sandbox
 
 Tone = Literal["waiting", "active", "good", "doubtful", "bad"]
@@ -101,6 +102,10 @@ class Context(Protocol):
 
     async def work_sandbox(self) -> "Sandbox | None":
         """For agents, setup and checks, once a trial has shown that it holds. None if lifted."""
+        ...
+
+    def extensions(self, folder: Path) -> "Extensions":
+        """The plugins that take part in work on the project in this folder."""
         ...
 
     async def announce_rewind(self, rewind: Mapping[str, Any]) -> None:

@@ -5,6 +5,9 @@ EXIT_NOT_PASSED = 1
 EXIT_BAD_INPUT = 2
 EXIT_PAUSED = 3
 
+# A run looks for this in the output of its checks.
+WITHIN_A_RUN = "A plugin cannot be called from within a run."
+
 
 class OuroborosError(Exception):
     """Something the user can act on. `message` says what and where, `hint` what to do next."""

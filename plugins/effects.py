@@ -36,9 +36,10 @@ _CAPABILITIES = {
     "an agent works OUTSIDE the sandbox, with your rights",
     "mcp": "call your MCP tools, which run OUTSIDE the sandbox, with your rights",
     "mcp:read": "start your MCP servers, OUTSIDE the sandbox, and list their tools",
+    "run": "read the evidence and the diff of the runs on the folder that you call it from",
     "role:check": "read the work of each run, without secret files, and keep it from passing",
     "role:veto": "read the work of each run, and keep it from being applied",
-    "role:listener": "hear how each run goes: its goal, its criteria and their verdicts",
+    "role:listener": "hear how each run goes: its goal, criteria and verdicts, and why it stopped",
     "role:runtime": "be the agent when you choose it with --runtime: change a copy of your "
     "project, which checks then run OUTSIDE its sandbox",
     "role:model": "be the model when you choose it with --llm-backend: read your code, "
@@ -55,6 +56,8 @@ def permission_effect(permission: Permission) -> str:
 
 
 def capability_effect(capability: str) -> str:
+    if (program := capability.removeprefix("program:")) != capability:
+        return f"call `ooo {program}` as you would, OUTSIDE its own sandbox, and see the result"
     return _CAPABILITIES.get(capability) or _CAPABILITIES[capability.partition(":")[0]]
 
 
@@ -68,6 +71,10 @@ def grant_lines(grant: Grant) -> list[str]:
         *((each, capability_effect(each)) for each in grant.capabilities),
         *(("added by you", effect) for effect in _reach_effects(grant.allowed)),
         *(("added by you", _program_effect(each)) for each in grant.programs.values()),
+        *(
+            ("set by you", f"a quota of {limit:,} for {name}")
+            for name, limit in grant.quotas.items()
+        ),
         *(("for its tools", f"read {path}") for path in grant.tools.readable),
         *(("denied by you", f"NOT read or change {_placed(path)}") for path in grant.denied.read),
         *(("denied by you", f"NOT change {_placed(path)}") for path in grant.denied.write),

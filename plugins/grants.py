@@ -1,6 +1,6 @@
 """What a user has granted to a plugin, and the rules for changing that. No I/O."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Callable, Collection, Mapping
 from pathlib import Path
 from typing import NamedTuple
 
@@ -48,6 +48,8 @@ class Grant(NamedTuple):
     """What the user added with `--allow-program`, by the name that they gave."""
     denied: Reach = Reach()
     """The paths of `--deny-read` and `--deny-write`. They outweigh all the rest."""
+    quotas: Mapping[str, int] = {}
+    """For kernel calls, where the user has set others than the usual ones."""
 
     @property
     def reach(self) -> Reach:
@@ -215,8 +217,15 @@ def items_of(grant: Grant) -> list[str]:
         *(f"program={name}" for name in grant.programs),
         *(f"deny-read={path}" for path in grant.denied.read),
         *(f"deny-write={path}" for path in grant.denied.write),
+        *(f"quota={name}={limit}" for name, limit in grant.quotas.items()),
         *([] if grant.sandboxed else ["no-sandbox"]),
     ]
+
+
+def denied_reads(grant: Grant, workspace: Path) -> Callable[[str], bool]:
+    """Tells whether `--deny-read` covers a path from the workspace."""
+    denied = tuple(f"{workspace / each}/" for each in grant.denied.read)
+    return lambda path: f"{workspace}/{path}/".startswith(denied)
 
 
 def check_path(path: Path, home: Home) -> None:

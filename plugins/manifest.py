@@ -8,7 +8,9 @@ the modules beside this one, are NamedTuples, which Python defines far quicker t
 import json
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Any, Literal, NamedTuple
+from typing import Any, NamedTuple
+
+from ..kernel.extensions import Role
 
 MANIFEST_FILE = "ouroboros.plugin.json"
 DEFAULT_TIMEOUT_SECONDS = 300
@@ -18,8 +20,6 @@ OWN_PYTHON = ("python", "python3")
 # A plugin with skills asks for this capability, because skills instruct an unconfined agent.
 SKILLS = "skills:install"
 SKILL_FILE = "SKILL.md"
-
-Role = Literal["check", "runtime", "model", "veto", "listener"]
 
 
 def capability_of(role: Role) -> str:
@@ -98,6 +98,8 @@ class Command(NamedTuple):
     """How a first-party command is offered as MCP tools."""
     role: Role | None = None
     """The part that it takes in a run."""
+    events: tuple[str, ...] = ()
+    """Those that a listener hears."""
 
     @property
     def parameters(self) -> tuple[Parameter, ...]:
@@ -175,6 +177,9 @@ class Manifest(NamedTuple):
     def default_command(self) -> Command | None:
         return next((command for command in self.commands if command.is_default), None)
 
+    def in_role(self, role: Role) -> Command | None:
+        return next((command for command in self.commands if command.role == role), None)
+
     def command(self, name: str) -> Command | None:
         return next((command for command in self.commands if command.name == name), None)
 
@@ -195,12 +200,7 @@ def parse_manifest(document: Mapping[str, Any]) -> Manifest:
         commands=tuple(map(_command, document["commands"])),
         entrypoint=document["entrypoint"]["command"],
         permissions=_permissions(document["permissions"]),
-        capabilities={
-            f"{each['name']}:{each['access']}": each.get("reason", "")
-            for each in document["capabilities"]
-        }
-        | ({SKILLS: ""} if document.get("skills") else {})
-        | {capability_of(each["role"]): "" for each in document["commands"] if "role" in each},
+        capabilities=_capabilities(document),
         hooks=tuple(map(_hook, hooks)),
         programs=tuple(document.get("programs", ())),
         dependencies=tuple(document.get("dependencies", ())),
@@ -209,6 +209,17 @@ def parse_manifest(document: Mapping[str, Any]) -> Manifest:
         homepage=document.get("homepage", ""),
         platforms=tuple(document.get("platforms", ())),
     )
+
+
+def _capabilities(document: Mapping[str, Any]) -> dict[str, str]:
+    asked: dict[str, str] = {}
+    for each in document["capabilities"]:
+        # Each program that it would call is granted by itself.
+        accesses = each.get("programs", [each["access"]])
+        asked |= {f"{each['name']}:{access}": each.get("reason", "") for access in accesses}
+    roles = (capability_of(each["role"]) for each in document["commands"] if "role" in each)
+    skills = [SKILLS] if document.get("skills") else []
+    return asked | dict.fromkeys((*skills, *roles), "")
 
 
 def _command(entry: Mapping[str, Any]) -> Command:
@@ -228,6 +239,7 @@ def _command(entry: Mapping[str, Any]) -> Command:
         timeout=int(entry.get("timeout_seconds", DEFAULT_TIMEOUT_SECONDS)),
         mcp=tuple(entry.get("mcp", ())),
         role=entry.get("role"),
+        events=tuple(entry.get("events", ())),
     )
 
 

@@ -77,6 +77,7 @@ def grant_data(grant: Grant) -> dict[str, Any]:
         "programs": {name: each._asdict() for name, each in grant.programs.items()},
         "tools": grant.tools._asdict(),
         "sandboxed": grant.sandboxed,
+        "quotas": dict(grant.quotas),
     }
 
 
@@ -98,6 +99,7 @@ def _grant(entry: Mapping[str, Any], denied: Reach) -> Grant:
         programs={name: _tools(each) for name, each in entry.get("programs", {}).items()},
         tools=_tools(entry["tools"]),
         sandboxed=entry["sandboxed"] is not False,
+        quotas={name: int(limit) for name, limit in entry.get("quotas", {}).items()},
     )
 
 

@@ -13,6 +13,8 @@ from .. import __version__
 from ..kernel.errors import BadInput
 from ..kernel.text import did_you_mean, one_line, syntax_hint
 from .manifest import HOME_PLACEHOLDER, MANIFEST_FILE, SKILL_FILE, Manifest, parse_manifest
+from .reserved_names import RESERVED_NAMES
+from .sdk.ouroboros_plugin import PROGRAM_ARGUMENTS
 
 SCHEMA_FILE = Path(__file__).with_name("manifest.schema.json")
 MAX_BYTES = 256_000
@@ -139,6 +141,8 @@ def _rule_problems(document: Document, folder: Path) -> Iterator[Problem]:
         ]
         yield from ((f"/{key}/{index}", "repeats an earlier entry") for index in _repeats(entries))
     yield from _command_problems(document)
+    yield from _role_problems(document)
+    yield from _capability_problems(document)
     if document["entrypoint"]["type"] == "command":
         yield from _entrypoint_problems("/entrypoint", document, folder if is_ours else None)
     elif document["source"]["type"] != "first_party":
@@ -175,6 +179,42 @@ def _command_problems(document: Document) -> Iterator[Problem]:
                 "is for first-party programs; a plugin's tools need none",
             )
         yield from _undeclared(f"/commands/{index}", command, declared)
+
+
+def _role_problems(document: Document) -> Iterator[Problem]:
+    roles = [command.get("role") for command in document["commands"]]
+    for index, (role, command) in enumerate(zip(roles, document["commands"], strict=True)):
+        at = f"/commands/{index}"
+        if role and role in roles[:index]:
+            yield f"{at}/role", "is the role of an earlier command"
+        if role and (command["risk"] == "destructive" or command.get("requires_confirmation")):
+            yield f"{at}/role", "is for a command that asks for no confirmation"
+        if role in ("runtime", "model") and _is_built_in(document["name"]):
+            yield "/name", f"is a built-in runtime or backend, so this {role} could not be chosen"
+        if (role == "listener") != ("events" in command):
+            yield f"{at}/events", "is missing" if role == "listener" else "is for a listener"
+
+
+def _is_built_in(name: str) -> bool:
+    from ..kernel.runtimes.factory import is_built_in
+
+    return is_built_in(name)
+
+
+def _capability_problems(document: Document) -> Iterator[Problem]:
+    for index, each in enumerate(document["capabilities"]):
+        at, name = f"/capabilities/{index}", each["name"]
+        if (wanted := {"run": "read", "program": "execute"}.get(name)) not in (
+            None,
+            each["access"],
+        ):
+            yield f"{at}/access", f'must be "{wanted}"'
+        if (name == "program") != ("programs" in each):
+            yield f"{at}/programs", "is missing" if name == "program" else "is for `program`"
+        for program in each.get("programs", ()):
+            if program in RESERVED_NAMES and program not in PROGRAM_ARGUMENTS:
+                ours = ", ".join(PROGRAM_ARGUMENTS)
+                yield f"{at}/programs", f"holds `{program}`. Of ours, a plugin may call {ours}"
 
 
 def _undeclared(at: str, entry: Document, declared: set[str]) -> Iterator[Problem]:

@@ -58,6 +58,8 @@ def calls():
         (path.relative_to(ROOT).as_posix(), ast.unparse(node))
         for layer in LAYERS
         for path in (ROOT / layer).rglob("*.py")
+        # The catalog holds plugins, which run in a sandbox like any other.
+        if not path.is_relative_to(ROOT / "plugins/catalog")
         for node in ast.walk(ast.parse(path.read_bytes()))
         if isinstance(node, ast.Call)
     ]

@@ -6,12 +6,12 @@ the package is loaded only once the plugin makes a call.
 
 import asyncio
 import socket
-from collections.abc import AsyncGenerator, Iterable, Mapping
+from collections.abc import AsyncGenerator, Callable, Iterable, Mapping
 from contextlib import asynccontextmanager
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from ...kernel.context import Context
+from ..call import FirewallContext
 from .session import Audit, CallSession, KernelCall
 
 __all__ = [
@@ -42,11 +42,13 @@ class Channel(NamedTuple):
 async def kernel_calls(
     plugin: str,
     capabilities: Iterable[tuple[str, str]],
-    context: Context,
+    context: FirewallContext,
     audit: Audit,
     *,
     secret_values: Iterable[str] = (),
     assume_yes: bool = False,
+    quotas: Mapping[str, int] | None = None,
+    is_denied: Callable[[str], bool] = lambda _: False,
 ) -> AsyncGenerator[Channel]:
     """Serve one invocation's calls while the block runs the plugin's process.
 
@@ -66,6 +68,8 @@ async def kernel_calls(
         audit,
         tuple(secret_values),
         assume_yes,
+        quotas or {},
+        is_denied,
         background=[],
         closing_notes=[],
     )

@@ -3,7 +3,15 @@
 import importlib
 from typing import Any
 
-from ...plugins.sdk.ouroboros_plugin import PROTOCOL, Denied, Gate, KernelError, Object
+from ...plugins.sdk.ouroboros_plugin import (
+    PROTOCOL,
+    QUOTAS,
+    Denied,
+    Gate,
+    KernelError,
+    Object,
+    OverQuota,
+)
 from .session import CallSession, KernelCall, error_text
 
 # Method `state.get` is `get` of the class listed under `state`. A class is imported when it is
@@ -17,9 +25,12 @@ _AREAS = {
     "seed": ("seeds", "Seeds"),
     "handoff": ("seeds", "Handoff"),
     "runtime": ("runtime", "Runtime"),
+    "run": ("runs", "Runs"),
+    "program": ("programs", "Programs"),
+    "secrets": ("secrets", "Secrets"),
     "mcp": ("tools", "Tools"),
 }
-_SUBJECTS = ("key", "type", "id", "name", "session_id", "server", "tool")
+_SUBJECTS = ("key", "type", "id", "name", "session_id", "server", "tool", "program", "command")
 
 
 class About:
@@ -28,20 +39,21 @@ class About:
 
     async def info(self) -> Object:
         session = self._session
-        return {"protocol": PROTOCOL, "plugin": session.plugin, "capabilities": session.granted}
+        about = {"protocol": PROTOCOL, "plugin": session.plugin, "capabilities": session.granted}
+        return about | {"quotas": {**QUOTAS, **session.quotas}}
 
 
 class Dispatcher:
     def __init__(self, session: CallSession) -> None:
         self._session = session
-        self._gate = Gate(session.granted)
+        self._gate = Gate(session.granted, session.quotas)
         self._areas: dict[str, Any] = {}
 
     async def call(self, method: str, params: Object) -> Object:
         """Raises KernelError for the plugin. Any other exception means that auditing failed."""
         session = self._session
         record = KernelCall(
-            session.redacted(method, 100), self._gate.capability_for(method), "allowed"
+            session.redacted(method, 100), self._gate.capability_for(method, params), "allowed"
         )
         try:
             params = self._gate.admit(method, params)
@@ -50,6 +62,8 @@ class Dispatcher:
             await session.audit(record._replace(outcome="blocked", message=message))
             if isinstance(error, Denied):
                 session.tell_later(f"{session.plugin} was not granted `{record.capability}`.")
+            if isinstance(error, OverQuota):
+                session.tell_of_quota(method)
             raise
         subject = " ".join(params[name] for name in _SUBJECTS if name in params)
         record = record._replace(subject=session.redacted(subject))

@@ -11,8 +11,6 @@ from ...kernel.runtimes.usage import Usage
 from ...plugins.sdk.ouroboros_plugin import Invalid, LimitExceeded, Object
 from .session import CallSession
 
-MAX_TOKENS = 500_000
-
 
 class Reply(Answer):
     text: str
@@ -37,8 +35,9 @@ class Questions:
 
     async def ask(self, prompt: str, schema: Object | None) -> Any:
         shape = Reply if schema is None else _shape(schema)
-        if self._usage.tokens >= MAX_TOKENS:
-            raise LimitExceeded(f"runtime.ask: the budget of {MAX_TOKENS:,} tokens is spent.")
+        if self._usage.tokens >= (budget := self._session.quota("tokens")):
+            self._session.tell_of_quota("tokens")
+            raise LimitExceeded(f"runtime.ask: the budget of {budget:,} tokens is spent.")
         model = Model(_Counted(create_model(self._session.context.settings).backend, self._spend))
         # Our line comes first, so that an agent CLI cannot take the prompt for a `/command`.
         answer = await model.ask(f"Answer this request.\n\n{prompt}", shape)

@@ -5,6 +5,7 @@ import asyncio
 from ...kernel.context import Result
 from ...kernel.errors import NotConfirmed
 from ...kernel.store.ids import new_id
+from ...kernel.store.signals import SIGNALS, CancelRequested
 from ...kernel.tree.records import RUNS
 from ...kernel.tree.report import observe_run, report_run
 from ...plugins.sdk.ouroboros_plugin import NotFound, Object
@@ -13,6 +14,7 @@ from .seeds import given_seed, save_marked, stored_seed
 from .session import CallSession, error_text
 
 POLL_SECONDS = 0.05
+_BUDGETS = {"max_cost", "max_tokens", "max_calls", "timeout", "attempt_timeout"}
 
 
 class Runtime:
@@ -24,18 +26,18 @@ class Runtime:
     async def ask(self, prompt: str, schema: Object | None = None) -> Object:
         return {"answer": await self._questions.ask(prompt, schema)}
 
-    async def start(self, seed: str | Object | None = None, id: str = "") -> Object:
+    async def start(
+        self, seed: str | Object | None = None, id: str = "", options: Object | None = None
+    ) -> Object:
         """Returns once the user has agreed and the run is under way."""
         session, context = self._session, self._session.context
+        options = self._within_limits(options or {})
         # Even the user's own Seed is marked as the plugin's, because the plugin chose to run it.
         chosen = await stored_seed(session, id) if seed is None else (await given_seed(seed)).seed
         path = await save_marked(session, chosen)
         run_id = new_id("run")
-        task = asyncio.create_task(
-            context.call(
-                "run", "workflow", seed=str(path), session_id=run_id, yes=session.assume_yes
-            )
-        )
+        ours = {"seed": str(path), "session_id": run_id, "yes": session.assume_yes}
+        task = asyncio.create_task(context.call("run", "workflow", **options, **ours))
         session.background.append(task)
         while not task.done() and run_id not in await RUNS.ids(context.store):
             await asyncio.wait([task], timeout=POLL_SECONDS)
@@ -49,9 +51,7 @@ class Runtime:
         return {"session_id": run_id}
 
     async def follow(self, session_id: str, wait: float = 0) -> Object:
-        if session_id not in self._runs:
-            raise NotFound(f"There is no run `{session_id}` that this invocation started.")
-        finished, _ = await asyncio.wait([self._runs[session_id]], timeout=wait)
+        finished, _ = await asyncio.wait([self._own_run(session_id)], timeout=wait)
         context = self._session.context
         report = report_run(await observe_run(context.store, session_id))
         # Evidence and output are left out: they quote files that the plugin may not read.
@@ -60,6 +60,28 @@ class Runtime:
             for each in report.criteria
         ]
         return {"finished": bool(finished), "status": report.status, "criteria": criteria}
+
+    async def cancel(self, session_id: str) -> Object:
+        """Returns once the run has stopped."""
+        if not (task := self._own_run(session_id)).done():
+            request = CancelRequested(reason=f"The plugin {self._session.plugin} cancelled it.")
+            await SIGNALS.append(self._session.context.store, session_id, request)
+            await asyncio.wait([task])
+        return await self.follow(session_id)
+
+    def _own_run(self, session_id: str) -> asyncio.Task[Result]:
+        if session_id not in self._runs:
+            raise NotFound(f"There is no run `{session_id}` that this invocation started.")
+        return self._runs[session_id]
+
+    def _within_limits(self, options: Object) -> Object:
+        """A plugin may lower the user's budgets, and not raise them."""
+        if "build_on" in options:
+            self._own_run(options["build_on"])
+        settings = self._session.context.settings
+        return options | {
+            name: min(options[name], getattr(settings, name)) for name in _BUDGETS & options.keys()
+        }
 
     def _ending(self, run_id: str) -> str:
         task = self._runs[run_id]

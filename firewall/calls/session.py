@@ -1,12 +1,12 @@
 """What the calls of one invocation share."""
 
 import asyncio
-from collections.abc import Awaitable, Callable, Sequence
+from collections.abc import Awaitable, Callable, Mapping, Sequence
 from typing import Any, Literal, NamedTuple
 
-from ...kernel.context import Context
 from ...kernel.errors import OuroborosError
 from ...kernel.text import one_line
+from ..call import FirewallContext
 
 
 class KernelCall(NamedTuple):
@@ -32,10 +32,14 @@ Audit = Callable[[KernelCall], Awaitable[object]]
 class CallSession(NamedTuple):
     plugin: str
     granted: Sequence[str]
-    context: Context
+    context: FirewallContext
     audit: Audit
     secret_values: Sequence[str]
     assume_yes: bool
+    quotas: Mapping[str, int]
+    """Those that the user has set, in place of the usual ones."""
+    is_denied: Callable[[str], bool]
+    """Whether the user keeps it from reading this path of the project."""
     background: list[asyncio.Task[Any]]
     """Work that must not outlive the invocation."""
     closing_notes: list[str]
@@ -44,6 +48,15 @@ class CallSession(NamedTuple):
     def tell_later(self, line: str) -> None:
         if line not in self.closing_notes:
             self.closing_notes.append(line)
+
+    def quota(self, name: str) -> int:
+        from ...plugins.sdk.ouroboros_plugin import QUOTAS
+
+        return self.quotas.get(name, QUOTAS[name])
+
+    def tell_of_quota(self, name: str) -> None:
+        more = f"ooo plugin trust {self.plugin} --quota {name}={2 * self.quota(name) or 1}"
+        self.tell_later(f"{self.plugin} has used up its quota of {name}. To raise it: {more}")
 
     def redacted(self, text: str, limit: int = 300) -> str:
         """The plugin's text without secrets and on one line, so that it can be stored or shown."""

@@ -8,14 +8,14 @@ from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
 
-from ...kernel.context import Context, Result
+from ...kernel.context import Result
 from ...kernel.process import CannotStart
 from ...kernel.text import one_line
 from ...plugins.audit_trail import record_end
 from ...plugins.digest import checksum
-from ...plugins.grants import Grant, items_of
+from ...plugins.grants import Grant, denied_reads, items_of
 from ...plugins.manifest import Command
-from ..call import Caller, CallRecord
+from ..call import Caller, CallRecord, FirewallContext
 from ..calls import KernelCall, kernel_calls
 from ..sandbox.denials import Denial
 from .capture import Capture
@@ -39,7 +39,7 @@ class PluginExecution:
         argv: Sequence[str],
         record: CallRecord,
         caller: Caller,
-        context: Context,
+        context: FirewallContext,
         whole_grant: Grant,
     ) -> None:
         """The launcher has the part of `whole_grant` that applies to this command."""
@@ -69,6 +69,8 @@ class PluginExecution:
             self._measured = {"duration_ms": duration_ms, "output_digest": relay.digest()}
         denied = await self._record_denials(failed=exit_code != 0)
         data = {"exit_code": exit_code, "ending": ending, "denied": denied}
+        # To meet a file that is hidden on purpose is ordinary, for a tool that reads them all.
+        data["lacks_grant"] = any(d.reason not in ("secret", "denied") for d in self._denials)
         result = Result(data, exit_code=exit_code)
         if self._caller.streams is None:
             result = capture.added_to(result, self._record.secrets)
@@ -120,6 +122,8 @@ class PluginExecution:
                 self._audit_kernel_call,
                 secret_values=self._record.secrets,
                 assume_yes=self._caller.assume_yes,
+                quotas=self._launcher.grant.quotas,
+                is_denied=denied_reads(self._launcher.grant, self._caller.cwd.resolve()),
             ) as channel:
                 finished = await self._launcher.run(
                     manifest.entrypoint,

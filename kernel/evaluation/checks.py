@@ -2,20 +2,21 @@
 
 import os
 import re
-from collections.abc import Collection, Generator, Iterable
+from collections.abc import Awaitable, Callable, Collection, Generator, Iterable
 from contextlib import contextmanager
 from pathlib import Path, PurePosixPath
 
 from .. import process
+from ..extensions import Extension
 from ..files import remove_tree
 from ..process.confinement import Confinement
 from ..process.denials import denial_in
 from ..process.shell import run_shell
 from ..redaction import redact_text
 from ..seed.model import Check, CheckFile
-from ..text import listed, one_line
+from ..text import counted, listed, one_line
 from ..workspace.checkouts import Checkout
-from .lint_findings import read_findings
+from .lint_findings import each_line_as_finding, read_findings
 from .runners.recording import Recording, recording_tests
 from .runners.reports import without_colours
 from .verdicts import CheckResult
@@ -39,6 +40,41 @@ async def run_check(
     only: Collection[str] = (),
 ) -> CheckResult:
     """With `only`, the runners that can leave out all other tests do so."""
+
+    async def run_command() -> CheckResult:
+        with recording_tests(check, checkout, only) as recording:
+            limit = check.timeout or timeout
+            result = await _run_command(check, checkout, confinement, limit, recording)
+            return result.but(tests=recording.results())
+
+    return await _with_artifacts(check, checkout, run_command)
+
+
+async def run_plugin_check(
+    check: Check, extension: Extension, checkout: Checkout, commit: str, timeout: int
+) -> CheckResult:
+    from .plugin_checks import call_as_check
+
+    async def run_command() -> CheckResult:
+        output, limit = _Output(check.assertion or "", extension.secrets), check.timeout or timeout
+        called = await call_as_check(
+            extension, checkout, check.base or commit, commit, limit, output.take
+        )
+        result = _result_of(check, called.exit_code, output, checkout)
+        if result.outcome == "held":
+            return result
+        if called.findings:
+            problem = f"it has {counted(len(called.findings), 'finding')}"
+            return result.but(findings=called.findings, problem=problem)
+        lines = each_line_as_finding(output.start)
+        return result.but(findings=(result.findings or lines) if lines else ())
+
+    return await _with_artifacts(check, checkout, run_command)
+
+
+async def _with_artifacts(
+    check: Check, checkout: Checkout, run_command: Callable[[], Awaitable[CheckResult]]
+) -> CheckResult:
     folder = checkout.folder
     # Looked at first: what the command itself writes is no artifact of the work.
     missing = [path for path in check.artifacts if not _exists_inside(folder, path)]
@@ -52,10 +88,8 @@ async def run_check(
         return CheckResult(outcome=outcome, problem=absent, only_empty_files=empty)
     if checkout.setup_problem:
         return CheckResult(outcome="undecided", problem=checkout.setup_problem, setup_failed=True)
-    with _laid_over(folder, check.files), recording_tests(check, checkout, only) as recording:
-        limit = check.timeout or timeout
-        result = await _run_command(check, checkout, confinement, limit, recording)
-        result = result.but(tests=recording.results())
+    with _laid_over(folder, check.files):
+        result = await run_command()
     if not missing:
         return result.but(only_empty_files=empty)
     problem = ", and ".join(filter(None, [absent, result.problem]))
@@ -111,20 +145,24 @@ async def _run_command(
         return CheckResult(
             outcome="undecided", problem=problem, output=output.tail, timed_out=timed_out
         )
-    problems = [f"it exited with {finished.exit_code}"] if finished.exit_code else []
+    result = _result_of(check, finished.exit_code, output, checkout)
+    is_denied = confinement.sandbox and result.outcome != "held"
+    return result.but(denial=one_line(redact_text(output.denial))) if is_denied else result
+
+
+def _result_of(check: Check, exit_code: int, output: "_Output", checkout: Checkout) -> CheckResult:
+    problems = [f"it exited with {exit_code}"] if exit_code else []
     problems += [] if output.found else [f"its output lacks the text `{check.assertion}`"]
     if check.least_coverage is not None and not problems:
         problems += filter(None, [coverage_shortfall(output.exact_tail, check.least_coverage)])
     if not problems:
         return CheckResult(outcome="held", output=output.tail)
-    denial = one_line(redact_text(output.denial)) if confinement.sandbox else ""
     findings = read_findings(output.start, str(checkout.folder))
     return CheckResult(
         outcome="failed",
         problem=", and ".join(problems),
         output=output.tail,
-        denial=denial,
-        exit_code=finished.exit_code,
+        exit_code=exit_code,
         findings=findings,
     )
 
@@ -153,7 +191,8 @@ def _laid_over(folder: Path, files: Iterable[CheckFile]) -> Generator[None]:
 class _Output:
     """Searches all of the output for the assertion, while keeping only its start and its end."""
 
-    def __init__(self, assertion: str) -> None:
+    def __init__(self, assertion: str, secrets: Collection[str] = ()) -> None:
+        self._secrets = secrets
         self._wanted = assertion.encode()
         self._kept = b""
         self._start = bytearray()
@@ -173,7 +212,7 @@ class _Output:
 
     @property
     def tail(self) -> str:
-        redacted = redact_text(without_colours(self._kept.decode(errors="replace")))
+        redacted = redact_text(without_colours(self._kept.decode(errors="replace")), self._secrets)
         return redacted.encode()[-KEPT_OUTPUT_BYTES:].decode(errors="ignore")
 
     @property

@@ -8,6 +8,7 @@ from ..seed.model import Check
 from ..text import counted, listed, one_line
 from .intent import wants_tests_to_pass
 from .lint_findings import failure_lines, new_findings
+from .plugin_commands import plugin_words
 from .tests import Tally, TestRun
 from .verdicts import Baseline, CheckResult, EarlyFailure, RuleChanges, Subject
 
@@ -115,6 +116,8 @@ class Comparison:
             return None
         if result.findings:
             added = new_findings(before.findings, result.findings)
+        elif plugin_words(self.check):
+            return result
         elif before.outcome == "undecided":
             added = []
         elif lines := failure_lines(result.output):

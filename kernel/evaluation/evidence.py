@@ -6,16 +6,22 @@
 import re
 from collections.abc import Mapping
 
+from ..errors import WITHIN_A_RUN
 from ..runtimes.model import NoUsableAnswer
+from ..seed.model import Check
 from .checker import Checker
 from .comparison import baseline_of
 from .judges import Judges
 from .material import choose_files, gather
 from .memory import Memory
+from .plugin_commands import plugin_words
 from .trees import Trees
 from .verdicts import Baseline, CheckResult, Findings, Judged, Subject
 
 _MISSING_TOOL = re.compile(r"(?m)^\S*python[\d.]*: No module named \S+$")
+_PLUGIN_OUT_OF_REACH = re.compile(
+    rf"{re.escape(WITHIN_A_RUN)}|There is no command or plugin `\S+`\."
+)
 # The shell's, for a command that it cannot execute or cannot find.
 _CANNOT_START = (126, 127)
 
@@ -51,9 +57,18 @@ def why_it_cannot_start(result: CheckResult) -> str:
         return ""
     if result.outcome == "undecided":
         return result.problem
+    if found := _PLUGIN_OUT_OF_REACH.search(result.output):
+        return f"{found[0]} As a check, it must be the whole command: `ooo NAMESPACE COMMAND`"
     if result.exit_code in _CANNOT_START or _MISSING_TOOL.search(result.output):
         return result.output.strip().rpartition("\n")[2] or result.problem
     return ""
+
+
+def why_nothing_is_excused(check: Check, result: CheckResult) -> str:
+    """Of a plugin that has failed before the work. With no finding, it may as well have crashed."""
+    if result.findings or not plugin_words(check):
+        return ""
+    return result.output.strip().rpartition("\n")[2] or f"{result.problem}, and named no finding"
 
 
 def why_unusable(result: CheckResult) -> str:

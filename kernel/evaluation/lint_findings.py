@@ -19,6 +19,9 @@ _IS_ONLY_A_NOTE = re.compile(r"(?i)(note|help|information|warning)\b")
 _NUMBER = re.compile(r"(?<![A-Za-z\d])\d+")
 _REPORTS_A_FAILURE = re.compile(r"(?i)\b(fail(ed|ure|s)?|not ok|panic)\b|error\b")
 _ABSOLUTE_PATH = re.compile(r"(?<!\w)/[^\s:'\"]+")
+_STACK_TRACE = re.compile(
+    r"(?m)^(Traceback \(most recent call last\)|    at .*:\d+:\d+\)?$|panic: )"
+)
 _LONGEST_LINE = 1000
 
 
@@ -42,6 +45,23 @@ def failure_lines(output: str) -> list[str]:
         _ABSOLUTE_PATH.sub("PATH", line) for line in lines if _REPORTS_A_FAILURE.search(line)
     )
     return [f"output: {_NUMBER.sub('N', line)}" for line in dict.fromkeys(failures)]
+
+
+def each_line_as_finding(output: str) -> tuple[str, ...]:
+    """For a plugin's output of no known format. A crash finds nothing."""
+    if _STACK_TRACE.search(output):
+        return ()
+    lines = (" ".join(line[:_LONGEST_LINE].split()) for line in output.splitlines())
+    return tuple(
+        f"output: {_NUMBER.sub('N', _ABSOLUTE_PATH.sub(_last_part, line))}"
+        for line in lines
+        if line
+    )
+
+
+def _last_part(path: re.Match[str]) -> str:
+    """Each copy has another place."""
+    return path[0].rpartition("/")[2]
 
 
 def new_findings(before: Sequence[str], after: Sequence[str]) -> list[str]:

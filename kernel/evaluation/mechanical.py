@@ -2,12 +2,14 @@
 
 import re
 import tomllib
+from collections.abc import Iterable
 from pathlib import Path
 
 from pydantic import ConfigDict, Field, ValidationError, field_validator
 
 from ..documents import read_text
 from ..errors import BadInput
+from ..extensions import Extension
 from ..frozen import Frozen
 from ..seed.model import Check, Criterion, Seed
 from ..settings import Settings
@@ -21,7 +23,8 @@ COMMANDS = ("lint", "build", "test", "static", "coverage")
 _INCIDENTAL = re.compile(
     r"^(uv run |poetry run )?(python3? -m )?| run | -[qv]+\b| discover$| --continue-on-\S+"
 )
-_NOT_KEYS = ("off", "detected", "repeated")
+_NOT_KEYS = ("off", "detected", "repeated", "plugins")
+PLUGIN_GUARD = "@plugin:"
 
 
 class Mechanical(Frozen):
@@ -42,6 +45,8 @@ class Mechanical(Frozen):
     """For the names that the file leaves out. A second language's has a name like `test:node`."""
     repeated: tuple[str, ...] = Field(default=(), exclude_if=lambda commands: not commands)
     """Those that were detected, and are not run apart because a criterion has the same command."""
+    plugins: dict[str, str] = Field(default={}, exclude_if=lambda commands: not commands)
+    """The checks that the user's plugins add to every run, by plugin."""
     junit: tuple[str, ...] = Field(default=(), exclude_if=lambda patterns: not patterns)
     """Globs of the JUnit XML files that the test command writes."""
 
@@ -63,11 +68,16 @@ class Mechanical(Frozen):
     def commands(self) -> dict[str, str]:
         """All that may run, the setup first."""
         setup = {"setup": self.setup} if self.setup and is_setup_command(self.setup) else {}
-        return setup | self._checks()
+        return setup | self._checks() | {f"plugin:{k}": line for k, line in self.plugins.items()}
 
     def subjects(self) -> list[Subject]:
         """Each command as an invariant, so that work which breaks one is sent back to mend it."""
-        return [self._subject(name, command) for name, command in self._checks().items()]
+        own = [self._subject(name, command) for name, command in self._checks().items()]
+        return own + [plugin_guard(name, line) for name, line in self.plugins.items()]
+
+    def with_plugins(self, checks: Iterable[Extension]) -> "Mechanical":
+        declared = self._checks().values()
+        return self.but(plugins={c.plugin: c.line for c in checks if c.line not in declared})
 
     def _checks(self) -> dict[str, str]:
         declared = {name: getattr(self, name) for name in COMMANDS if getattr(self, name)}
@@ -85,6 +95,12 @@ class Mechanical(Frozen):
             source="project",
             is_detected=name in self.detected,
         )
+
+
+def plugin_guard(plugin: str, line: str) -> Subject:
+    description = f"The plugin `{plugin}` finds nothing new"
+    criterion = Criterion(id=PLUGIN_GUARD + plugin, description=description, invariant=True)
+    return Subject(criterion=criterion, check=Check(command=line), source="project")
 
 
 def project_commands(folder: Path, settings: Settings, seed: Seed) -> Mechanical:

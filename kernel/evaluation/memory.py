@@ -13,6 +13,7 @@ from pydantic_core import to_jsonable_python
 from ..seed.model import Check, Criterion, Seed
 from ..seed.patterns import is_covered
 from ..store import SEALED, EventStore, NewEvent, Stream
+from .plugin_commands import plugin_words
 from .trees import Trees
 from .verdicts import CheckResult, Judgement, Proof, Subject, Verdict, WrittenCheck
 
@@ -114,6 +115,8 @@ class PassingRuns:
         return CheckResult.model_validate(event.payload) if event and is_whole else None
 
     async def remember(self, check: Check, commit: str, result: CheckResult) -> None:
+        if plugin_words(check):
+            return  # The plugin may be gone by then, which the next run must see at its start.
         event = NewEvent("passing_run.recorded", result.but(output="").to_json())
         await self.store.append_after_last(await self._stream(check, commit), lambda _: [event])
 

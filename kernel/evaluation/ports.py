@@ -8,7 +8,8 @@ from ..process.ports import Ports
 from ..process.tasks import end_tasks
 from ..seed.model import Check
 from ..workspace.checkouts import Checkout, Checkouts
-from .checks import run_check
+from .checks import run_check, run_plugin_check
+from .plugin_commands import plugin_words
 from .verdicts import CheckResult
 
 # After this many clashes a check waits until no other command has any port.
@@ -22,6 +23,10 @@ async def check_commit(
 
     With `only`, pytest and unittest run just the tests of those ids. Other runners run all.
     """
+    if words := plugin_words(check):
+        async with checkouts.borrow(commit) as checkout:
+            if checkout.extensions and (extension := checkout.extensions.named(words)):
+                return await run_plugin_check(check, extension, checkout, commit, timeout)
     wanted: set[int] = set()
     for _ in range(_TRIES_BESIDE_OTHERS):
         async with checkouts.borrow(commit) as checkout:

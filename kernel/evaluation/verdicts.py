@@ -7,6 +7,7 @@ from ..process.denials import DENIAL_ADVICE
 from ..redaction import redact_text
 from ..seed.model import Check, Criterion
 from ..text import listed, one_line
+from .plugin_commands import plugin_words
 from .tests import Tally, TestRun
 
 CheckOutcome = Literal["held", "failed", "undecided"]
@@ -345,7 +346,7 @@ def _facts(findings: Findings) -> str:
         advice = f" {DENIAL_ADVICE}." if result.denial else ""
         luck = " It held in another run, so it is flaky." if result.is_flaky else ""
         return f"{name} failed: {result.problem}.{luck}{advice}"
-    if check.command and not tests and not findings.is_excused:
+    if check.command and not (tests or findings.is_excused or plugin_words(check)):
         tests = " No test runner was seen, so its exit code decides."
     if result.is_flaky:
         tests += " It is flaky: it failed once, and then held each time."

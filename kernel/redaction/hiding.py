@@ -74,6 +74,11 @@ def find_secrets(text: str, secret_values: Iterable[str], least: Certainty) -> I
 
 def _find(text: str, secret_values: Iterable[str], least: Certainty) -> Iterator[Span]:
     yield from known_values(text, secret_values)
+    yield from find_by_shape(text, least)
+
+
+def find_by_shape(text: str, least: Certainty) -> Iterator[Span]:
+    """Known values are not looked for, so the answer lets nobody test a guess at one."""
     lower = lowered(text)
     yield from shaped_secrets(text, lower, least)
     yield from named_values(text, lower, least)

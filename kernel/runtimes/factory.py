@@ -6,6 +6,7 @@ from dataclasses import replace
 from typing import Any, NamedTuple
 
 from ..errors import BadInput, Refused
+from ..extensions import Extension, Role, at_hand
 from ..process import find_executable
 from ..settings import Settings
 from ..text import did_you_mean
@@ -49,7 +50,9 @@ def create_agent_runtime(settings: Settings) -> AgentRuntime:
         other = "Or make any tool the agent: --runtime command, with OUROBOROS_AGENT_COMMAND set."
         hint = "\n".join(["Install one (`ooo doctor` lists all), and log in to it:", *lines, other])
         raise Refused("No coding agent was found on PATH.", hint)
-    runtime = _load(name, settings)
+    runtime = (
+        _load(name, settings) if name in _RUNTIMES else _load_plugin(name, "runtime", settings)
+    )
     if settings.permission_mode == "read-only" and not runtime.can_read_only:
         hint = "Choose another runtime, or another permission mode."
         raise Refused(f"Runtime `{name}` cannot be restricted to reading.", hint)
@@ -68,13 +71,16 @@ def permitted(needed: Access, settings: Settings) -> Access:
 def create_backend(settings: Settings) -> Backend | None:
     """The backend that is named, else the agent CLI without its tools. None if neither exists."""
     name = backend_name(settings.llm_backend) if settings.llm_backend else chosen_runtime(settings)
-    return _load(name, settings) if name in _BACKENDS else None
+    if name in _BACKENDS:
+        return _load(name, settings)
+    is_plugin = name and name not in _RUNTIMES and name in _offered("model")
+    return _load_plugin(name, "model", settings) if name and is_plugin else None
 
 
 def with_model(settings: Settings, choice: str) -> Settings:
     """`choice` is `BACKEND`, `BACKEND:MODEL`, or the name of a model of the usual backend."""
     backend, _, model = choice.partition(":")
-    if _normalised(backend) not in _BACKENDS:
+    if _normalised(backend) not in _BACKENDS and backend not in _offered("model"):
         return replace(settings, model=choice)
     is_usual = _normalised(backend) == _normalised(settings.llm_backend or "")
     return replace(
@@ -83,11 +89,11 @@ def with_model(settings: Settings, choice: str) -> Settings:
 
 
 def runtime_name(given: str) -> str:
-    return _canonical(given, "runtime", _RUNTIMES)
+    return _canonical(given, "runtime", _RUNTIMES, "runtime")
 
 
 def backend_name(given: str) -> str:
-    return _canonical(given, "model backend", _BACKENDS)
+    return _canonical(given, "model backend", _BACKENDS, "model")
 
 
 def chosen_runtime(settings: Settings) -> str | None:
@@ -101,12 +107,37 @@ def _normalised(given: str) -> str:
     return given.lower().replace("-", "_")
 
 
-def _canonical(given: str, kind: str, known: Collection[str]) -> str:
-    name = _normalised(given)
-    if name not in known:
+def is_built_in(name: str) -> bool:
+    return _normalised(name) in (*_RUNTIMES, *_BACKENDS)
+
+
+def _canonical(given: str, kind: str, built_in: Collection[str], role: Role) -> str:
+    if (name := _normalised(given)) in built_in:
+        return name
+    if given.lower() not in (offered := _offered(role)):
+        known = [*built_in, *offered]
         hint = f"{did_you_mean(name, known)} The choices are {', '.join(known)}."
-        raise BadInput(f"There is no {kind} `{given}`.", hint.strip())
-    return name
+        more = "`ooo plugin search` may have more."
+        raise BadInput(f"There is no {kind} `{given}`.", f"{hint} {more}".strip())
+    return given.lower()
+
+
+def _offered(role: Role) -> dict[str, Extension]:
+    find = at_hand.get()
+    return find().offering(role) if find else {}
+
+
+def _load_plugin(name: str, role: Role, settings: Settings) -> Any:
+    from .from_plugins import PluginBackend, PluginRuntime
+
+    find = at_hand.get()
+    assert find, "the name was among those that plugins offer"
+    extensions = find()
+    extension = extensions.offering(role)[name]
+    extensions.require_usable(extension)
+    if role == "runtime":
+        return PluginRuntime(extensions, extension)
+    return PluginBackend(extensions, extension, settings)
 
 
 def _load(name: str, settings: Settings) -> Any:

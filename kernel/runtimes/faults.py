@@ -15,6 +15,7 @@ FaultKind = Literal[
     "unreachable",
     # These last until the user acts.
     "not_installed",
+    "not_granted",
     "not_logged_in",
     "forbidden",
     "no_credit",
@@ -34,6 +35,7 @@ _OUTAGES: dict[FaultKind, tuple[str, str]] = {
         "Check your connection and the provider's status, and go on when it is back.",
     ),
     "not_installed": ("is not installed", "Install it, or choose another with --runtime."),
+    "not_granted": ("cannot work as it is granted", ""),
     "not_logged_in": ("is not logged in", "Log in, or set its API key."),
     "forbidden": ("is denied access", "Check that your login or key may use this model."),
     "no_credit": ("has no credit or quota left", "Add credit, or raise the account's limit."),

@@ -80,7 +80,7 @@ async def run_agent(
     stdin: process.Input | None = None,
 ) -> Fault | None:
     """None if the process exited with 0. It reads the prompt, unless `stdin` is something else."""
-    with closing(_Output(task, read_line)) as output, _access(argv, task) as access:
+    with closing(AgentOutput(task, read_line)) as output, _access(argv, task) as access:
         own = {**task.variables, **access.variables, MARK: "1"}
         try:
             finished = await access.confinement.run(
@@ -165,7 +165,9 @@ def split_command(line: str | None, runtime: str) -> list[str]:
     return argv
 
 
-class _Output:
+class AgentOutput:
+    """Logs what an agent prints, without secrets, and hands on each line."""
+
     def __init__(self, task: Task, read_line: Callable[[str], None]) -> None:
         self._pulse = task.pulse
         self._is_confined = task.is_confined

@@ -28,6 +28,8 @@ class Check(Frozen):
     # Left out when empty, since a check's JSON is hashed into stored keys and receipts.
     junit: tuple[str, ...] = Field(default=(), exclude_if=lambda patterns: not patterns)
     """Globs of the JUnit XML files that the command writes."""
+    base: str = Field(default="", exclude_if=lambda commit: not commit)
+    """For a plugin: the commit that it is shown the changes from. Set only to run the check."""
 
     def describe(self) -> list[str]:
         parts = [f"runs: {self.command}"] if self.command else []

@@ -5,9 +5,11 @@ from typing import Literal
 
 from pydantic import computed_field
 
+from ..evaluation.mechanical import PLUGIN_GUARD
 from ..evaluation.tests import Tally
 from ..evaluation.verdicts import Judgement, Subject, Verdict
 from ..frozen import Frozen
+from ..redaction import redact_data, redact_text
 from ..runtimes.usage import Usage
 from ..seed.model import Check
 from ..store import EventStore
@@ -88,6 +90,11 @@ class RunReport(Frozen):
     @property
     def nodes(self) -> tuple[NodeReport, ...]:
         return self.criteria + self.mechanical
+
+    @property
+    def has_project_commands(self) -> bool:
+        """A plugin's check does not stand in for the project's own tests."""
+        return any(not each.id.startswith(PLUGIN_GUARD) for each in self.mechanical)
 
     @property
     def unmet(self) -> list[NodeReport]:
@@ -172,6 +179,28 @@ def report_run(run: Run) -> RunReport:
             if node.check and node.baseline and node.is_unusable
         ),
     )
+
+
+def brief_report(run: Run) -> dict[str, object]:
+    """For a plugin that may not read the project: no evidence, since that quotes its files."""
+    report = report_run(run)
+    return redact_data(
+        {
+            "session_id": run.id,
+            "status": run.status,
+            "reason": one_line(redact_text(run.reason).partition("\n")[0], 300) or None,
+            "goal": run.seed.goal,
+            "project": run.project.folder.name,
+            "applied": report.applied,
+            "usage": run.usage.to_json(),
+            "criteria": [_briefly(each) for each in report.criteria],
+            "mechanical": [_briefly(each) for each in report.mechanical],
+        }
+    )
+
+
+def _briefly(result: CriterionResult) -> dict[str, str]:
+    return {"id": result.id, "description": result.description, "status": result.status}
 
 
 def report_verdict(subject: Subject, verdict: Verdict | None) -> VerdictReport:

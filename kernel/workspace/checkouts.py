@@ -6,6 +6,7 @@ from contextlib import AbstractAsyncContextManager
 from pathlib import Path
 from typing import NamedTuple, Protocol
 
+from ..extensions import Extensions
 from ..process.confinement import Confinement
 from ..seed.patterns import is_covered
 from .git import MINDING_CASE
@@ -39,6 +40,7 @@ class Checkout:
         """For whatever runs here."""
         self.writable = root
         self.confinement = Confinement()
+        self.extensions: Extensions | None = None
         self.redirect = Redirect(project.root, root)
         self.agent_home = repository.path.with_name("copies") / "home"
         self.setup_problem = ""

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from ..context import Context
+from ..extensions import Extensions
 from ..home import Home
 from ..process.confinement import Confinement
 from ..settings import Settings
@@ -21,6 +22,7 @@ class Surroundings:
     home: Home
     confinement: Confinement
     """With nothing writable but what the user has allowed."""
+    extensions: Extensions | None = None
     _variables: dict[CacheUser, dict[str, str]] = field(
         default_factory=dict[CacheUser, dict[str, str]]
     )
@@ -32,9 +34,8 @@ class Surroundings:
         home = context.home
         home.create()
         bounds = bounds_around(project, home, settings, hidden)
-        return cls(
-            project, home, Confinement(await context.work_sandbox(), bounds, home.ports_lock)
-        )
+        confinement = Confinement(await context.work_sandbox(), bounds, home.ports_lock)
+        return cls(project, home, confinement, context.extensions(project.folder))
 
     @property
     def sandbox_name(self) -> str | None:
@@ -51,6 +52,7 @@ class Surroundings:
             allowed = (*bounds.readable, *bounds.writable)
             npm = npm_settings_without_logins(npmrc, allowed) if self.confinement.sandbox else {}
             self._variables[role] = caches.variables() | npm
+        checkout.extensions = self.extensions
         checkout.variables = dict(self._variables[role])
         checkout.confinement = self.confinement.widened(
             readable=[npmrc, *caches.installed], writable=[checkout.writable, *caches.writable]

@@ -14,6 +14,7 @@ from ..grants import Grant, Tools, check_path, is_outside, items_of
 from ..hosts import parse_host
 from ..lock import LockEntry
 from ..manifest import MANIFEST_FILE, Manifest, Reach
+from ..sdk.ouroboros_plugin import QUOTAS
 from ..validation import invalid_manifest
 from .context import ManageContext
 from .tools import find_program, find_tools
@@ -33,10 +34,13 @@ class GrantChange:
     by: str = BY_THE_USER
     programs: Collection[str] = ()
     deny: Reach = field(default_factory=Reach)
+    quotas: Collection[str] = ()
+    """Each as NAME=NUMBER."""
 
     @property
     def adds(self) -> bool:
-        return bool(self.grant or self.allow or self.programs or self.sandboxed is False)
+        named = self.grant or self.allow or self.programs or self.quotas
+        return bool(named or self.sandboxed is False)
 
     @property
     def removes(self) -> bool:
@@ -60,6 +64,7 @@ def changed_grant(
     programs = {name: find_program(name, caller.cwd, caller.home) for name in change.programs}
     denied = grant.denied | _denied(change.deny, caller)
     grant = grant._replace(programs={**grant.programs, **programs}, denied=denied)
+    grant = grant._replace(quotas={**grant.quotas, **dict(map(_quota, change.quotas))})
     own = [*(item for items in (*grant.allowed, *denied) for item in items), *grant.programs]
     revoked: list[str] = []
     for name in change.revoke:
@@ -73,6 +78,16 @@ def named_in(change: GrantChange, manifest: Manifest) -> list[str]:
     """The scopes and capabilities that it grants, by their full names."""
     declared = [*manifest.permissions, *manifest.capabilities]
     return [each for name in change.grant for each in _resolve_name(name, declared, manifest)]
+
+
+def _quota(text: str) -> tuple[str, int]:
+    name, _, number = text.partition("=")
+    if name not in QUOTAS:
+        hint = did_you_mean(name, QUOTAS) or f"The quotas are {', '.join(QUOTAS)}."
+        raise BadInput(f"There is no quota `{one_line(name, 80)}`.", hint)
+    if not re.fullmatch(r"[0-9]{1,12}", number):
+        raise BadInput(f"Write the quota as {name}=NUMBER, such as {name}={QUOTAS[name]}.")
+    return name, int(number)
 
 
 def _denied(typed: Reach, caller: ManageContext) -> Reach:

@@ -29,6 +29,7 @@ __all__ = [
     "KernelError",
     "LimitExceeded",
     "NotFound",
+    "ProgramResult",
     "RunStatus",
     "SeedContent",
     "ToolResult",
@@ -55,6 +56,10 @@ class Denied(KernelError):
 
 class LimitExceeded(KernelError):
     code = -32002
+
+
+class OverQuota(LimitExceeded):
+    """A limit that the user can raise. On the wire it is LimitExceeded."""
 
 
 class NotFound(KernelError):
@@ -93,6 +98,13 @@ class RunStatus(TypedDict):
     """Each one's `id`, `description` and `status`."""
 
 
+class ProgramResult(TypedDict):
+    exit_code: int
+    data: Any
+    """What `--json` would print. Of a plugin, its `stdout` and `stderr`."""
+    text: str
+
+
 class ToolResult(TypedDict):
     is_error: bool
     text: str
@@ -114,6 +126,7 @@ class Kernel:
         self.seed = Seeds(self)
         self.handoff = Handoff(self)
         self.runtime = Runtime(self)
+        self.run = Runs(self)
         self.mcp = Mcp(self)
 
     def call(self, method: str, /, **params: Any) -> Object:
@@ -127,6 +140,17 @@ class Kernel:
     def capabilities(self) -> list[str]:
         """What the user granted, as `name:access`."""
         return self.call("kernel.info")["capabilities"]
+
+    def program(self, name: str, command: str, /, *argv: str, **arguments: Any) -> ProgramResult:
+        """Calls a command. One of Ouroboros's own takes `arguments`, and a plugin's `argv`."""
+        given = {"arguments": arguments or None, "argv": argv or None}
+        return cast(
+            ProgramResult, self.call("program.call", program=name, command=command, **given)
+        )
+
+    def find_secrets(self, text: str) -> list[Object]:
+        """The `line` and `value` of each token, key or random password in the text."""
+        return self.call("secrets.find", text=text)["secrets"]
 
     def progress(self, message: str, done: int | None = None, total: int | None = None) -> None:
         self.call("progress.report", message=message, done=done, total=total)
@@ -204,18 +228,37 @@ class Runtime(_Capability):
         """The model's answer: text or, given the JSON Schema of an object, such an object."""
         return self._call("runtime.ask", prompt=prompt, schema=schema)["answer"]
 
-    def start(self, seed: SeedContent | None = None, *, id: str | None = None) -> str:
+    def start(
+        self, seed: SeedContent | None = None, *, id: str | None = None, **options: Any
+    ) -> str:
         """The new run's session id. The user must approve it, and it pauses if the plugin exits."""
-        return self._call("runtime.start", seed=seed, id=id)["session_id"]
+        return self._call("runtime.start", seed=seed, id=id, options=options or None)["session_id"]
 
     def follow(self, session_id: str, wait: float = 0) -> RunStatus:
         """How the run stands, after waiting up to `wait` seconds for its end."""
         return cast(RunStatus, self._call("runtime.follow", session_id=session_id, wait=wait))
 
+    def cancel(self, session_id: str) -> RunStatus:
+        return cast(RunStatus, self._call("runtime.cancel", session_id=session_id))
+
     def wait(self, session_id: str) -> RunStatus:
         while not (status := self.follow(session_id, MAX_WAIT_SECONDS))["finished"]:
             pass
         return status
+
+
+class Runs(_Capability):
+    """The runs on the user's folder. `latest` stands for the newest."""
+
+    def newest(self, limit: int = 20) -> list[Object]:
+        return self._call("run.list", limit=limit)["runs"]
+
+    def read(self, session_id: str) -> Object:
+        """Its report, with each criterion's evidence."""
+        return self._call("run.read", session_id=session_id)["run"]
+
+    def diff(self, session_id: str) -> str:
+        return self._call("run.diff", session_id=session_id)["diff"]
 
 
 class Mcp(_Capability):
@@ -288,6 +331,35 @@ MAX_CALLS = 10_000
 MAX_STATE_BYTES = 1_000_000
 MAX_WAIT_SECONDS = 60
 EVENTS_PER_PAGE = 100
+# For one invocation, unless the user sets others. All but `tokens` count a method's calls.
+QUOTAS = {
+    **dict.fromkeys(["seed.validate", "seed.read"], 1000),
+    **dict.fromkeys(["seed.save", "handoff.artifact", "handoff.seed"], 100),
+    **dict.fromkeys(["run.list", "run.read", "run.diff", "mcp.tools", "mcp.call"], 100),
+    "runtime.ask": 25,
+    "tokens": 500_000,
+    "runtime.start": 3,
+    "program.call": 25,
+}
+# None of these names a file, chooses an agent, loosens confinement or answers for the user.
+RUN_OPTIONS: Mapping[str, type] = {
+    **dict.fromkeys(["no_apply", "no_qa", "consensus", "sequential", "plan_only"], bool),
+    **dict.fromkeys(["jobs", "retries", "max_decomposition_depth", "max_calls"], int),
+    **dict.fromkeys(["max_tokens", "timeout", "attempt_timeout"], int),
+    "max_cost": float,
+    "model_tier": str,
+    "build_on": str,
+}
+PROGRAM_ARGUMENTS: Mapping[str, Mapping[str, tuple[str, ...]]] = {
+    "apply": {"work": ("run", "dry_run", "criterion")},
+    "drift": {"measure": ("seed", "run")},
+    "evaluate": {"project": ("seed", "run", "criterion", "no_qa", "consensus")},
+    "evolve": {"step": ("seed", "lineage_id", "from_run", "no_execute", "no_qa", "sequential")},
+    "lineage": {"status": ("lineage",), "rewind": ("lineage", "generation", "no_apply")},
+    "qa": {"artifact": ("run", "seed", "quality_bar", "pass_threshold")},
+    "undo": {"work": ("run",)},
+    "unstuck": {"think": ("run", "persona")},
+}
 
 # `$ref` could make the validator fetch a URL, and `pattern` could make it run for ever.
 _SCHEMA_KEYWORDS = {
@@ -317,7 +389,6 @@ class Method(NamedTuple):
     required: Mapping[str, Rule] = {}
     optional: Mapping[str, Rule] = {}
     one_of: Mapping[str, Rule] = {}
-    per_invocation: int = MAX_CALLS
 
 
 def _text(max_bytes: int) -> Rule:
@@ -365,6 +436,23 @@ _SCHEMA = Rule(
 )
 
 
+def _are_run_options(options: Any) -> bool:
+    def fits(name: str, value: Any) -> bool:
+        wanted = RUN_OPTIONS.get(name)
+        return type(value) is wanted or (wanted is float and type(value) is int)
+
+    return isinstance(options, dict) and all(fits(*each) for each in cast(Object, options).items())
+
+
+def _are_words(words: Any) -> bool:
+    given = cast(list[Any], words) if isinstance(words, list) else [None]
+    return all(isinstance(word, str) and "\0" not in word for word in given)
+
+
+_OPTIONS = Rule(f"an object with some of {', '.join(RUN_OPTIONS)}", _are_run_options)
+_PROGRAM = _matching(r"[a-z0-9][a-z0-9-]{0,63}", "a name such as `evolve`")
+
+
 def _reading(name: str) -> tuple[str, ...]:
     return (f"{name}:read", f"{name}:write")
 
@@ -382,28 +470,34 @@ METHODS: Mapping[str, Method] = {
     "ledger.read": Method(_reading("ledger"), {}, {"after": _COUNT}),
     "provenance.append": Method(("provenance:write",), {"type": _TYPE}, {"data": _object(64_000)}),
     "provenance.read": Method(_reading("provenance"), {}, {"after": _COUNT}),
-    "seed.validate": Method(_reading("seed"), {"seed": _SEED}, per_invocation=1000),
-    "seed.read": Method(_reading("seed"), {"id": _ID}, per_invocation=1000),
-    "seed.save": Method(("seed:write",), {"seed": _SEED}, per_invocation=100),
+    "seed.validate": Method(_reading("seed"), {"seed": _SEED}),
+    "seed.read": Method(_reading("seed"), {"id": _ID}),
+    "seed.save": Method(("seed:write",), {"seed": _SEED}),
     "progress.report": Method(
         ("progress:write",), {"message": _text(1000)}, {"done": _COUNT, "total": _COUNT}
     ),
     "handoff.artifact": Method(
-        _HANDOFF, {"name": _FILE_NAME}, {}, {"text": _CONTENT, "base64": _BASE64}, 100
+        _HANDOFF, {"name": _FILE_NAME}, {}, {"text": _CONTENT, "base64": _BASE64}
     ),
-    "handoff.seed": Method(_HANDOFF, {"seed": _SEED}, per_invocation=100),
-    "runtime.ask": Method(
-        _EXECUTE, {"prompt": _text(200_000)}, {"schema": _SCHEMA}, per_invocation=25
-    ),
-    "runtime.start": Method(_EXECUTE, one_of={"seed": _SEED, "id": _ID}, per_invocation=3),
+    "handoff.seed": Method(_HANDOFF, {"seed": _SEED}),
+    "runtime.ask": Method(_EXECUTE, {"prompt": _text(200_000)}, {"schema": _SCHEMA}),
+    "runtime.start": Method(_EXECUTE, {}, {"options": _OPTIONS}, {"seed": _SEED, "id": _ID}),
     "runtime.follow": Method(_EXECUTE, {"session_id": _NAME}, {"wait": _WAIT}),
+    "runtime.cancel": Method(_EXECUTE, {"session_id": _NAME}),
+    "run.list": Method(("run:read",), {}, {"limit": _COUNT}),
+    "run.read": Method(("run:read",), {"session_id": _NAME}),
+    "run.diff": Method(("run:read",), {"session_id": _NAME}),
+    # It needs the capability `program:NAME`, of the program that it calls.
+    "program.call": Method(
+        (),
+        {"program": _PROGRAM, "command": _PROGRAM},
+        {"arguments": _object(1_000_000), "argv": Rule("a list of words", _are_words, 100_000)},
+    ),
+    "secrets.find": Method((), {"text": _CONTENT}),
     "mcp.servers": Method(("mcp:read", "mcp:execute")),
-    "mcp.tools": Method(("mcp:read", "mcp:execute"), {"server": _NAME}, per_invocation=100),
+    "mcp.tools": Method(("mcp:read", "mcp:execute"), {"server": _NAME}),
     "mcp.call": Method(
-        ("mcp:execute",),
-        {"server": _NAME, "tool": _NAME},
-        {"arguments": _object(1_000_000)},
-        per_invocation=100,
+        ("mcp:execute",), {"server": _NAME, "tool": _NAME}, {"arguments": _object(1_000_000)}
     ),
 }
 
@@ -411,12 +505,15 @@ METHODS: Mapping[str, Method] = {
 class Gate:
     """Decides on the calls of one invocation."""
 
-    def __init__(self, granted: Collection[str]) -> None:
-        self.granted = granted
+    def __init__(self, granted: Collection[str], quotas: Mapping[str, int]) -> None:
+        self.granted, self.quotas = granted, {**QUOTAS, **quotas}
         self._admitted: Counter[str] = Counter()
 
-    def capability_for(self, name: str) -> str | None:
+    def capability_for(self, name: str, params: Object) -> str | None:
         """The granted capability that allows the method or, without one, the least that would."""
+        if name == "program.call":
+            program = params.get("program")
+            return f"program:{program}" if _PROGRAM.holds(program) else None
         allowed_by = METHODS[name].allowed_by if name in METHODS else ()
         held = [each for each in allowed_by if each in self.granted]
         return next(iter(held or allowed_by), None)
@@ -425,12 +522,14 @@ class Gate:
         """The parameters of an allowed call, without optional ones that are null."""
         if name not in METHODS:
             raise UnknownMethod(f"There is no method `{name[:100]}`.")
-        method, capability = METHODS[name], self.capability_for(name)
+        method, capability = METHODS[name], self.capability_for(name, params)
         if capability and capability not in self.granted:
             raise Denied(f"{name} needs the capability `{capability}`, which was not granted.")
         params = _checked(name, method, params)
-        if self._admitted[name] >= method.per_invocation:
-            raise LimitExceeded(f"{name}: at most {method.per_invocation:,} in one invocation.")
+        if name == "program.call":
+            _check_program_call(params["program"], params["command"], params.get("arguments", {}))
+        if name in self.quotas and self._admitted[name] >= self.quotas[name]:
+            raise OverQuota(f"{name}: at most {self.quotas[name]:,} in one invocation.")
         self._admitted[name] += 1
         return params
 
@@ -454,6 +553,16 @@ def _checked(name: str, method: Method, params: Object) -> Object:
         if not rules[key].holds(value):
             raise Invalid(f"{name}: `{key}` must be {rules[key].expected}.")
     return given
+
+
+def _check_program_call(program: str, command: str, arguments: Object) -> None:
+    commands = PROGRAM_ARGUMENTS.get(program)
+    if commands and command not in commands:
+        raise Invalid(f"program.call: of `{program}`, a plugin may call {', '.join(commands)}.")
+    allowed = commands[command] if commands else ()
+    if unknown := arguments.keys() - allowed:
+        taken = ", ".join(allowed) or "`argv`"
+        raise Invalid(f"program.call: `{program}` takes {taken}, not `{min(unknown)[:100]}`.")
 
 
 def _is_too_deep(value: Any, room: int = MAX_DEPTH) -> bool:
@@ -482,7 +591,9 @@ class FakeKernel(Kernel):
 
     `answers` are the model's, in order. `tools` holds a function for each tool of each server.
     A run ends at once with `run_status`, or with None is declined by the user. Seeds get a shallow
-    check, and must not be YAML text.
+    check, and must not be YAML text. `reports` are the runs that can be read, newest first, each
+    with its `diff`. `programs` holds a function for each `NAME COMMAND`, which returns its result.
+    `secrets` are the values that `find_secrets` finds.
     """
 
     def __init__(
@@ -493,6 +604,10 @@ class FakeKernel(Kernel):
         answers: Iterable[Any] = (),
         tools: Mapping[str, Mapping[str, Callable[..., Any]]] | None = None,
         run_status: str | None = "completed",
+        reports: Iterable[Object] = (),
+        programs: Mapping[str, Callable[..., ProgramResult]] | None = None,
+        secrets: Iterable[str] = (),
+        quotas: Mapping[str, int] | None = None,
     ) -> None:
         super().__init__(self._answer)
         self.calls: list[tuple[str, Object]] = []
@@ -502,7 +617,10 @@ class FakeKernel(Kernel):
         self.seeds: dict[str, Object] = {}
         self.artifacts: dict[str, bytes] = {}
         self.runs: dict[str, Object] = {}
-        self._gate = Gate(sorted(set(capabilities)))
+        self._gate = Gate(sorted(set(capabilities)), quotas or {})
+        self._reports = {each["session_id"]: each for each in reports}
+        self._programs = programs or {}
+        self._secret_values = list(secrets)
         self._plugin = plugin
         self._answers = list(answers)
         self._tools = tools or {}
@@ -530,7 +648,28 @@ class FakeKernel(Kernel):
             return json.loads(encode(result))
 
     def _kernel(self, _verb: str, _params: Object) -> Object:
-        return {"protocol": PROTOCOL, "plugin": self._plugin, "capabilities": self._gate.granted}
+        about = {"protocol": PROTOCOL, "plugin": self._plugin, "capabilities": self._gate.granted}
+        return about | {"quotas": self._gate.quotas}
+
+    def _run(self, verb: str, params: Object) -> Object:
+        if verb == "list":
+            return {"runs": list(self._reports.values())[: params.get("limit", 20)]}
+        id = params["session_id"]
+        report = _found(
+            self._reports, next(iter(self._reports), id) if id == "latest" else id, "run"
+        )
+        if verb == "diff":
+            return {"diff": report.get("diff", ""), "changes": report.get("changes", [])}
+        return {"run": report}
+
+    def _program(self, _verb: str, params: Object) -> Object:
+        answer = _found(self._programs, f"{params['program']} {params['command']}", "program")
+        return answer(*params.get("argv", ()), **params.get("arguments", {}))
+
+    def _secrets(self, _verb: str, params: Object) -> Object:
+        lines = enumerate(params["text"].split("\n"), start=1)
+        found = ((n, value) for n, line in lines for value in self._secret_values if value in line)
+        return {"secrets": [{"line": line, "value": value} for line, value in found]}
 
     def _progress(self, _verb: str, _params: Object) -> Object:
         return {}

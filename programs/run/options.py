@@ -10,6 +10,7 @@ from ...kernel.tree.run import Options, Run
 from ...kernel.workspace.project import Project
 from ..sessions.flags import RUN_FLAGS
 from .decide.routing import fixed_tier, model_set_for
+from .delivery.clearance import refuse_in_place
 from .run_settings import settings_for, values_to_record
 from .services import Services, find_services
 
@@ -63,6 +64,8 @@ def choose_options(
         raise BadInput("This run works on a copy, and cannot go on --in-place.")
     if in_place and flags.no_apply:
         raise BadInput("--in-place changes your folder directly, so it cannot go with --no-apply.")
+    if in_place:
+        refuse_in_place(context, project)
     settings = settings_for(context, earlier, given)
     require_branch_for_commits(flags.settings.get("commit_policy"), project, in_place=in_place)
     require_model_for_tier(settings)

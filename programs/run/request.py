@@ -85,7 +85,11 @@ async def request_for(
     if warning := _secret_warning(seed):
         context.user.tell(f"Warning: {warning}")
     warn_of_labels(context.user, seed, project.folder)
-    return RunRequest(seed, project, project_commands(project.folder, settings, seed))
+    extensions = context.extensions(project.folder)
+    for warning in extensions.warnings():
+        context.user.tell(f"Warning: {warning}")
+    mechanical = project_commands(project.folder, settings, seed)
+    return RunRequest(seed, project, mechanical.with_plugins(extensions.in_role("check")))
 
 
 def warn_of_labels(user: User, seed: Seed, folder: Path) -> None:

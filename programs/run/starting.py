@@ -1,5 +1,6 @@
 """Starts a run or resumes one, sees it to its end, and reports how it ended."""
 
+from contextlib import AsyncExitStack
 from datetime import UTC, datetime
 
 from ...kernel.context import Context, Result
@@ -17,6 +18,7 @@ from .decide.results import resumption
 from .delivery.applying import apply_run
 from .delivery.finding import find_run, follow_project
 from .delivery.folder import transactions_of
+from .delivery.listeners import heard_by_listeners
 from .delivery.storage import carry_over, repository_of, work_of
 from .options import RunFlags, choose_options
 from .request import RunRequest, request_for
@@ -59,8 +61,9 @@ async def start_run(
         if context.store.machine:
             await place_run(context.store, run_id, project.prefix, await names_of(project.root))
         await journal.record(started)
-        await supervise(context, journal, services, plan_only=flags.plan_only, was_killed=False)
-        return await _conclude(context, journal)
+        async with heard_by_listeners(context, journal, is_new=True):
+            await supervise(context, journal, services, plan_only=flags.plan_only, was_killed=False)
+            return await _conclude(context, journal)
 
 
 async def start_with_hint(context: Context, run: Run, hint: HintSent, flags: RunFlags) -> Result:
@@ -89,8 +92,9 @@ def _passed_in(run: Run) -> tuple[str, ...]:
 
 
 async def resume_run(context: Context, run_id: str, flags: RunFlags) -> Result:
-    async with RUNS.own(context.store, run_id) as journal:
+    async with RUNS.own(context.store, run_id) as journal, AsyncExitStack() as stack:
         await follow_project(context, journal)
+        await stack.enter_async_context(heard_by_listeners(context, journal))
         run = journal.state
         if run.status == "cancelled":
             hint = f"`ooo apply {run_id}` takes what had landed."

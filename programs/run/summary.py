@@ -93,7 +93,9 @@ async def _changed_files(run: Run, home: Home) -> list[str]:
 
 def _missing_guards(run: Run, report: RunReport) -> list[str]:
     lines = [f"Cannot guard: {one_line(each, 200)}" for each in report.unusable_guards]
-    if not report.mechanical and not any(each.invariant for each in run.seed.acceptance_criteria):
+    if not report.has_project_commands and not any(
+        each.invariant for each in run.seed.acceptance_criteria
+    ):
         lines.append("No guard: nothing was run but the Seed's own checks.")
     return lines
 

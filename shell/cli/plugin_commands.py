@@ -85,6 +85,7 @@ def inspect(name: str, as_json: bool) -> None:
 @click.option("--allow-program", multiple=True, metavar="NAME", help="Let it find and run a tool.")
 @click.option("--deny-read", multiple=True, metavar="PATH", help="Keep it from a file or folder.")
 @click.option("--deny-write", multiple=True, metavar="PATH", help="Keep it from changing one.")
+@click.option("--quota", multiple=True, metavar="NAME=N", help="Set a limit on its kernel calls.")
 @click.option(
     "--revoke",
     multiple=True,
@@ -125,6 +126,7 @@ def trust(
         granted_by,
         programs=lists["allow_program"],
         deny=Reach(read=lists["deny_read"], write=lists["deny_write"]),
+        quotas=lists["quota"],
     )
     if program := first_party_program(name):
         if change.adds or change.removes or change.deny:

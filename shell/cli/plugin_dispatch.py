@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 import click
 
-from ...kernel.errors import EXIT_BAD_INPUT
+from ...kernel.errors import EXIT_BAD_INPUT, Refused
 from ...kernel.home import Home
 from ...kernel.text import one_line
 from ...plugins.installed import entries_at, installed_manifest
@@ -58,6 +58,8 @@ class PluginCommand(click.Command):
         if command and words[1:] in _HELP and manifest.runs_in_workspace:
             print_result(_command_help(command))
             return
+        if command and command.role == "check":
+            ctx.exit(_check([self._namespace, *words]))
         ctx.exit(_call(self._namespace, words[0], words[1:]))
 
 
@@ -87,6 +89,20 @@ def _call(namespace: str, command: str, argv: list[str]) -> int:
 
     call = Call(namespace, command, argv=argv)
     return with_caller(lambda caller: invoke(call, caller)).exit_code
+
+
+def _check(words: list[str]) -> int:
+    from ...firewall.invoke import ProgramContext
+    from ...firewall.roles.by_hand import check_by_hand
+    from ...kernel.replies import NoReply
+    from ..session import with_caller
+
+    try:
+        result = with_caller(lambda caller: check_by_hand(ProgramContext.of(caller), words))
+    except NoReply as error:
+        raise Refused(error.message, error.hint) from None  # There is no run to pause.
+    print_result(result.text)
+    return result.exit_code
 
 
 def _plugin_help(manifest: Manifest) -> str:

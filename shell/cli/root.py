@@ -10,7 +10,8 @@ import click
 
 from ... import __version__
 from ...firewall.first_party import first_party_program, first_party_programs
-from ...kernel.errors import EXIT_NOT_PASSED, BadInput, explained
+from ...kernel.errors import EXIT_NOT_PASSED, WITHIN_A_RUN, BadInput, Refused, explained
+from ...kernel.extensions import Extensions, offering
 from ...kernel.home import Home
 from ...kernel.text import did_you_mean, one_line
 from ...plugins.installed import entries_at, find_entry, refuse_if_unsynced
@@ -54,6 +55,7 @@ class _Root(click.Group):
 
             return program_group(manifest)
         home = Home.locate()
+        _refuse_within_a_run(home)
         entry = find_entry(home, cmd_name, Path())
         return PluginCommand(home, entry) if entry else None
 
@@ -90,6 +92,17 @@ class _Root(click.Group):
         return args[0], command, args[1:]
 
 
+def _refuse_within_a_run(home: Home) -> None:
+    """There, our home is the folder's parent, or the sandbox hides it."""
+    try:
+        os.close(os.open(home.path, os.O_RDONLY))
+        is_within = Path.cwd().is_relative_to(home.runs)
+    except OSError as error:
+        is_within = isinstance(error, PermissionError) and os.access(home.path, os.R_OK)
+    if is_within:
+        raise Refused(WITHIN_A_RUN, "As a check, write `ooo NAMESPACE COMMAND` and nothing else.")
+
+
 @click.group(cls=_Root, context_settings={"help_option_names": ["-h", "--help"]})
 @click.version_option(__version__, "-V", "--version", prog_name="ouroboros")
 @click.option("--debug", is_flag=True, help="Show the traceback of an error.")
@@ -104,10 +117,18 @@ def root(debug: bool, yes: bool) -> None:
     click.get_current_context().ensure_object(GlobalFlags).debug = debug
 
 
+def _installed_plugins() -> Extensions:
+    """For the commands that only name a runtime or a model, such as `config` and `doctor`."""
+    from ...firewall.roles.extensions import PluginExtensions
+
+    return PluginExtensions(Home.locate(), Path(), None)
+
+
 def run() -> None:
     flags = GlobalFlags()
     try:
-        root(obj=flags)
+        with offering(_installed_plugins):
+            root(obj=flags)
     except Exception as error:
         if flags.debug or os.environ.get("OUROBOROS_DEBUG"):
             print_traceback(error)

@@ -180,7 +180,8 @@ def plugin_tool_name(namespace: str, command: str) -> str:
 
 
 def _tools_of(plugin: Plugin) -> Iterator[Tool]:
-    for command in plugin.manifest.commands if plugin.manifest else ():
+    commands = plugin.manifest.commands if plugin.manifest else ()
+    for command in (each for each in commands if each.role is None):
         parameters = (*command.arguments, *command.options)
         arguments = {
             each.keyword: Argument(each, one_line(each.description, _LONGEST_PLUGIN_TEXT))

@@ -85,7 +85,7 @@ def test_the_gate_answers_any_parameters_with_a_decision(method, data):
     names = [name for rules in sdk.METHODS[method][1:4] for name in rules] or ["extra"]
     params = data.draw(st.dictionaries(st.sampled_from(names), json_data))
     with suppress(sdk.Invalid, sdk.LimitExceeded):
-        admitted = sdk.Gate(sdk.METHODS[method].allowed_by).admit(method, params)
+        admitted = sdk.Gate(sdk.METHODS[method].allowed_by, {}).admit(method, params)
         assert admitted.keys() >= sdk.METHODS[method].required.keys()
 
 

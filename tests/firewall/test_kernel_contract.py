@@ -9,6 +9,7 @@ from pathlib import Path
 
 import pytest
 
+from ouroboros.firewall.first_party import first_party_program
 from ouroboros.kernel.home import Home
 from ouroboros.plugins.sdk import ouroboros_plugin as sdk
 from support.real_kernel import CHECKED_SEED, invocation, scripted_model, use_agent
@@ -19,7 +20,7 @@ EVERYTHING = [
     f"{name}:{access}"
     for name in ("state", "ledger", "provenance", "seed", "progress", "handoff", "runtime", "mcp")
     for access in ("read", "write", "attach", "execute")
-]
+] + ["run:read", "program:evolve"]
 
 
 def add(a, b):
@@ -84,6 +85,11 @@ NEEDS = {
     "runtime.ask": "runtime:execute",
     "runtime.start": "runtime:execute",
     "runtime.follow": "runtime:execute",
+    "runtime.cancel": "runtime:execute",
+    "run.list": "run:read",
+    "run.read": "run:read",
+    "run.diff": "run:read",
+    "program.call": "program:evolve",
     "mcp.servers": "mcp:read mcp:execute",
     "mcp.tools": "mcp:read mcp:execute",
     "mcp.call": "mcp:execute",
@@ -92,13 +98,49 @@ NEEDS = {
 
 @pytest.mark.parametrize("capability", EVERYTHING)
 def test_a_capability_opens_its_own_methods_and_no_others(granted, capability):
-    assert {*NEEDS, "kernel.info"} == sdk.METHODS.keys()
+    assert {*NEEDS, "kernel.info", "secrets.find"} == sdk.METHODS.keys()
     kernel = granted(capability)
     assert kernel.capabilities() == [capability]
     for method, needs in NEEDS.items():
         # Parameters are looked at only once the call is allowed.
         with pytest.raises(sdk.Invalid if capability in needs.split() else sdk.Denied):
-            kernel.call(method, unheard_of=1)
+            kernel.call(method, unheard_of=1, program="evolve")
+
+
+@pytest.mark.parametrize(
+    "options",
+    [
+        *({name: "x"} for name in ("runtime", "setup", "permission_mode", "project_dir", "seed")),
+        *({name: True} for name in ("yes", "in_place")),
+        {"jobs": "2"},
+    ],
+)
+def test_no_run_option_loosens_anything(kernel, options):
+    with pytest.raises(sdk.Invalid, match="`options` must be"):
+        kernel.call("runtime.start", seed=CHECKED_SEED, options=options)
+
+
+@pytest.mark.parametrize(
+    ("program", "command", "arguments", "error"),
+    [
+        ("evolve", "step", {"yes": True}, sdk.Invalid),
+        ("evolve", "step", {"target": "/etc/passwd"}, sdk.Invalid),
+        ("evolve", "other", {}, sdk.Invalid),
+        ("apply", "work", {}, sdk.Denied),
+        (["evolve"], "step", {}, sdk.Invalid),
+    ],
+)
+def test_a_program_takes_only_harmless_arguments(kernel, program, command, arguments, error):
+    with pytest.raises(error):
+        kernel.call("program.call", program=program, command=command, arguments=arguments)
+
+
+def test_each_argument_that_a_plugin_may_give_is_one_that_its_command_takes():
+    listed = {**sdk.PROGRAM_ARGUMENTS, "run": {"workflow": sdk.RUN_OPTIONS}}
+    for name, commands in listed.items():
+        for command, arguments in commands.items():
+            declared = first_party_program(name).command(command).parameters
+            assert set(arguments) - {"seed"} <= {p.keyword for p in declared if p.type != "path"}
 
 
 def test_state_holds_json_values(kernel):

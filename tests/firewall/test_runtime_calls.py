@@ -2,7 +2,6 @@
 
 import pytest
 
-from ouroboros.firewall.calls import questions
 from ouroboros.kernel.home import Home
 from ouroboros.kernel.seed.files import parse_seed, save_seed
 from ouroboros.plugins.sdk import ouroboros_plugin as sdk
@@ -33,10 +32,10 @@ def test_a_schema_that_is_none_costs_nothing(model):
     assert model.requests == []
 
 
-def test_questions_stop_when_the_budget_is_spent(model, monkeypatch):
-    monkeypatch.setattr(questions, "MAX_TOKENS", 200)
+def test_questions_stop_when_the_budget_is_spent(model):
     model.answers["Reply"] = {"text": "Yes"}
-    with invocation("runtime:execute") as plugin, pytest.raises(sdk.LimitExceeded, match="budget"):
+    limited = invocation("runtime:execute", quotas={"tokens": 200})
+    with limited as plugin, pytest.raises(sdk.LimitExceeded, match="budget"):
         for _ in range(3):
             plugin.kernel.runtime.ask("Again?")
     assert len(model.requests) == 2

@@ -49,6 +49,7 @@ class ModelServer(ThreadingHTTPServer):
         self.answers = {}
         self.shell = lambda prompt: None
         self.call = lambda prompt: None
+        self.closing_words = "Done."
         self.status = 200
         self.mishap = lambda request: None
         self.context_window = None
@@ -195,7 +196,7 @@ class _Handler(BaseHTTPRequestHandler):
             id = "call_" + hashlib.sha256(repr(arguments).encode()).hexdigest()[:12]
             if id not in self.raw:
                 return Call(id, tool, arguments)
-        return "Done."
+        return self.server.closing_words
 
     def _wanted_calls(self):
         if wanted := self.server.call(self.prompt):

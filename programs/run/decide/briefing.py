@@ -6,6 +6,7 @@ from pathlib import PurePosixPath
 from posixpath import normpath
 
 from ....kernel.evaluation.mechanical import MECHANICAL_FILE
+from ....kernel.evaluation.plugin_commands import plugin_words
 from ....kernel.seed.model import Seed
 from ....kernel.seed.patterns import is_covered
 from ....kernel.text import one_line
@@ -83,7 +84,9 @@ def situation_of(run: Run, nodes: Sequence[Node]) -> Situation:
 
 def gates_of(run: Run) -> tuple[str, ...]:
     guards = (n for n in run.tree.nodes.values() if n.source == "project" and not n.is_unusable)
-    commands = (node.check.command for node in guards if node.check and node.check.command)
+    # An agent cannot call a plugin.
+    checks = (node.check for node in guards if node.check and not plugin_words(node.check))
+    commands = (check.command for check in checks if check.command)
     return (*commands, *run.mechanical.repeated)
 
 

@@ -1,5 +1,7 @@
 """Applies a run's work to the user's folder, merged with whatever has happened there since."""
 
+from contextlib import nullcontext
+
 from ....kernel.context import Context
 from ....kernel.errors import Refused
 from ....kernel.redaction.project import learn_project_secrets
@@ -15,6 +17,7 @@ from ....kernel.workspace.own_objects import copy_borrowed_objects
 from ....kernel.workspace.project import last_commit
 from ....kernel.workspace.repository import Repository
 from ....kernel.workspace.snapshots import take_snapshot
+from .clearance import require_clearance
 from .finding import follow_project, require_folder
 from .folder import (
     TRIES,
@@ -25,6 +28,7 @@ from .folder import (
     changed_paths,
     holding_folder,
 )
+from .listeners import heard_by_listeners
 from .parts import Choice, Part, part_of
 from .rechecking import Rechecker, checking, first_failure
 from .screening import awaits_screening, screen
@@ -51,6 +55,8 @@ async def apply_run(
     await follow_project(context, journal)
     await require_folder(context, journal.state)
     async with (
+        # Otherwise the run has just ended, and its listeners are still there.
+        heard_by_listeners(context, journal) if is_asked else nullcontext(),
         holding_folder(context, journal.state.project),
         checking(context, journal.state) as rechecker,
     ):
@@ -62,6 +68,7 @@ async def apply_run(
         part = await part_of(context, run, choice) if choice else None
         for _ in range(TRIES):
             edit = await _checked_merge(context, run, part, origin, None if force else rechecker)
+            await require_clearance(context, run, repository, edit, rechecker, force)
             paths = await changed_paths(run.project, repository, edit)
             commit, criteria = part or (run.offered, ())
             event = await applied_event(run, repository, commit, edit, paths, criteria)

@@ -32,7 +32,9 @@ def evidence_of(run: Run) -> Evidence:
     notes = [run.reason] if run.reason else []
     notes += [f"Left out: {each}." for each in run.left_out]
     notes += [f"Cannot guard: {each}" for each in report.unusable_guards]
-    if not report.mechanical and not any(each.invariant for each in run.seed.acceptance_criteria):
+    if not report.has_project_commands and not any(
+        each.invariant for each in run.seed.acceptance_criteria
+    ):
         notes.append("No guard: nothing was run but the Seed's own checks.")
     return Evidence(
         id=run.id,

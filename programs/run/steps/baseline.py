@@ -1,7 +1,11 @@
 """Finds out how a criterion stands before any work."""
 
 from ....kernel.evaluation.comparison import early_failure
-from ....kernel.evaluation.evidence import find_baseline, why_it_cannot_start
+from ....kernel.evaluation.evidence import (
+    find_baseline,
+    why_it_cannot_start,
+    why_nothing_is_excused,
+)
 from ....kernel.evaluation.memory import Memory
 from ....kernel.evaluation.verdicts import Baseline, Subject
 from ..left_out import require_nothing_missing
@@ -37,5 +41,5 @@ async def baseline(
         timeout = worker.checker.timeout
         await require_nothing_missing(worker.copies, subject.check, worker.base, timeout)
     failure = await worker.checker.baseline(subject.check, worker.base)
-    cannot_start = why_it_cannot_start(failure)
+    cannot_start = why_it_cannot_start(failure) or why_nothing_is_excused(subject.check, failure)
     return BaselineResult(baseline=found, denial=failure.denial, cannot_start=cannot_start)

@@ -1,0 +1,126 @@
+import json
+
+import pytest
+
+from support.command import wait_until
+from support.plugins import events, kinds
+from support.roles import data_of, install_role
+from support.runs import HONEST, numbered
+
+RECORDS = """
+    with (pathlib.Path.home() / "heard").open("a") as log:
+        print(json.dumps(request), file=log)
+"""
+ALL_EVENTS = [
+    *("run.started", "run.resumed", "run.paused", "run.completed", "run.failed", "run.applied"),
+    *("attempt.started", "attempt.failed", "attempt.landed"),
+]
+
+
+@pytest.fixture
+def honest(bench):
+    bench.seed(*numbered(1))
+    bench.agent(HONEST)
+    return bench
+
+
+def heard(ooo, count):
+    def notices():
+        log = data_of(ooo) / "heard"
+        lines = log.read_text().split("\n")[:-1] if log.exists() else []
+        return len(lines) >= count and [json.loads(line) for line in lines]
+
+    return wait_until(notices)
+
+
+def test_a_veto_sees_what_would_be_applied_and_holds_it_back(honest):
+    objects = """
+        said = [request["run"]["status"], *(each["path"] for each in request["changes"])]
+        reply = {"allow": False, "reason": f"{said} {open('1.txt').read()} \\x1b[2J"}
+    """
+    install_role(honest.ooo, "veto", objects)
+    honest.commit({"a.txt": ""})
+
+    done = honest.ooo("run", honest.seed_file, code=1)
+
+    assert "`probe` vetoed the work" in done.err and "['completed', '1.txt'] 1" in done.err
+    assert "\x1b" not in done.err
+    honest.ooo("apply", code=1)
+    honest.ooo("commit", "--yes", code=1)
+    assert set(honest.files()) == {"a.txt"}
+    honest.ooo("apply", "--force")
+    assert set(honest.files()) == {"a.txt", "1.txt"}
+
+
+@pytest.mark.parametrize(
+    ("code", "is_applied"),
+    [
+        ("reply = {'allow': True}", True),
+        ("reply = {'allow': 'no'}", False),
+        ("reply = {}", False),
+        ("print('{\"allow\": true}'); sys.exit(3)", False),
+        ("time.sleep(60)", False),
+    ],
+)
+def test_only_a_plain_yes_lets_the_work_through(honest, code, is_applied):
+    install_role(honest.ooo, "veto", code, **({"timeout": 1} if "sleep" in code else {}))
+
+    report = honest.run(code=0 if is_applied else 1)
+
+    assert (report["status"], report["applied"]) == ("completed", is_applied)
+    assert bool(honest.files()) == is_applied
+
+
+def test_work_in_place_would_get_past_a_veto(honest):
+    install_role(honest.ooo, "veto", "reply = {'allow': True}")
+
+    assert "`probe` must see" in honest.ooo("run", honest.seed_file, "--in-place", code=2).err
+    assert honest.calls == []
+
+
+def test_a_listener_hears_each_event_once_and_in_order(honest):
+    install_role(honest.ooo, "listener", RECORDS, events=ALL_EVENTS)
+    honest.agent(f'[ "$TRY" = 1 ] || {{ {HONEST}; }}')
+
+    honest.run("--plan-only", "--no-apply", code=3)
+    heard(honest.ooo, 2)
+    honest.resume()
+    heard(honest.ooo, 8)
+    honest.ooo("apply")
+
+    notices = heard(honest.ooo, 9)
+    assert [each["event"] for each in notices] == [
+        *("run.started", "run.paused", "run.resumed", "attempt.started", "attempt.failed"),
+        *("attempt.started", "attempt.landed", "run.completed", "run.applied"),
+    ]
+    assert notices[4]["criteria"] == ["1"]
+    criterion = {"id": "1", "description": "File 1 holds 1", "status": "passed"}
+    assert notices[-1]["run"]["criteria"] == [criterion]
+
+
+def test_a_listener_neither_delays_nor_fails_a_run(honest):
+    waits = """
+        while not (pathlib.Path.home() / "go").exists():
+            time.sleep(0.05)
+        sys.exit(7)
+    """
+    install_role(honest.ooo, "listener", waits, events=["run.started"], timeout=60)
+
+    assert honest.run()["applied"]
+
+    wait_until(lambda: "invoked" in kinds(events(honest.ooo, "--plugin", "probe")))
+    assert "failed" not in kinds(events(honest.ooo, "--plugin", "probe"))
+    (data_of(honest.ooo) / "go").touch()
+    wait_until(lambda: "failed" in kinds(events(honest.ooo, "--plugin", "probe")))
+
+
+def test_a_listener_hears_that_the_runs_process_was_killed(honest):
+    install_role(honest.ooo, "listener", RECORDS, events=["run.paused"])
+    honest.agent("await never")
+    run = honest.ooo.start("run", honest.seed_file)
+    wait_until(lambda: honest.calls)
+
+    run.kill()
+
+    (notice,) = heard(honest.ooo, 1)
+    assert notice["run"]["reason"] == "Its process ended before the run did."
