@@ -1,14 +1,16 @@
 """The commands of `ooo plugin` for a plugin's author."""
 
 import os
+import shlex
 import stat
 from collections.abc import Callable, Mapping
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, get_args
 
 import click
 
 from ...kernel.errors import BadInput, Refused
+from ...kernel.extensions import Role
 from ...kernel.home import Home
 from ...kernel.text import one_line
 from ...plugins.manifest import MANIFEST_FILE
@@ -41,15 +43,19 @@ def given_signer(key: Path | None, identity: str | None, issuer: str | None) -> 
 
 @click.command()
 @click.argument("folder", metavar="NAME", type=_PATH)
+@click.option("--role", type=click.Choice(get_args(Role)), help="The part that it takes in a run.")
+@click.option("--language", type=click.Choice(["python", "node"]), default="python")
 @json_option
-def new(folder: Path, as_json: bool) -> None:
-    """Start a plugin: manifest, code, test, skill, and a workflow that signs it."""
+def new(folder: Path, role: str | None, language: str, as_json: bool) -> None:
+    """Start a plugin: manifest, code, test, and a workflow that signs it."""
     from ...plugins.packaging.scaffold import create_plugin
 
-    files, name = create_plugin(folder), folder.resolve().name
-    lines = [f"✓ Created {folder}:", *(f"  {each}" for each in files)]
-    lines.append(f"Try: ooo plugin install --editable {folder} --yes && ooo {name} greet")
-    report({"name": name, "path": str(folder.resolve()), "files": files}, "\n".join(lines), as_json)
+    (files, to_try), name = create_plugin(folder, role, language), folder.resolve().name
+    install = f"ooo plugin install --editable {shlex.quote(str(folder))} --yes"
+    lines = [f"✓ Created {folder}:", *(f"  {each}" for each in files), "Try:"]
+    lines += [f"  {each}" for each in (install, *to_try)]
+    data = {"name": name, "path": str(folder.resolve()), "files": list(files)}
+    report(data, "\n".join(lines), as_json)
 
 
 @click.command()
