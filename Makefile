@@ -10,7 +10,7 @@ demo: .venv/.test
 test: .venv/.test
 	$(BIN)/pytest -q -n auto --dist worksteal -m "not agents and not browser and not cluster and not tools and not stress"
 
-agents: tests/agents/node_modules/.installed tests/agents/.venv/.installed
+agents: $(addprefix tests/agents/,node_modules/.installed .venv/.installed aider/.venv/.installed)
 
 test-agents: .venv/.test agents
 	$(BIN)/pytest -q -n auto --dist worksteal -m agents
@@ -86,6 +86,11 @@ tests/agents/node_modules/.installed: tests/agents/package.json
 tests/agents/.venv/.installed: tests/agents/hermes.txt
 	$(PYTHON) -m venv tests/agents/.venv
 	tests/agents/.venv/bin/pip install --quiet --requirement $<
+	@touch $@
+
+tests/agents/aider/.venv/.installed: tests/agents/aider/requirements.txt | .venv/.test
+	$(BIN)/uv venv --quiet --clear --python $(BIN)/python $(@D)
+	$(BIN)/uv pip install --quiet --python $(@D) --requirement $<
 	@touch $@
 
 tests/toolchains/node_modules/.installed: tests/toolchains/package.json

@@ -1,0 +1,75 @@
+"""Finds the tokens, keys and random passwords that the work adds to a project."""
+
+import json
+import sys
+from collections.abc import Iterator
+from fnmatch import fnmatchcase
+from pathlib import Path
+from typing import Any
+
+import ouroboros_plugin
+
+# Read as it was before the work, so that an agent cannot excuse itself.
+ALLOW_FILE = Path(".ouroboros", "scan-allowlist")
+# One kernel call takes 4 MB of JSON, in which a character may take six bytes.
+PART_CHARACTERS = 600_000
+OVERLAP_CHARACTERS = 16_000
+ADVICE = "Read it from the environment. In a test, put it together from parts."
+
+Finding = dict[str, Any]
+
+
+def text_of(file: Path) -> str:
+    """Empty for a link, a folder or a binary file."""
+    if file.is_symlink() or not file.is_file():
+        return ""
+    content = file.read_bytes()
+    is_utf16 = content.startswith((b"\xff\xfe", b"\xfe\xff"))
+    if b"\0" in content[:8000] and not is_utf16:
+        return ""
+    return content.decode("utf-16" if is_utf16 else "utf-8-sig", errors="replace")
+
+
+def secrets_in(text: str) -> dict[str, int]:
+    """Each with the line on which it first stands."""
+    found: dict[str, int] = {}
+    lines_before = 0
+    for start in range(0, len(text), PART_CHARACTERS):
+        part = text[start : start + PART_CHARACTERS + OVERLAP_CHARACTERS]
+        for each in ouroboros_plugin.connect().find_secrets(part):
+            found.setdefault(each["value"], lines_before + each["line"])
+        lines_before += part.count("\n", 0, PART_CHARACTERS)
+    return found
+
+
+def allowed_in(base: Path) -> list[str]:
+    lines = (line.strip() for line in text_of(base / ALLOW_FILE).splitlines())
+    return [line for line in lines if line and not line.startswith("#")]
+
+
+def findings(changes: list[dict[str, Any]], base: Path, work: Path) -> Iterator[Finding]:
+    allowed = allowed_in(base)
+    # A secret that the work has only moved was in the project already.
+    before = "\n".join(text_of(base / each["path"]) for each in changes if not each["withheld"])
+    for change in changes:
+        path = change["path"]
+        if change["status"] == "deleted" or any(fnmatchcase(path, each) for each in allowed):
+            continue
+        if change["adds_secret"]:
+            yield {"path": path, "message": f"This file now holds a secret. {ADVICE}"}
+        if change["withheld"]:
+            continue
+        for value, line in secrets_in(text_of(work / path)).items():
+            if value not in before and value not in allowed:
+                message = f"A secret of {len(value)} characters was added. {ADVICE}"
+                yield {"path": path, "line": line, "message": message}
+
+
+def main() -> None:
+    request = json.load(sys.stdin)
+    found = findings(request["changes"], Path(request["base"]), Path.cwd())
+    json.dump({"findings": list(found)}, sys.stdout)
+
+
+if __name__ == "__main__":
+    main()
