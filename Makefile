@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALL := $(BIN)/pip install --quiet --constraint constraints.txt --editable
 
-.PHONY: agents bench demo docs stress test test-agents test-browser test-cluster test-tools toolchains lint pins
+.PHONY: agents bench demo demo-cluster docs stress test test-agents test-browser test-cluster test-tools toolchains lint pins
 
 demo: .venv/.test
 	@PATH="$(CURDIR)/$(BIN):$$PATH" sh examples/demo.sh
@@ -27,6 +27,9 @@ SERVERS := .venv/servers
 test-cluster: .venv/.test $(SERVERS)/bin/temporal
 	$(BIN)/pytest -q -n auto --dist worksteal -m cluster
 
+demo-cluster: .venv/.test $(SERVERS)/bin/temporal
+	@PATH="$(CURDIR)/$(BIN):$$PATH:$(CURDIR)/$(SERVERS)/bin" sh examples/demo-cluster.sh
+
 $(SERVERS)/bin/temporal: | $(BIN)/pip
 	micromamba create --quiet --yes --prefix $(CURDIR)/$(SERVERS) --channel conda-forge \
 		temporalio-cli postgresql
@@ -37,8 +40,9 @@ stress: .venv/.test
 	KILLS=$(KILLS) unshare --map-root-user --mount $(BIN)/pytest -q -n auto --dist worksteal -m stress
 
 # With loopback for its whole network, so what a part needs of a registry is fetched first.
-PARTS ?= side_by_side store scale copies context
+PARTS ?= side_by_side store scale workers copies context
 NEEDS_side_by_side := .venv/peer/bin/ouroboros
+NEEDS_workers := $(SERVERS)/bin/temporal
 NEEDS_copies := .venv/real-packages.pickle
 NEEDS_context := .venv/real-changes.pickle
 bench: .venv/.test $(foreach part,$(PARTS),$(NEEDS_$(part)))

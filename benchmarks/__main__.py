@@ -4,7 +4,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-from . import context, copies, scale, side_by_side, store
+from . import context, copies, scale, side_by_side, store, workers
 
 
 def main(peer: str, *chosen: str) -> None:
@@ -16,6 +16,7 @@ def main(peer: str, *chosen: str) -> None:
             "side_by_side": side_by_side.rows(scratch, Path(peer).absolute()),
             "store": store.rows(scratch),
             "scale": scale.rows(scratch),
+            "workers": workers.rows(scratch),
             "copies": copies.rows(scratch),
             "context": context.rows(scratch),
         }

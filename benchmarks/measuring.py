@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 OURS = Path(sys.executable).with_name("ooo")
-_TOOLS = "sh bash env git grep cat sed sort mkdir dirname uname"
+_TOOLS = "sh bash env git grep cat sed sort mkdir dirname uname sleep"
 
 
 class Row(NamedTuple):

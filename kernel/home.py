@@ -55,6 +55,10 @@ class Home(NamedTuple):
         return self.path / "transactions"
 
     @property
+    def workers(self) -> Path:
+        return self.path / "workers"
+
+    @property
     def trash(self) -> Path:
         return self.path / "trash"
 

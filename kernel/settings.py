@@ -94,6 +94,26 @@ def _one_of(*choices: str) -> Callable[[str], str]:
     return parse
 
 
+def _server_address(value: str) -> str:
+    found = re.fullmatch(r"([\w.-]+|\[[0-9a-fA-F:]+\])(:\d{1,5})?", value.strip())
+    if not found:
+        raise ValueError("HOST:PORT, such as localhost:7233, or none")
+    return found[0] if found[2] or found[0] == "none" else f"{found[0]}:7233"
+
+
+def _git_remote(value: str) -> str:
+    """Not a name such as `origin`, which would let the project choose the place."""
+    if not re.fullmatch(r"(~?/|(https?|ssh|git|file)://|\w[\w.@-]*:(?!:|//)).+", value.strip()):
+        raise ValueError("a git URL, or a path from / or ~/")
+    return value.strip()
+
+
+def _name(value: str) -> str:
+    if not re.fullmatch(r"[\w.-]{1,200}", value.strip()):
+        raise ValueError("a name of letters, digits, `.`, `_` and `-`")
+    return value.strip()
+
+
 # A runtime's name stands alone, before `:MODEL`, or in a list with commas.
 _OLD_RUNTIME_NAME = re.compile(
     r"(?i)(?:^|(?<=,))(?P<space>\s*)(?:(?P<claude>claude)[-_](?:code|sdk|mcp)(?:[-_]cli)?"
@@ -404,6 +424,42 @@ class Settings:
         "store.lease_seconds", 30, _at_least(1), "LEASE_SECONDS",
         "Seconds of silence after which another machine may take over a run of this one.",
     )  # fmt: skip
+    temporal: str | None = _setting(
+        "temporal.address", None, _server_address, "TEMPORAL TEMPORAL_ADDRESS",
+        "The Temporal server whose workers do attempts and checks. Unset or none: this machine.",
+    )  # fmt: skip
+    work_remote: str | None = _setting(
+        "temporal.work_remote", None, _git_remote, "WORK_REMOTE",
+        "The git URL or folder through which commits travel to workers and back.",
+    )  # fmt: skip
+    temporal_namespace: str = _setting(
+        "temporal.namespace", "default", _name, "TEMPORAL_NAMESPACE",
+        "The namespace on that server.",
+    )  # fmt: skip
+    temporal_queue: str = _setting(
+        "temporal.queue", "ouroboros", _name, "TEMPORAL_QUEUE",
+        "A run's steps go to the workers that have the same name here.",
+    )  # fmt: skip
+    temporal_tls: bool | None = _setting(
+        "temporal.tls", None, _switch, "TEMPORAL_TLS",
+        "Use TLS. Unset: if OUROBOROS_TEMPORAL_API_KEY or one of the next three is set.",
+    )  # fmt: skip
+    temporal_tls_ca: str | None = _setting(
+        "temporal.tls_ca", None, _full_path, "TEMPORAL_TLS_CA",
+        "The PEM file of the authority that signed the server's certificate. Unset: the system's.",
+    )  # fmt: skip
+    temporal_tls_cert: str | None = _setting(
+        "temporal.tls_cert", None, _full_path, "TEMPORAL_TLS_CERT",
+        "The PEM file of this machine's certificate, for mutual TLS.",
+    )  # fmt: skip
+    temporal_tls_key: str | None = _setting(
+        "temporal.tls_key", None, _full_path, "TEMPORAL_TLS_KEY",
+        "The PEM file of that certificate's private key.",
+    )  # fmt: skip
+    worker_timeout: int = _setting(
+        "temporal.worker_timeout_seconds", 20, _at_least(3), "WORKER_TIMEOUT",
+        "Seconds without a sign of life, after which a worker's step is done again.",
+    )  # fmt: skip
     require_known_publishers: bool = _setting(
         "plugins.require_known_publishers", False, _switch, "REQUIRE_KNOWN_PUBLISHERS",
         "Install only plugins signed by a publisher whom you added with `plugin publisher add`.",
@@ -416,6 +472,10 @@ class Settings:
     @property
     def auto_works_in_place(self) -> bool:
         return self.worktree_policy in ("current", "none")
+
+    @property
+    def uses_workers(self) -> bool:
+        return self.temporal not in (None, "none")
 
     def with_flags(self, **flags: Value) -> "Settings":
         """These settings under the flags that were given. None stands for an absent flag."""

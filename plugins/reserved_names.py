@@ -12,7 +12,7 @@ RESERVED_NAMES = frozenset(
         *("help", "hook", "init", "interview", "job", "lineage", "marketplace", "mcp"),
         *("monitor", "ooo", "ouroboros", "plugin", "pm", "qa", "ralph", "receipt", "report"),
         *("resume", "run", "seed", "setup", "status", "tui", "undo", "uninstall", "unstuck"),
-        *("update", "steer", "store", "version", "welcome"),
+        *("update", "steer", "store", "version", "welcome", "worker"),
     }
 )
 

@@ -32,6 +32,9 @@ _GIT_LOCATION = frozenset(
     }
 )
 
+TEMPORAL_API_KEY = "OUROBOROS_TEMPORAL_API_KEY"
+# With one of these, an agent or a check could act as Ouroboros itself.
+OWN_CREDENTIALS = (TEMPORAL_API_KEY,)
 _TELLING_LENGTH = 12
 _withheld: set[str] = set()
 
@@ -76,7 +79,7 @@ def withhold(passwords: Iterable[str]) -> None:
 
 def inherited_environment(without: Collection[str] = ()) -> dict[str, str]:
     """The user's environment, for children that act with the user's own rights."""
-    dropped = {*_GIT_LOCATION, "PWD", "OLDPWD", "OUROBOROS_STORE", *without}
+    dropped = {*_GIT_LOCATION, *OWN_CREDENTIALS, "PWD", "OLDPWD", "OUROBOROS_STORE", *without}
     variables = {name: value for name, value in os.environ.items() if name not in dropped}
     for password in _withheld:
         variables = {k: v for k, v in variables.items() if not _holds(k, v, password)}

@@ -47,6 +47,10 @@ class Meter:
             raise OverBudget(f"The budget of {limit} is used up.", f"Go on with a higher {flag}.")
         self._under_way += 1
 
+    def take_up(self) -> None:
+        """Count a call that another process has begun, whatever is left of the budget."""
+        self._under_way += 1
+
     def allows_retry(self, unrecorded: Usage) -> bool:
         """Of a call that is under way, and has spent `unrecorded` on its tries so far."""
         return not reached_limit(self.settings, self.spent() + unrecorded, self._under_way - 1)

@@ -132,6 +132,12 @@ class AttemptStarted(Event):
     """Those of the run's that the brief holds, counted from 0."""
 
 
+class AttemptTaken(Event):
+    TYPE = "attempt.taken"
+    criteria: Ids
+    worker: str
+
+
 class AttemptFinished(Event):
     TYPE = "attempt.finished"
     criteria: Ids
@@ -150,6 +156,8 @@ class AttemptAbandoned(Event):
     work: Work | None = None
     """What it had done by then, if anything."""
     is_for_hint: bool = False
+    cause: str = ""
+    """Where it is neither of those, as when its worker was lost."""
 
 
 class AttemptBlocked(Event):
@@ -282,6 +290,8 @@ class RunResumed(Event):
     """The verdicts of these are to be reached again."""
     rechecked: Ids = ()
     """The checks of these are to be tried before any agent is called."""
+    attempts_go_on: bool = False
+    """Those under way are on workers, and are taken up again."""
 
 
 class RunAdopted(Event):
@@ -301,6 +311,8 @@ class RunScreened(Event):
 class RunPaused(Event):
     TYPE = "run.paused"
     reason: str
+    attempts_go_on: bool = False
+    """Those under way are on workers, which were not seen to stop them."""
 
 
 class RunCancelled(Event):
@@ -377,6 +389,7 @@ CriterionEvent = (
 )
 AttemptEvent = (
     AttemptStarted
+    | AttemptTaken
     | AttemptFinished
     | AttemptAbandoned
     | AttemptBlocked

@@ -63,6 +63,8 @@ def _fold_attempt(run: Run, event: events.AttemptEvent) -> Run:
             run = run.but(attempts=event.attempt, agents_at_work=run.agents_at_work + 1)
             run = _taken_up(run, event.hints)
             return run.changed(event.criteria, lambda node: _attempted(node, event))
+        case events.AttemptTaken():
+            return run.with_nodes(event.criteria, worker=event.worker)
         case events.AttemptFinished():
             run = _with_phases(_agent_ended(run, event), event.criteria, event.phases)
             return run.with_nodes(
@@ -115,6 +117,8 @@ def _fold_progress(run: Run, event: events.ProgressEvent) -> Run:
             return _with_usage(run, event.criteria, event.usage)
         case events.RunResumed():
             return _resumed(run, event)
+        case events.RunPaused(attempts_go_on=True):
+            return run.but(status="paused", reason=event.reason)
         case events.RunPaused():
             return run.stopped("paused", event.reason)
         case events.RunCancelled():
@@ -270,6 +274,7 @@ def _attempted(node: Node, event: events.AttemptStarted) -> Node:
         stage="working",
         tiers=(*node.tiers, event.tier),
         alone=event.alone,
+        worker=None,
         revealed=node.revealed or node.id in event.revealed,
         within_reach=sorted({*node.within_reach, *event.values_shown.get(node.id, ())}),
         holds=0,
@@ -338,7 +343,8 @@ def _resumed(run: Run, event: events.RunResumed) -> Run:
     )
     run = run.changed(event.reevaluated or (), to_reevaluate)
     run = run.with_nodes(event.rechecked, needs_recheck=True)
-    return run.stopped("running").but(options=event.options, screening=None)
+    run = run if event.attempts_go_on else run.stopped("running")
+    return run.but(status="running", reason="", options=event.options, screening=None)
 
 
 def _applied(run: Run, commit: str, application: Application | None) -> Run:
@@ -369,4 +375,6 @@ def _with_verdicts(run: Run, verdicts: Mapping[str, Verdict]) -> Run:
 
 def _with_usage(run: Run, ids: Iterable[str], usage: Usage) -> Run:
     run = run.but(usage=run.usage + usage)
-    return run.changed(ids, lambda node: node.but(usage=node.usage + usage))
+    return run.changed(
+        ids, lambda node: node.but(usage=node.usage + usage, charges=node.charges + 1)
+    )

@@ -145,6 +145,10 @@ class Node(Subject):
     persona: Persona | None = None
     persona_after_failures: int = 0
     usage: Usage = Usage()
+    charges: int = 0
+    """How often its usage has been added to."""
+    worker: str | None = None
+    """The one that has taken its latest attempt."""
 
     @property
     def attempts(self) -> int:

@@ -56,6 +56,7 @@ class NodeReport(VerdictReport):
     phases: dict[str, str]
     children: tuple["NodeReport", ...]
     replaced_check: ReplacedCheck | None = None
+    worker: str | None = None
 
 
 class PassCount(Frozen):
@@ -239,6 +240,7 @@ def _report_node(run: Run, node: Node, blocked: Collection[str]) -> NodeReport:
         replaced_check=node.replaced_check,
         **dict(report),
         attempts=node.attempts,
+        worker=node.worker,
         usage=node.usage,
         phases={name: phase.result for name, phase in node.phases.items()},
         children=tuple(_report_node(run, run.tree.nodes[id], blocked) for id in node.children),

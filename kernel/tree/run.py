@@ -33,8 +33,14 @@ class Options(Frozen):
     keeps_seed: bool = False
     has_planner: bool = False
     has_judge: bool = False
+    workers_key: str | None = None
+    """Set while workers do its steps. It is random, since two users may each have a `nightly`."""
     recorded: StoredFlags = {}  # noqa: RUF012 (pydantic copies it)
     """The value of each setting that the run's decisions and verdicts depend on."""
+
+    @property
+    def on_workers(self) -> bool:
+        return self.workers_key is not None
 
     @property
     def settings(self) -> Settings:

@@ -55,6 +55,7 @@ def bounds_around(
 ) -> Bounds:
     """With the user's folder hidden, and nothing of the run's own writable yet."""
     folders = _real(filter(None, [project.root, project.git_dir] if project else []))
+    hidden = [*hidden, *_paths(settings.temporal_tls_key)]
     bounds = Bounds(
         writable=tuple(_real(_paths(settings.allow_write))),
         readable=tuple(_real(_paths(settings.allow_read))),

@@ -14,6 +14,7 @@ from ...kernel.store.ids import new_id
 from ...kernel.tree.records import RUNS
 from ...kernel.workspace.project import locate_project
 from ..interview.conversation import read_goal
+from ..run.crew import find_workers
 from ..run.delivery.finding import find_run
 from ..run.options import require_branch_for_commits, require_model_for_tier, require_valid_id
 from ..sessions.flags import RUN_FLAGS, Flags, given_flags
@@ -116,9 +117,9 @@ async def _begin(
     project = await locate_project(given_path(context.cwd, project_dir or ""), context.home)
     # These raise if an agent or a model is missing, before anything is spent.
     settings = context.settings.with_flags(**flags)
-    if not skip_run:
-        create_agent_runtime(settings)
     policy, in_place = flags.get("commit_policy"), settings.auto_works_in_place
+    if not (skip_run or await find_workers(context, settings, flags, project, in_place=in_place)):
+        create_agent_runtime(settings)
     require_branch_for_commits(policy, project, in_place=in_place)
     create_model(settings, "interview")
     started = AutoStarted(

@@ -2,6 +2,7 @@
 
 import itertools
 import json
+from collections.abc import Sequence
 from contextlib import suppress
 from datetime import UTC, datetime
 from pathlib import Path
@@ -30,8 +31,12 @@ def unused_log(folder: Path, name: str) -> Path:
 
 def save_told(task: Task) -> None:
     """A task's prompt is redacted already."""
-    told = Told(datetime.now(UTC).isoformat(), list(task.criteria), task.prompt)
-    task.log.with_suffix(".told").write_text(json.dumps(told._asdict()))
+    write_told(task.log, task.criteria, task.prompt)
+
+
+def write_told(log: Path, criteria: Sequence[str], prompt: str) -> None:
+    told = Told(datetime.now(UTC).isoformat(), list(criteria), prompt)
+    log.with_suffix(".told").write_text(json.dumps(told._asdict()))
 
 
 def read_told(log: Path) -> Told | None:

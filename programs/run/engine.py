@@ -42,6 +42,11 @@ class Engine:
         self._pause: OuroborosError | None = None
         self._reasons: list[str] = []
 
+    def take_up(self, step: AttemptStep) -> None:
+        """An attempt that an earlier process began, and whose start is recorded."""
+        self._meter.take_up()
+        self._active[asyncio.ensure_future(self._perform(step))] = step
+
     async def drive(self, until: Callable[[Run], bool] = lambda _: False) -> None:
         """Raises what pauses the run, once the work that is paid for has been seen through."""
         try:

@@ -42,6 +42,14 @@ class BoardOnlooker(NamedTuple):
         if text:
             self.user.tell(text)
 
+    def show_worker(self, worker: str, activity: str, wait: str = "") -> None:
+        """For the step that calls it. With no worker, only a wait is ended."""
+        if worker:
+            self.board.activity(
+                _criteria.get(), ": ".join(filter(None, [f"on {worker}", activity]))
+            )
+        self.board.wait(_criteria.get(), wait)
+
     def showing_setup(self, text: str) -> AbstractContextManager[None]:
         return self.board.doing(_criteria.get(), "setup", text)
 

@@ -1,5 +1,6 @@
 """Turns the command's flags into a run's options, and those into its settings."""
 
+import os
 import re
 from typing import NamedTuple
 
@@ -9,10 +10,14 @@ from ...kernel.settings import Settings, Value
 from ...kernel.tree.run import Options, Run
 from ...kernel.workspace.project import Project
 from ..sessions.flags import RUN_FLAGS
+from .crew import find_workers
 from .decide.routing import fixed_tier, model_set_for
 from .delivery.clearance import refuse_in_place
 from .run_settings import settings_for, values_to_record
 from .services import Services, find_services
+
+# Kept as if given, so that a resume or a cancel in another terminal finds the steps under way.
+_TO_FIND_WORKERS = ("temporal", "work_remote", "temporal_namespace", "temporal_queue")
 
 
 class RunFlags(NamedTuple):
@@ -42,6 +47,7 @@ def flags_to_follow(run: Run, given: RunFlags) -> RunFlags:
 def as_options(flags: RunFlags) -> list[str]:
     """For a command line that the user is offered. Budgets are left to their defaults."""
     names = ("runtime", "retries", "permission_mode", "mcp_config", "commit_policy", *RUN_FLAGS)
+    names += ("temporal", "work_remote")
     given = {"build_on": flags.build_on} | {name: flags.settings.get(name) for name in names}
     switches = {
         "--in-place": flags.in_place,
@@ -54,7 +60,7 @@ def as_options(flags: RunFlags) -> list[str]:
     return [*(word for pair in pairs for word in pair), *(k for k, on in switches.items() if on)]
 
 
-def choose_options(
+async def choose_options(
     context: Context, flags: RunFlags, project: Project, earlier: Options | None
 ) -> tuple[Options, Services]:
     """Refuses here whatever the run could not do, before anything is recorded or spent."""
@@ -73,13 +79,18 @@ def choose_options(
         # The branch is also updated by `ooo apply`, which goes by the run's flags.
         given["commit_policy"] = settings.commit_policy
     consensus = bool(flags.consensus or (earlier and earlier.consensus))
-    services = find_services(context.home, settings, consensus=consensus)
+    crew = await find_workers(context, settings, given, project, in_place=in_place)
+    services = find_services(
+        context.home, settings, consensus=consensus, of_workers=crew and crew.runtime
+    )
+    if crew:
+        given |= {name: getattr(settings, name) for name in _TO_FIND_WORKERS}
     for warning in services.bridge.warnings:
         context.user.tell(f"Warning: {warning}")
     runtime = services.runtime.name
     options = Options(
         runtime=runtime,
-        jobs=1 if in_place else settings.jobs,
+        jobs=1 if in_place else crew.jobs if crew else settings.jobs,
         retries=settings.retries,
         # Kept as if given, so that a resume in another terminal has the same agent and judge.
         flags=given | {"runtime": runtime, "llm_backend": settings.llm_backend},
@@ -89,6 +100,7 @@ def choose_options(
         keeps_seed=flags.keep_seed or bool(earlier and earlier.keeps_seed),
         has_planner=services.planner is not None,
         has_judge=services.judges is not None,
+        workers_key=crew and ((earlier and earlier.workers_key) or os.urandom(4).hex()),
         recorded=values_to_record(settings),
     )
     return options, services

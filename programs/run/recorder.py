@@ -1,5 +1,6 @@
 """Writes a run's events, and what has to be written along with some of them."""
 
+import asyncio
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -20,6 +21,7 @@ class Recorder:
         self._memory = memory
         self._checks_folder = checks_folder
         self._checkpointed = journal.sequence
+        self._adding = asyncio.Lock()
 
     @property
     def run(self) -> Run:
@@ -47,6 +49,12 @@ class Recorder:
     async def record_environment(self, environment: Environment) -> None:
         if environment != self.run.environment:
             await self.record(RunPrepared(environment=environment))
+
+    async def add_environment(self, seen: Environment) -> None:
+        """Where steps are done on several machines."""
+        async with self._adding:
+            known = self.run.environment
+            await self.record_environment(known.together_with(seen) if known else seen)
 
     async def remember_passes(self) -> None:
         """So that a later run need not have the same work done again."""

@@ -1,11 +1,12 @@
 """The agent and the models that a run's settings name."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from ...kernel.evaluation.judges import find_judges
 from ...kernel.home import Home
-from ...kernel.runtimes.contract import AgentRuntime
-from ...kernel.runtimes.factory import create_agent_runtime
+from ...kernel.process import find_executable
+from ...kernel.runtimes.contract import AgentRuntime, Task, Turn
+from ...kernel.runtimes.factory import AGENT_CLIS, create_agent_runtime
 from ...kernel.runtimes.mcp.bridge import Bridge
 from ...kernel.runtimes.mcp.relay import bridge_for_agents
 from ...kernel.runtimes.model import Model, find_model
@@ -22,11 +23,34 @@ class Services:
     """The judge, and the voters of a consensus by name."""
 
 
-def find_services(home: Home, settings: Settings, *, consensus: bool) -> Services:
+@dataclass
+class RuntimeOfWorkers:
+    """It need not be installed here."""
+
+    name: str
+    can_read_only: bool
+
+    async def work(self, task: Task) -> Turn:
+        raise AssertionError("a worker calls it")
+
+
+def find_services(
+    home: Home, settings: Settings, *, consensus: bool, of_workers: str | None = None
+) -> Services:
+    """`of_workers` names the runtime, if agents are to work on other machines."""
+    runtime: AgentRuntime
+    for_models = settings
+    if of_workers:
+        runtime = RuntimeOfWorkers(of_workers, can_read_only=of_workers in AGENT_CLIS)
+        # Models are asked from here, so by any agent CLI that is here if that one is not.
+        is_missing = (cli := AGENT_CLIS.get(of_workers)) and not find_executable(cli.executable)
+        for_models = replace(settings, runtime=None if is_missing else of_workers)
+    else:
+        runtime = create_agent_runtime(settings)
     return Services(
         settings=settings,
-        runtime=create_agent_runtime(settings),
-        planner=find_model(settings, "planning"),
+        runtime=runtime,
+        planner=find_model(for_models, "planning"),
         bridge=bridge_for_agents(home, settings),
-        judges=find_judges(settings, required=consensus),
+        judges=find_judges(for_models, required=consensus),
     )

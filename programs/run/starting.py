@@ -22,6 +22,7 @@ from .delivery.listeners import heard_by_listeners
 from .delivery.storage import carry_over, repository_of, work_of
 from .options import RunFlags, choose_options
 from .request import RunRequest, request_for
+from .run_settings import settings_for
 from .summary import view_of
 from .supervision import supervise
 from .views import save_view
@@ -34,7 +35,7 @@ async def start_run(
 ) -> Result:
     """`after` is a run whose applied work this one goes on from, without building on the rest."""
     seed, project, mechanical, seed_file = request
-    options, services = choose_options(context, flags, project, earlier=None)
+    options, services = await choose_options(context, flags, project, earlier=None)
     earlier = await _earlier_run(context, flags, request)
     async with RUNS.own(context.store, run_id) as journal:
         repository = repository_of(context.home, run_id)
@@ -102,7 +103,12 @@ async def resume_run(context: Context, run_id: str, flags: RunFlags) -> Result:
         if run.status != "completed":
             journal.require_originals()
             work_of(context.home, run)  # Refuses a run that was cleaned up.
-            options, services = choose_options(context, flags, run.project, run.options)
+            options, services = await choose_options(context, flags, run.project, run.options)
+            if run.options.on_workers and run.agents_at_work and not options.on_workers:
+                from .remote.leaving import leave_workers
+
+                settings = settings_for(context, run.options, run.options.flags)
+                await leave_workers(run, settings, context.user)
             await journal.record(resumption(run, options))
             was_killed = run.status == "running"
             await supervise(

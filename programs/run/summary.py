@@ -113,6 +113,8 @@ def verdict_lines(
     lines: list[str] = []
     for each in criteria:
         title = f"{each.id} {each.status}: {one_line(each.description)}"
+        if isinstance(each, NodeReport) and each.worker:
+            title += f" (worker {one_line(each.worker)})"
         lines.append(f"{MARKS[TONES[each.status]]} {title}")
         details = [one_line(each.evidence)] if each.evidence else []
         output = each.output.strip().splitlines()[-OUTPUT_LINES:]

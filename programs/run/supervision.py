@@ -10,7 +10,7 @@ from ...kernel.runtimes.patience import time_budget
 from ...kernel.store.signals import cancel_reason, wait_for_cancel
 from ...kernel.tree.events import RunCancelled, RunPaused
 from ...kernel.tree.records import RunJournal
-from .decide.results import ending
+from .decide.results import ending, pausing
 from .delivery.storage import publish_and_clean
 from .services import Services
 from .working import work_on
@@ -42,18 +42,22 @@ async def supervise(
         elif (reason := await cancel_reason(context.store, run.id)) is not None:
             await journal.record(RunCancelled(reason=reason))
         else:
-            await journal.record(RunPaused(reason=interruption))
+            await journal.record(pausing(journal.state, interruption))
     finally:
         if warning := await publish_and_clean(context.home, journal):
             context.user.tell(f"Warning: {warning}")
+        if run.options.on_workers and not journal.state.agents_at_work:
+            from .remote.leaving import clear_remote
+
+            await clear_remote(journal.state, services.settings, context.user)
     await journal.checkpoint()
 
 
 async def _record_ending(journal: RunJournal, error: BaseException | None, plan_only: bool) -> None:
     if isinstance(error, OuroborosError):
-        await journal.record(RunPaused(reason=f"{error.message} {error.hint}".strip()))
+        await journal.record(pausing(journal.state, f"{error.message} {error.hint}".strip()))
     elif error:
-        await journal.record(RunPaused(reason=f"It met an error: {error}"))
+        await journal.record(pausing(journal.state, f"It met an error: {error}"))
         raise error
     elif plan_only:
         await journal.record(RunPaused(reason="The plan is made."))

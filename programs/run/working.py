@@ -2,14 +2,12 @@
 
 import itertools
 import os
-from collections.abc import AsyncGenerator
+from collections.abc import AsyncGenerator, Awaitable, Callable
 from contextlib import AsyncExitStack, asynccontextmanager
 from functools import partial
-from typing import NamedTuple
 
 from ...kernel.context import Context
 from ...kernel.errors import BadInput
-from ...kernel.evaluation.checker import Checker
 from ...kernel.evaluation.evidence import find_baseline
 from ...kernel.evaluation.judges import Judges
 from ...kernel.evaluation.memory import Memory, PassingRuns
@@ -18,13 +16,10 @@ from ...kernel.runtimes.budget import Meter
 from ...kernel.seed.patterns import is_covered
 from ...kernel.store.signals import hints_sent
 from ...kernel.tree.events import RunAdopted, RunApplied
-from ...kernel.tree.records import RunJournal
+from ...kernel.tree.records import RUNS, RunJournal
 from ...kernel.tree.run import Run
-from ...kernel.workspace.checkouts import Checkouts
-from ...kernel.workspace.copies import Copies
 from ...kernel.workspace.environment import Environment
 from ...kernel.workspace.in_place import InPlace
-from .agent import Agent
 from .agent_logs import logs_folder
 from .board import Board
 from .decide.briefing import protection_of
@@ -34,6 +29,7 @@ from .delivery.places import copies_of, surroundings_of
 from .delivery.screening import checks_by, screen
 from .delivery.storage import checks_folder, repository_of
 from .engine import Engine
+from .equipping import Folders, equip
 from .onlooker import BoardOnlooker
 from .recorder import Recorder
 from .services import Services
@@ -42,12 +38,6 @@ from .steps.contract import Step, StepResult
 from .steps.performing import Advisers, perform
 from .steps.worker import Worker
 from .written_checks import edited_checks
-
-
-class _Folders(NamedTuple):
-    for_agents: Checkouts
-    for_checks: Checkouts
-    copies: Copies | None
 
 
 async def work_on(
@@ -63,8 +53,6 @@ async def work_on(
         run.seed, settings, meter, *services.judges, run.options.consensus
     )
     advisers = Advisers(services.planner, judges, meter, memory)
-    logs = logs_folder(home, run.id)
-    agent = Agent(services.runtime, services.bridge, settings, home, logs, meter)
     in_place = run.options.in_place
     opened = _in_place(context, recorder, was_killed) if in_place else _in_copies(context, recorder)
     board = Board(context.user, run)
@@ -77,24 +65,28 @@ async def work_on(
             folders = await stack.enter_async_context(opened)
         if folders.copies:
             folders.copies.show_setup_by(onlooker.showing_setup)
-        passing_runs = PassingRuns(context.store, trees, _environment_of(recorder.run))
-        worker = Worker(
-            trees=trees,
-            base=run.base,
-            checker=Checker(folders.for_checks, settings.check_timeout, run.base, passing_runs),
-            agent=agent,
-            agent_folders=folders.for_agents,
-            copies=folders.copies,
-            onlooker=onlooker,
-        )
+        passing_runs = PassingRuns(context.store, trees, _environment_of(recorder.run, folders))
+        equipment = equip(context, services, trees, run.base, folders, passing_runs)
+        worker = equipment.worker(logs_folder(home, run.id), meter, onlooker)
+        perform_step, under_way = partial(perform, worker=worker, advisers=advisers), ()
+        if run.options.on_workers:
+            from .remote.performing import on_workers
+            from .remote.resuming import attempts_under_way
+
+            with board.doing(board.ids, "setup", "sending the project to the work remote"):
+                worker = await on_workers(worker, home, recorder, onlooker)
+            perform_step = partial(worker.perform, advisers)
+            under_way = attempts_under_way(run, await RUNS.history(context.store, run.id))
         await _adopt_edited_checks(context, recorder, worker, memory)
         await _warn_of_unmatched_protection(recorder.run, worker)
         engine = Engine(
             recorder,
-            partial(_perform_in_view, onlooker, worker, advisers),
+            partial(_perform_in_view, onlooker, perform_step),
             meter,
             partial(hints_sent, context.store, run.id),
         )
+        for step in under_way:
+            engine.take_up(step)
         if plan_only:
             return await engine.drive(until=is_prepared)
         await engine.drive()
@@ -106,33 +98,35 @@ async def work_on(
         return await recorder.record(*screened)
 
 
-def _environment_of(run: Run) -> str:
-    around = run.environment or Environment()
+def _environment_of(run: Run, folders: Folders) -> str:
+    around = folders.copies.environment if folders.copies else run.environment or Environment()
     return repr([around.sandbox, around.borrowed, run.setup, os.environ.get("PATH")])
 
 
 async def _perform_in_view(
-    onlooker: BoardOnlooker, worker: Worker, advisers: Advisers, step: Step
+    onlooker: BoardOnlooker, perform_step: Callable[[Step], Awaitable[StepResult]], step: Step
 ) -> StepResult:
     with onlooker.showing(step):
-        return await perform(step, worker, advisers)
+        return await perform_step(step)
 
 
 @asynccontextmanager
-async def _in_copies(context: Context, recorder: Recorder) -> AsyncGenerator[_Folders]:
+async def _in_copies(context: Context, recorder: Recorder) -> AsyncGenerator[Folders]:
     run = recorder.run
     async with copies_of(context, run) as copies:
         if run.environment:
             copies.environment = copies.environment.but(ran=run.environment.ran)
-        copies.on_change = recorder.record_environment
-        await recorder.record_environment(copies.environment)
-        yield _Folders(copies.for_agents, copies, copies)
+        # With workers, this machine's is recorded only once something runs in it.
+        if not run.options.on_workers:
+            copies.on_change = recorder.record_environment
+            await recorder.record_environment(copies.environment)
+        yield Folders(copies.for_agents, copies, copies)
 
 
 @asynccontextmanager
 async def _in_place(
     context: Context, recorder: Recorder, was_killed: bool
-) -> AsyncGenerator[_Folders]:
+) -> AsyncGenerator[Folders]:
     """Takes the folder as it now is. However the run ends, it leaves there what has landed."""
     run = recorder.run
     surroundings = await surroundings_of(context, run)
@@ -148,7 +142,7 @@ async def _in_place(
         if head != run.head:
             await recorder.record(RunAdopted(head=head))
         try:
-            yield _Folders(folder, folder.for_checks, None)
+            yield Folders(folder, folder.for_checks, None)
         finally:
             commit = recorder.run.offered
             set_aside = tuple(await folder.hand_back(commit))

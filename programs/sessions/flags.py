@@ -16,7 +16,7 @@ RUN_FLAGS = ("model_tier", "jobs", "setup", "max_decomposition_depth", "attempt_
 # Text flags that take only certain values.
 _CHECKED_FLAGS = (
     *("runtime", "llm_backend", "permission_mode"),
-    *("model_tier", "commit_policy", "worktree_policy"),
+    *("model_tier", "commit_policy", "worktree_policy", "temporal", "work_remote"),
 )
 
 
@@ -49,5 +49,8 @@ def flags_for_subcommand(settings: Settings, flags: Flags, spent: Usage) -> Flag
 
 def flags_for_agents(flags: Flags) -> Flags:
     """Further flags for a command that a session calls, if that command starts agents."""
-    shared = ("retries", "permission_mode", "mcp_config", "commit_policy")
+    shared = (
+        *("retries", "permission_mode", "mcp_config", "commit_policy"),
+        *("temporal", "work_remote"),
+    )
     return {name: value for name, value in flags.items() if name in shared}

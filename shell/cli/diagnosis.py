@@ -13,18 +13,21 @@ from typing import Literal
 
 from ...firewall.sandbox.trial import try_sandbox
 from ...firewall.sandbox.work import proven_sandbox
+from ...kernel.cluster import require_extra
 from ...kernel.config import load_configuration
 from ...kernel.errors import OuroborosError, Refused, explained
 from ...kernel.home import Home
 from ...kernel.process import find_executable
 from ...kernel.redaction.secret_files import has_secret_name
 from ...kernel.runtimes.claude import bubblewrap_problem
-from ...kernel.runtimes.factory import AGENT_CLIS, create_agent_runtime
+from ...kernel.runtimes.factory import AGENT_CLIS, chosen_runtime, create_agent_runtime
 from ...kernel.runtimes.headless import ask_cli
 from ...kernel.runtimes.model import find_model
+from ...kernel.settings import Settings
 from ...kernel.store import open_chosen_store
-from ...kernel.text import listed, one_line, printable
+from ...kernel.text import counted, listed, one_line, printable
 from ...kernel.workspace.branches import exposing_branches
+from ...kernel.workspace.exchange import is_yet_to_be_made, require_readable, without_login
 from ...kernel.workspace.history import project_roots
 from ...kernel.workspace.project import find_project
 from ...plugins import policy
@@ -60,8 +63,8 @@ async def examine(home: Home) -> list[Diagnosis]:
         _diagnosed("store", "store", _store(home)),
         *(_diagnosed("host", name, _host(name, home)) for name in hosts_in_use(home)),
     ]
-    branches = _exposing_branches(home, Path.cwd())
-    return [*await asyncio.gather(*checks), *_plugins(home, Path.cwd()), *await branches]
+    found = [*await asyncio.gather(*checks), *await _cluster(home), *_plugins(home, Path.cwd())]
+    return [*found, *await _exposing_branches(home, Path.cwd())]
 
 
 async def _diagnosed(area: str, name: str, check: Awaitable[Diagnosis]) -> Diagnosis:
@@ -99,6 +102,10 @@ async def _runtime(name: str) -> Diagnosis:
 
 async def _settings(home: Home) -> Diagnosis:
     configuration = load_configuration(home)
+    if configuration.settings.uses_workers and not chosen_runtime(configuration.settings):
+        fix = "\n".join(configuration.warnings)
+        detail = "no agent is here, so only the workers' agents work"
+        return Diagnosis("settings", "settings", "warning" if fix else "ok", detail, fix)
     runtime = create_agent_runtime(configuration.settings)
     model = find_model(configuration.settings, "judge")
     detail = f"{runtime.name} works, and {model.backend.name if model else 'nobody'} judges"
@@ -178,6 +185,59 @@ def _policy(home: Home, here: Path) -> Iterator[Diagnosis]:
     for name in sorted(rules.required_checks.keys() - entries.keys()):
         detail = "the policy requires this check, and it is not installed"
         yield Diagnosis("plugin", name, "problem", detail, f"ooo plugin install {name}")
+
+
+async def _cluster(home: Home) -> list[Diagnosis]:
+    """Nothing unless a Temporal server is named."""
+    try:
+        settings = load_configuration(home).settings
+    except (OuroborosError, OSError):
+        return []  # The line on the settings says why.
+    if not settings.uses_workers:
+        return []
+    checks = [
+        _diagnosed("temporal", "server", _temporal(settings)),
+        _diagnosed("temporal", "work remote", _work_remote(settings)),
+    ]
+    found = list(await asyncio.gather(*checks))
+    if found[0].status == "ok":
+        found.insert(1, await _diagnosed("temporal", "workers", _workers(settings)))
+    return found
+
+
+async def _temporal(settings: Settings) -> Diagnosis:
+    require_extra()
+    from ...kernel.cluster.server import connect
+
+    await connect(settings)
+    detail = f"{settings.temporal} answers, in the namespace `{settings.temporal_namespace}`"
+    return Diagnosis("temporal", "server", "ok", detail)
+
+
+async def _workers(settings: Settings) -> Diagnosis:
+    from ...kernel.cluster.roll_call import call_roll, usable
+    from ...kernel.cluster.server import connect
+
+    server = await connect(settings)
+    members = await call_roll(server)
+    ours = usable(server, members)
+    named = (f"{m.name} ({counted(m.slots, 'slot')}, {m.runtime}, {m.sandbox})" for m in ours)
+    fixes = [f"{m.name} has version {m.version}, so it gets no step." for m in {*members} - {*ours}]
+    fixes += [f"{m.name} confines nothing." for m in ours if m.sandbox == "none"]
+    fixes += [f"{m.name} has no agent of its own." for m in ours if m.runtime == "none"]
+    status = "warning" if fixes else "ok"
+    return Diagnosis(
+        "temporal", "workers", status, listed(named, 10), "\n".join(sorted(fixes)[:10])
+    )
+
+
+async def _work_remote(settings: Settings) -> Diagnosis:
+    if not (remote := settings.work_remote):
+        raise Refused("none is named.", "ooo config set work_remote URL_OR_FOLDER")
+    if is_yet_to_be_made(remote):
+        return Diagnosis("temporal", "work remote", "ok", f"the first run will make {remote}")
+    await require_readable(remote)
+    return Diagnosis("temporal", "work remote", "ok", f"{without_login(remote)} can be read")
 
 
 async def _exposing_branches(home: Home, here: Path) -> list[Diagnosis]:

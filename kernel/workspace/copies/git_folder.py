@@ -20,6 +20,7 @@ from ..paths import folders_holding
 from ..project import Project, last_commit
 from ..repository import Repository, set_entries
 
+_STATE_FILE = "user-git-state.json"
 # Nothing that starts a program, and nothing that could hold a token.
 _CARRIED = re.compile(
     r"user\.(name|email)|core\.(autocrlf|eol|filemode|abbrev)"
@@ -69,13 +70,16 @@ class GitState(Frozen):
 
 async def git_state(project: Project, repository: Repository, base: str) -> GitState:
     """Kept with the run, so that a resume sees what the start saw."""
-    file = repository.path / "user-git-state.json"
-    if file.exists():
+    if (file := repository.path / _STATE_FILE).exists():
         return GitState.model_validate(json.loads(file.read_bytes()))
     state = await _read_state(project, repository, base)
-    # Not pydantic's own JSON, which refuses a file name that is not UTF-8.
-    write_atomically(file, json.dumps(state.to_json()).encode())
+    keep_git_state(repository, state)
     return state
+
+
+def keep_git_state(repository: Repository, state: GitState) -> None:
+    # Not pydantic's own JSON, which refuses a file name that is not UTF-8.
+    write_atomically(repository.path / _STATE_FILE, json.dumps(state.to_json()).encode())
 
 
 async def _read_state(project: Project, repository: Repository, base: str) -> GitState:

@@ -28,7 +28,7 @@ from .copy import Copy
 from .git_folder import git_state
 from .ignored import Ignored
 from .installs import Installs, changed_dependency_files
-from .preparing import Preparation, Preparer
+from .preparing import Installed, Preparation, Preparer
 from .slots import Slots
 
 
@@ -76,6 +76,15 @@ class Copies:
     def left_out(self) -> list[str]:
         """What the user's folder has, and a copy gets only if `.worktreeinclude` lists it."""
         return self._borrowed.not_lent
+
+    @property
+    def lent(self) -> list[str]:
+        """The ignored files that a copy gets, other than installed packages."""
+        return sorted(self._borrowed.clones.keys() - {*self._borrowed.ignored.node_modules})
+
+    @property
+    def lent_secrets(self) -> list[str]:
+        return sorted({*self._borrowed.ignored.secrets} - {*self._borrowed.withheld})
 
     def lending(self, paths: Collection[str]) -> "_View":
         """For checks that get some of what is left out."""
@@ -207,12 +216,13 @@ async def open_copies(
     *,
     setup: str | None,
     build: str = "",
+    installed: Installed | None = None,
 ) -> AsyncGenerator[Copies]:
     """`base` is the snapshot of the user's folder. `folder`, in the home, belongs to the copies."""
     await discard(folder, surroundings.home)  # A killed owner leaves its copies behind.
     try:
         borrowed, preparer = await _plan_copies(
-            surroundings, repository, base, folder, setup, build
+            surroundings, repository, base, folder, setup, build, installed
         )
         yield Copies(surroundings, repository, base, borrowed, preparer, folder)
     finally:
@@ -248,6 +258,7 @@ async def _plan_copies(
     folder: Path,
     setup: str | None,
     build: str,
+    shared: Installed | None = None,
 ) -> tuple[Borrowed, Preparer]:
     project = surroundings.project
     git = await git_state(project, repository, base)
@@ -261,4 +272,4 @@ async def _plan_copies(
     readable = [*borrowed.readable(project), *repository.object_folders(), *git.object_folders]
     confined = replace(confinement, bounds=bounds).widened(readable=readable)
     surroundings = replace(surroundings, confinement=confined)
-    return borrowed, Preparer(surroundings, borrowed, git, folder / "store", setup, build)
+    return borrowed, Preparer(surroundings, borrowed, git, folder / "store", setup, build, shared)

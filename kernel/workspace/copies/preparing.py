@@ -53,6 +53,15 @@ class Preparation:
         return self.only_for in (None, commit) and self.only_in in (None, copy.place)
 
 
+class Installed:
+    """The results of installs. A worker shares them among runs with the same dependency files."""
+
+    def __init__(self, store: Path) -> None:
+        self.store = store
+        self.results: defaultdict[object, list[Preparation]] = defaultdict(list)
+        self.locks: defaultdict[object, asyncio.Lock] = defaultdict(asyncio.Lock)
+
+
 class Preparer:
     def __init__(
         self,
@@ -62,6 +71,7 @@ class Preparer:
         store: Path,
         setup: str | None,
         build: str,
+        installed: Installed | None = None,
     ) -> None:
         self.on_step: Callable[[str], Awaitable[None]] | None = None
         self.showing: Callable[[str], AbstractContextManager[object]] = nullcontext
@@ -75,7 +85,7 @@ class Preparer:
         self._build = build
         self._links = [path for path, entry in borrowed.files.items() if entry.mode == SYMLINK]
         self._prerequisites = install_prerequisites(borrowed.files, borrowed.dependency_files)
-        self._installed: defaultdict[object, list[Preparation]] = defaultdict(list)
+        self._installed = installed or Installed(store)
         self._built: dict[object, Preparation] = {}
         self._thin_venvs: dict[object, CloneSource] = {}
         self._locks: defaultdict[object, asyncio.Lock] = defaultdict(asyncio.Lock)
@@ -92,14 +102,14 @@ class Preparer:
             # Nothing else would keep bytecode out of the user's packages.
             copy.variables["PYTHONDONTWRITEBYTECODE"] = "1"
         python = copy.path_of(OUTSIDE_PYTHON)
-        own = [copy.place / "tree", copy.place / "commands", self._store]
+        own = [copy.place / "tree", copy.place / "commands", *{self._store, self._installed.store}]
         copy.confinement = copy.confinement.widened(
             readable=own, writable=[python] if python.is_dir() else []
         )
 
     async def installed(self, copy: Copy, commit: str, installs: Installs) -> Preparation:
-        async with self._locks[installs.key]:
-            known = self._installed[installs.key]
+        async with self._installed.locks[installs.key]:
+            known = self._installed.results[installs.key]
             if fitting := next((each for each in known if each.fits(commit, copy)), None):
                 return fitting
             prepared = await self._install(copy, commit, installs)
@@ -110,7 +120,7 @@ class Preparer:
 
     def reuse_for(self, installs: Installs, prepared: Preparation) -> None:
         """For the commit that differs from an installed one by its refreshed lock files alone."""
-        self._installed[installs.key].append(prepared)
+        self._installed.results[installs.key].append(prepared)
 
     async def built(
         self, copy: Copy, commit: str, installs: Installs, installed: Preparation, role: CacheUser
@@ -126,7 +136,7 @@ class Preparer:
             if is_incremental:
                 built = await self._build_in_place(copy, clones, builds.steps, installs, role)
             elif builds.steps:
-                built = await self._run(copy, clones, builds.steps, installs)
+                built = await self._run(copy, clones, builds.steps, installs, self._store)
             else:
                 built = Preparation(clones)
             if built.problem:
@@ -156,7 +166,7 @@ class Preparer:
         steps = self.plan_installs(copy.root, copy.path_of(OUTSIDE_PYTHON), installs)
         if not steps:
             return Preparation(clones)
-        prepared = await self._run(copy, clones, steps, installs)
+        prepared = await self._run(copy, clones, steps, installs, self._installed.store)
         if any(path.endswith("/meson-private/coredata.dat") for path in prepared.made.output_files):
             # meson-python imports from its build folder, and brings it up to date by itself.
             return replace(prepared, made=Ignored(), only_in=copy.place)
@@ -169,7 +179,7 @@ class Preparer:
     def _thin_venv(self, python: BorrowedPython, dropped: frozenset[str]) -> CloneSource:
         key = python.path, dropped
         if key not in self._thin_venvs:
-            project, folder = self._surroundings.project, self._new_folder()
+            project, folder = self._surroundings.project, _new_folder(self._installed.store)
             # It is made for a copy that does not exist, and cloned from there into real ones.
             place = self._store.with_name("none")
             redirect = Redirect(project.root, root_in(place, project))
@@ -180,7 +190,7 @@ class Preparer:
         return self._thin_venvs[key]
 
     async def _run(
-        self, copy: Copy, clones: Clones, steps: Sequence[Step], installs: Installs
+        self, copy: Copy, clones: Clones, steps: Sequence[Step], installs: Installs, store: Path
     ) -> Preparation:
         await self.add_clones(copy, clones)
         problem, cause = await self._run_steps(copy, steps, installs)
@@ -197,7 +207,7 @@ class Preparer:
             replace_plain_install(own, site)
         if any(step.builds_extension for step in steps) and not _has_extension(made, installed):
             problem = f"the project's compiled extension no longer builds. {cause}".rstrip(". ")
-        kept = await asyncio.to_thread(copy.save_clones, self._new_folder(), paths)
+        kept = await asyncio.to_thread(copy.save_clones, _new_folder(store), paths)
         await copy.check_out_again()
         return Preparation(without_paths(kept, made.caches), made, lock_files, problem)
 
@@ -231,8 +241,9 @@ class Preparer:
         if self.on_step:
             await self.on_step(text)
 
-    def _new_folder(self) -> Path:
-        return self._store / os.urandom(4).hex()
+
+def _new_folder(store: Path) -> Path:
+    return store / os.urandom(4).hex()
 
 
 def _lock_files(copy: Copy, steps: Sequence[Step]) -> dict[str, bytes]:

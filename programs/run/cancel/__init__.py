@@ -54,6 +54,12 @@ async def _cancel(context: Context, run_id: str, reason: str) -> None:
         if journal.state.status in _UNFINISHED:
             await journal.record(RunCancelled(reason=reason))
             is_here = not await other_machine_of(context.store, run_id)
+            if (run := journal.state).options.on_workers:
+                from ..remote.leaving import leave_workers
+
+                # Another machine's record must not choose the server that gets our API key.
+                flags = run.options.flags if is_here else {}
+                await leave_workers(run, context.settings.with_flags(**flags), context.user)
             if is_here and (warning := await publish_and_clean(context.home, journal)):
                 context.user.tell(f"Warning: {warning}")
         if journal.state.status != "cancelled":

@@ -26,7 +26,7 @@ def begin_work(run: Run, assignment: Assignment) -> Decision:
         return decision
     if stagnated := [event for node in nodes if (event := _stagnation(run, node))]:
         return Record([*stagnated])
-    return _study(run, nodes) or _attempt(run, nodes, alone=assignment.alone)
+    return _study(run, nodes) or attempt_step(run, nodes, alone=assignment.alone)
 
 
 def _rejoin(run: Run, parent: Node) -> Decision:
@@ -110,7 +110,7 @@ def _may_split(run: Run, node: Node) -> bool:
     return is_whole and node.failures > 0 and run.tree.depth(node) < limit
 
 
-def _attempt(run: Run, nodes: Sequence[Node], *, alone: bool) -> AttemptStep:
+def attempt_step(run: Run, nodes: Sequence[Node], *, alone: bool) -> AttemptStep:
     settings, situation = run.options.settings, situation_of(run, nodes)
     tier = choose_tier(run, nodes, settings)
     model = model_of(tier, settings)

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from ....kernel.evaluation.verdicts import Baseline, Checked, Judged, WrittenCheck
 from ....kernel.process.denials import DENIAL_ADVICE
 from ....kernel.seed.model import Criterion
-from ....kernel.text import listed, one_line
+from ....kernel.text import counted, listed, one_line
 from ....kernel.tree import events
 from ....kernel.tree.nodes import Node, PhaseName, RejectedCheck
 from ....kernel.tree.run import Options, Run
@@ -67,7 +67,7 @@ def at_end(run: Run, step: contract.Step, result: contract.StepResult) -> Record
             return Record([events.AttemptFinished(criteria=ids, **dict(result))])
         case contract.Outage():
             abandoned = events.AttemptAbandoned(criteria=ids, usage=result.usage, work=result.work)
-            return Record([abandoned], pause=result.reason)
+            return Record([abandoned.but(cause=result.cause)], pause=result.reason)
         case Checked() if isinstance(step, contract.CheckStep):
             return Record([events.CheckFinished(criteria=(step.subject.id,), checked=result)])
         case Judged() if isinstance(step, contract.JudgeStep):
@@ -90,7 +90,15 @@ def resumption(run: Run, options: Options) -> events.RunResumed:
         retried=retried,
         reevaluated=reevaluated,
         rechecked=(*unfinished, *retried),
+        attempts_go_on=run.options.on_workers and options.on_workers,
     )
+
+
+def pausing(run: Run, reason: str) -> events.RunPaused:
+    if not (run.options.on_workers and run.agents_at_work):
+        return events.RunPaused(reason=reason)
+    left = f"Workers still have {counted(run.agents_at_work, 'attempt')}, for a resume to take up."
+    return events.RunPaused(reason=f"{reason} {left}", attempts_go_on=True)
 
 
 def ending(run: Run) -> events.RunCompleted | events.RunFailed:

@@ -36,7 +36,8 @@ async def hint(
         if sent not in (await hints_sent(context.store, run_id))[len(state.hints) :]:
             await SIGNALS.append(context.store, run_id, sent)
         if await _is_taken_by_owner(context, run_id):
-            said = f"{run_id} has the hint. Its agent gets it at its next turn."
+            agent = f"Its agent{_whereabouts(state, sent.criterion)}"
+            said = f"{run_id} has the hint. {agent} gets it at its next turn."
             return Result({"session_id": run_id, "hint": sent.text}, said)
     async with RUNS.own(context.store, run_id) as journal:
         await follow_project(context, journal)
@@ -44,6 +45,12 @@ async def hint(
         return await resume_run(context, run_id, RunFlags({}))
     context.user.tell(f"{run_id} has passed, so this is a follow-up under the same checks.")
     return await start_with_hint(context, state, sent, flags_to_follow(state, RunFlags({})))
+
+
+def _whereabouts(run: Run, criterion: str | None) -> str:
+    nodes = (n for n in run.tree.nodes.values() if criterion in (None, run.tree.top(n).id))
+    workers = dict.fromkeys(n.worker for n in nodes if n.worker and n.stage == "working")
+    return f", now on {listed(workers)}," if workers else ""
 
 
 async def _names_a_run(context: Context, word: str) -> bool:

@@ -212,8 +212,11 @@ class Outage(Frozen):
     """The agent cannot serve for now, as with a bad login or a rate limit."""
 
     reason: str
+    """With none, the run does not pause, and the attempt is begun again."""
     usage: Usage
     work: Work | None = None
+    cause: str = ""
+    """For the log, if it was not the agent."""
 
 
 class CheckStep(_Step):

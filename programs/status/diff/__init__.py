@@ -2,6 +2,7 @@
 
 from ....kernel.context import Context, Result
 from ....kernel.redaction.project import learn_project_secrets
+from ....kernel.text import listed, one_line
 from ....kernel.tree.records import RUNS
 from ....kernel.tree.report import observe_run
 from ....kernel.workspace.origin import follow_moved_objects
@@ -36,6 +37,9 @@ async def show(context: Context, *, run: str | None, criterion: str | None, stat
     }
     if work.note:
         context.user.tell(work.note)
+    shown = state.nodes(with_parts(state, criterion) if criterion else state.tree.nodes)
+    if workers := dict.fromkeys(one_line(node.worker) for node in shown if node.worker):
+        context.user.tell(f"Worked on by {listed(workers)}.")
     if stat:
         return Result(data, "\n".join(stat_lines(files)) if files else "", form="patch")
     patch = await patch_of(repository, work.edits)

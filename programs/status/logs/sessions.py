@@ -28,6 +28,7 @@ class Session:
     criteria: tuple[str, ...]
     started_at: str
     model: str | None = None
+    worker: str | None = None
     told: str | None = None
     deeds: list[Deed] = field(default_factory=list[Deed])
     account: str = ""
@@ -40,6 +41,7 @@ class Session:
             "criteria": list(self.criteria),
             "started_at": self.started_at,
             "model": self.model,
+            "worker": self.worker,
             "told": self.told,
             "did": [deed._asdict() for deed in self.deeds],
             "outcomes": [outcome._asdict() for outcome in self.outcomes],
@@ -65,6 +67,8 @@ class Sessions:
                 self.by_name[session.name] = session
                 self._latest |= dict.fromkeys(event.criteria, session)
                 self._at_work.add(session.name)
+            case events.AttemptTaken():
+                self._latest[event.criteria[0]].worker = event.worker
             case events.AttemptFinished() | events.AttemptBlocked():
                 session = self._ended(event.criteria)
                 session.outcomes += _troubles(event.work)
@@ -72,7 +76,7 @@ class Sessions:
                     session.account = event.phases.get("deliver", "")
             case events.AttemptAbandoned():
                 why = "A hint came meanwhile" if event.is_for_hint else "The agent could not serve"
-                outcome = Outcome("doubtful", f"{why}. This used up no retry.")
+                outcome = Outcome("doubtful", f"{event.cause or why}. This used up no retry.")
                 self._ended(event.criteria).outcomes.append(outcome)
             case events.AttemptLanded() | events.AttemptFailed():
                 self._add_verdicts(event.verdicts, "")
@@ -81,6 +85,8 @@ class Sessions:
             case events.CriterionReopened() | events.CriterionEvaluated():
                 unmet = {id: v for id, v in event.verdicts.items() if v.status != "passed"}
                 self._add_verdicts(unmet, " later, with all that had landed")
+            case events.RunPaused(attempts_go_on=True) | events.RunResumed(attempts_go_on=True):
+                pass
             case events.RunPaused() | events.RunCancelled() | events.RunResumed():
                 for name in self._at_work:
                     self.by_name[name].outcomes.append(Outcome("doubtful", "It was cut off."))

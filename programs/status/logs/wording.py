@@ -24,6 +24,7 @@ class _Shown(NamedTuple):
     told: bool = False
     deeds: int = 0
     outcomes: int = 0
+    worker: str | None = None
 
 
 class Page:
@@ -36,6 +37,8 @@ class Page:
     def new_lines(self, session: Session) -> list[str]:
         before = self._shown.get(session.name, _Shown())
         lines: list[str] = []
+        if session.worker and not before.worker:
+            lines.append(f"On worker {one_line(session.worker)}.")
         if session.told is not None and not before.told:
             lines += ["It was told:", *_indented(session.told, "  | ", "  | ")]
         if session.deeds and not before.deeds:
@@ -49,7 +52,8 @@ class Page:
             lines = [*([""] if self._last else []), _heading(session, is_new), *lines]
             self._last = session.name
         told = session.told is not None
-        self._shown[session.name] = _Shown(told, len(session.deeds), len(session.outcomes))
+        counts = len(session.deeds), len(session.outcomes)
+        self._shown[session.name] = _Shown(told, *counts, session.worker)
         return lines
 
 
