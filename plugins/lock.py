@@ -54,8 +54,9 @@ class LockEntry:
 
     def is_same(self, other: "LockEntry | None") -> bool:
         """The same files from the same signer, wherever they were fetched."""
-        ours = (self.artifact_digest, self.signer)
-        return other is not None and ours == (other.artifact_digest, other.signer)
+        # The digest implies the version, but a pin is reviewed by the version that it states.
+        ours = (self.version, self.artifact_digest, self.signer)
+        return other is not None and ours == (other.version, other.artifact_digest, other.signer)
 
     @classmethod
     def from_json(cls, data: Mapping[str, Any]) -> "LockEntry":

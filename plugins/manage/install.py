@@ -1,9 +1,8 @@
-"""Installs a plugin (admit it, ask the user, fetch dependencies, audit, switch) or removes it."""
+"""Installs a plugin: admit it, ask the user, fetch dependencies, audit, switch."""
 
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import AbstractAsyncContextManager
 from dataclasses import dataclass, replace
-from itertools import product
 from pathlib import Path
 
 from ...kernel.errors import BadInput, Refused
@@ -12,16 +11,12 @@ from ...kernel.text import listed, one_line
 from .. import grants, stored
 from ..audit_trail import Blocked, audited
 from ..environments import environment_folder, is_intact
-from ..grants import Grant, Tools, items_of
+from ..grants import Grant, Tools
 from ..installed import (
     Plugin,
-    entries_anywhere,
-    find_entry,
-    forget_plugin,
     load_plugin,
-    require_entry,
 )
-from ..lock import LockEntry, read_lock
+from ..lock import read_lock
 from ..marketplace.added import added_names
 from ..marketplace.builtin import builtin_folders
 from ..marketplace.near_names import near_name_warning
@@ -30,14 +25,11 @@ from ..packaging import dependencies
 from ..packaging.entrypoints import entrypoint_faults
 from ..packaging.fetching import ProgressBar
 from ..pins import project_key
-from ..platforms import runs_here, this_platform
-from ..policy import read_policy
 from ..reserved_names import RESERVED_NAMES
-from ..revocations import revocation
 from ..signer import BUILTIN, Signer
 from ..trust import Subject
 from . import consent, placement, staging, version_changes
-from .admission import Allowances, check_admissible, check_signer, has_unknown_signer
+from .admission import Allowances, has_unknown_signer
 from .context import ManageContext
 from .grant_changes import (
     BY_THE_USER,
@@ -48,6 +40,7 @@ from .grant_changes import (
     record_grants,
     tools_of,
 )
+from .install_checks import admit, namesakes
 from .placement import Staged
 from .publishers import read_publishers
 from .sources import Source, is_url, parse_source
@@ -132,7 +125,7 @@ async def install_staged(
     trail = entry_trail(entry, "install", "discovered", caller)
     async with audited(trail, caller.user):
         vouching = await vouching_signers(entry, caller)
-        earlier = _admit(staged, allowed, vouching, caller)
+        earlier = admit(staged, allowed, vouching, caller)
         tools = tools_of(manifest, staged.folder, caller)
         if earlier:
             _show_changes(earlier, staged, caller)
@@ -142,7 +135,7 @@ async def install_staged(
         environment = await _environment(staged, caller)
         with stored.locked_for_writing(home):
             # Checked again, since much may have changed while the user was being asked.
-            earlier = _admit(staged, allowed, vouching, caller)
+            earlier = admit(staged, allowed, vouching, caller)
             grant = _inherited_grant(staged, earlier, vouching, tools, home)
             if names is not None:
                 grant = changed_grant(
@@ -156,52 +149,12 @@ async def install_staged(
             return load_plugin(home, entry)
 
 
-def _admit(
-    staged: Staged, allowed: Allowances, vouching: Collection[Signer], caller: ManageContext
-) -> Plugin | None:
-    """Raises Refused. Returns the plugin whose place it would take."""
-    home, entry, platforms = caller.home, staged.entry, staged.manifest.platforms
-    placement.check_installable(home, entry)
-    if revoked := revocation(home, entry.artifact_digest, entry.signer):
-        raise Blocked("revoked", str(revoked), revoked.refusal().hint)
-    if refusal := read_policy().refusal(entry):
-        raise Blocked("forbidden", refusal.message, refusal.hint)
-    if not runs_here(platforms):
-        raise Refused(
-            f"`{entry.name}` {entry.version} is for {', '.join(platforms)}, "
-            f"and this machine is {this_platform()}."
-        )
-    installed, publishers = _namesakes(home, entry), read_publishers(home)
-    earlier = placement.entry_replaced_by(home, entry) or read_lock(home).get(entry.name)
-    check_signer(entry, installed, vouching, allowed, publishers)
-    only_known = caller.settings.require_known_publishers
-    check_admissible(entry, earlier, allowed, publishers, only_known=only_known)
-    if not (entry.signer or installed or allowed.unsigned):
-        _check_shadows_nothing(home, entry)
-    return load_plugin(home, earlier) if earlier else None
-
-
-def _namesakes(home: Home, entry: LockEntry) -> list[LockEntry]:
-    return [each for each in entries_anywhere(home) if each.name == entry.name]
-
-
-def _check_shadows_nothing(home: Home, entry: LockEntry) -> None:
-    for marketplace, word in product(added_names(home), {entry.name, entry.namespace}):
-        if offers := versions(home, marketplace, word):
-            raise Refused(
-                f"This folder is unsigned, and would answer to `ooo {word}` in place of "
-                f"{marketplace}/{word}, which is signed by {offers[0].publisher}.",
-                f"To install that one: ooo plugin install {marketplace}/{word}\n"
-                "If you mean the folder, add --allow-unsigned.",
-            )
-
-
 def _inherited_grant(
     staged: Staged, earlier: Plugin | None, vouching: Collection[Signer], tools: Tools, home: Home
 ) -> Grant | None:
     entry = staged.entry
     # One version has one grant, so its copy for another folder comes before an earlier version.
-    copies = [each for each in _namesakes(home, entry) if Subject.of(each) == Subject.of(entry)]
+    copies = [each for each in namesakes(home, entry) if Subject.of(each) == Subject.of(entry)]
     for other in filter(None, [*(load_plugin(home, each) for each in copies[:1]), earlier]):
         grant, signer = other.stored_grant, other.entry.signer
         is_copy = Subject.of(other.entry) == Subject.of(entry)
@@ -299,24 +252,3 @@ async def _environment(staged: Staged, caller: ManageContext) -> Path | None:
     environment = staged.folder.with_name("environment")
     await dependencies.build_environment(manifest.name, requirements, environment)
     return environment
-
-
-def _entry_to_remove(word: str, caller: ManageContext) -> LockEntry:
-    """It may be installed for another project alone."""
-    found = (each for each in entries_anywhere(caller.home) if word in (each.name, each.namespace))
-    return (
-        find_entry(caller.home, word, caller.cwd)
-        or next(found, None)
-        or require_entry(caller.home, word, caller.cwd)
-    )
-
-
-async def remove_plugin(name: str, caller: ManageContext) -> LockEntry:
-    """Every version of it, in every project. Their pins stay, and are no longer synced."""
-    with stored.locked_for_writing(caller.home):
-        plugin = load_plugin(caller.home, _entry_to_remove(name, caller))
-        trail = entry_trail(plugin.entry, "remove", "discovered", caller)
-        await trail.record("removed", revoked=" ".join(items_of(plugin.grant)))
-        forget_plugin(caller.home, plugin.entry.name)
-        placement.uninstall(caller.home, plugin.entry.name)
-        return plugin.entry

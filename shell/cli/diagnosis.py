@@ -180,8 +180,13 @@ def _policy(home: Home, here: Path) -> Iterator[Diagnosis]:
         yield Diagnosis("policy", "policy", "ok", f"{path} is in force")
     entries = entries_at(home, here)
     for name, entry in entries.items():
-        if refusal := load_plugin(home, entry).forbidden:
-            yield Diagnosis("plugin", name, "warning", refusal.message, refusal.hint)
+        plugin, is_required = load_plugin(home, entry), name in rules.required_checks
+        if refusal := plugin.forbidden:
+            status = "problem" if is_required else "warning"
+            yield Diagnosis("plugin", name, status, refusal.message, refusal.hint)
+        elif is_required and plugin.state != "trusted":
+            detail = f"the policy requires this check, and it is not trusted but {plugin.state}"
+            yield Diagnosis("plugin", name, "problem", detail, f"ooo plugin inspect {name}")
     for name in sorted(rules.required_checks.keys() - entries.keys()):
         detail = "the policy requires this check, and it is not installed"
         yield Diagnosis("plugin", name, "problem", detail, f"ooo plugin install {name}")

@@ -10,19 +10,22 @@ from ...kernel.errors import EXIT_NOT_PASSED, BadInput, OuroborosError, explaine
 from ...kernel.home import Home
 from ...plugins.installed import (
     Plugin,
-    entries_at,
     find_entry,
     load_plugin,
-    refuse_if_unsynced,
-    require_entry,
 )
-from ...plugins.lock import LockEntry, lock_path, read_entries, read_lock
+from ...plugins.lock import LockEntry, lock_path, read_entries
 from ...plugins.manage.admission import Allowances
 from ...plugins.manifest import Manifest
-from ...plugins.notices import pin_notices
 from ...plugins.pins import PINS_FILE, pinning_project, read_pins
 from ..output import json_option, print_error, print_note, report, table
 from . import plugin_views as views
+from .project_option import (
+    entry_to_update,
+    installed_for,
+    note_where_pins_win,
+    pinned_if_for_project,
+    wanted_project,
+)
 
 if TYPE_CHECKING:
     from ...plugins.manage.install import Installer
@@ -92,11 +95,14 @@ def install(
 
     async def work(installer: "Installer") -> list[Plugin]:
         found = await installer.find(source, ref=ref, editable=editable)
-        return [_pinned(each, installer) for each in await installer.install_from(found, names)]
+        return [
+            pinned_if_for_project(each, installer)
+            for each in await installer.install_from(found, names)
+        ]
 
     allowed = Allowances(unsigned, downgrade, signer)
-    plugins = _with_installer(work, allowed, yes, _project(for_project))
-    _note_where_pins_win(plugins)
+    plugins = _with_installer(work, allowed, yes, wanted_project(for_project))
+    note_where_pins_win(plugins)
     data = [views.plugin_details(each) for each in plugins]
     text = "\n".join(views.describe_change("Installed", each) for each in plugins)
     report(data[0] if len(data) == 1 else data, text, as_json)
@@ -145,8 +151,8 @@ def outdated(for_project: bool, as_json: bool) -> None:
     """List the plugins whose source now holds something newer."""
     from ...plugins.manage.update import newer_version
 
-    project = _project(for_project)
-    entries = _updatable(_installed_for(project).values())
+    project = wanted_project(for_project)
+    entries = _updatable(installed_for(project).values())
     found, failed = _for_each(entries, newer_version, project=project)
     shown = [entry for name, entry in entries.items() if name in found or name in failed]
     rows = [
@@ -191,14 +197,14 @@ def update(
 
     async def work(entry: LockEntry, installer: "Installer") -> Plugin | None:
         plugin = await update_plugin(entry, installer)
-        return plugin and _pinned(plugin, installer)
+        return plugin and pinned_if_for_project(plugin, installer)
 
-    project = _project(for_project)
-    unpinned = (each for each in _installed_for(project).values() if project or not each.pinned)
-    entries = _updatable([_entry_to_update(name, project) for name in names] or unpinned)
+    project = wanted_project(for_project)
+    unpinned = (each for each in installed_for(project).values() if project or not each.pinned)
+    entries = _updatable([entry_to_update(name, project) for name in names] or unpinned)
     allowed = Allowances(unsigned=unsigned, signer=signer)
     updated, failed = _for_each(entries, work, allowed, yes, project)
-    _note_where_pins_win(updated.values())
+    note_where_pins_win(updated.values())
     _report_each("Updated to", updated, failed, as_json)
 
 
@@ -211,7 +217,7 @@ def rollback(name: str, as_json: bool) -> None:
     from ..session import with_caller
 
     plugin = with_caller(lambda caller: roll_back(name, caller))
-    _note_where_pins_win([plugin])
+    note_where_pins_win([plugin])
     report(views.plugin_details(plugin), views.describe_change("Went back to", plugin), as_json)
 
 
@@ -264,56 +270,6 @@ def import_plugins(as_json: bool) -> None:
                 f"The lock and grants of `ouroboros-ai` are in {incumbent.move_to_backup(home)}."
             )
     _report_each("Imported", *_for_each(found, import_plugin), as_json)
-
-
-def _project(is_wanted: bool) -> Path | None:
-    if not is_wanted:
-        return None
-    from ...plugins.manage.pinning import project_to_pin_in
-
-    return project_to_pin_in(Home.locate(), Path())
-
-
-def _installed_for(project: Path | None) -> dict[str, LockEntry]:
-    home = Home.locate()
-    if project is None:
-        return read_lock(home)
-    for notice in pin_notices(home, project):
-        print_note(f"Warning: {notice}")
-    pins = read_pins(project)
-    return {
-        name: it for name, it in entries_at(home, project).items() if it.is_same(pins.get(name))
-    }
-
-
-def _entry_to_update(word: str, project: Path | None) -> LockEntry:
-    home = Home.locate()
-    entry = require_entry(home, word, project or Path())
-    if project and not entry.is_same(read_pins(project).get(entry.name)):
-        refuse_if_unsynced(home, word, project)
-        raise BadInput(f"This project does not pin `{entry.name}`.", f"Try: ooo plugin pin {word}")
-    if project is None and entry.name not in read_lock(home):
-        raise BadInput(f"`{entry.name}` is installed for this project alone.", "Add --project.")
-    return entry if project else read_lock(home)[entry.name]
-
-
-def _pinned(plugin: Plugin, installer: "Installer") -> Plugin:
-    if installer.project:
-        from ...plugins.manage.pinning import record_pin
-
-        record_pin(installer.project, plugin.entry, installer.caller)
-        print_note(f"Pinned in {installer.project / PINS_FILE}. Commit that file.")
-    return plugin
-
-
-def _note_where_pins_win(plugins: Iterable[Plugin]) -> None:
-    here = entries_at(Home.locate(), Path())
-    for entry in (each.entry for each in plugins):
-        if (other := here.get(entry.name)) and not other.is_same(entry):
-            print_note(
-                f"This project stays with the {entry.name} {other.version} that it pins. "
-                f"To move the pin: ooo plugin pin {entry.name}"
-            )
 
 
 def _updatable(entries: Iterable[LockEntry]) -> dict[str, LockEntry]:

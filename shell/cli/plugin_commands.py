@@ -7,11 +7,13 @@ import click
 from ...firewall.first_party import first_party_program
 from ...kernel.errors import BadInput
 from ...kernel.home import Home
+from ...kernel.text import listed, one_line
 from ...plugins.installed import Plugin, entries_at, load_plugin, require_entry
 from ...plugins.lock import lock_path
 from ...plugins.manage.publishers import read_publishers
 from ...plugins.manifest import Manifest, Reach
 from ...plugins.notices import expiry_notices, pin_notices
+from ...plugins.pins import read_synced
 from ...plugins.stored import is_foreign
 from ...plugins.trust import disabled_programs
 from ..output import json_option, print_json, print_note, print_result, report, table
@@ -55,6 +57,13 @@ def list_plugins(as_json: bool) -> None:
     entries = [each.entry for each in plugins]
     for notice in (*expiry_notices(home, entries), *pin_notices(home, Path())):
         print_note(f"Warning: {notice}")
+    for refusal in {
+        str(each.forbidden): each.forbidden for each in plugins if each.forbidden
+    }.values():
+        print_note(f"{refusal.message} {refusal.hint}")
+    if elsewhere := [each for each in read_synced(home) if each not in entries]:
+        places = (f"{each.name} {each.version} ({each.project})" for each in elsewhere)
+        print_note(f"Installed for projects, and not in force here: {one_line(listed(places))}")
     if disabled := disabled_programs(home):
         print_note(f"First-party programs that are disabled: {', '.join(sorted(disabled))}")
 
@@ -160,7 +169,7 @@ def disable(name: str, as_json: bool) -> None:
 @json_option
 def remove(name: str, as_json: bool) -> None:
     """Delete a plugin, its grants and its private data, for every project too."""
-    from ...plugins.manage.install import remove_plugin
+    from ...plugins.manage.removal import remove_plugin
     from ..session import with_caller
 
     if first_party_program(name):

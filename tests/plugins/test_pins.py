@@ -81,6 +81,14 @@ def test_a_teammate_syncs_with_the_usual_consent(ooo, market):
     assert (other.project / PINS).read_text() == text
 
 
+def test_a_pin_cannot_state_one_version_and_bring_another(ooo, market):
+    ooo("plugin", "install", market.pack(), "--project", "--yes")
+    path = ooo.project / PINS
+    path.write_text(path.read_text().replace('"1.0.0"', '"2.0.0"'))
+    assert "no longer holds" in ooo("plugin", "sync", "--yes", code=1).err
+    assert "not in force here: hello 1.0.0" in ooo("plugin", "list").err
+
+
 def test_a_project_file_grants_nothing(ooo, market):
     ooo("plugin", "install", "hello", "--project", "--yes")
     other = teammate(ooo)
