@@ -58,6 +58,9 @@ async def trust_plugin(name: str, change: GrantChange, caller: ManageContext) ->
         before = before and grants.in_force(before, manifest)
         if before is None and only_takes_away:
             denied = changed_grant(Grant(denied=trust.denied), manifest, change, caller).denied
+            if denied != trust.denied:
+                trail = entry_trail(entry, "trust", "installed", caller)
+                await trail.record("revoked", denied=" ".join(items_of(Grant(denied=denied))))
             # An earlier version's grant is dropped, or a rollback would bring it back.
             others = await grants_of_other_versions(entry, change, caller)
             write_trust(home, entry.name, Trust(others, trust.disabled_at, denied))

@@ -115,6 +115,27 @@ def test_the_users_own_denials_outweigh_grants_and_outlast_versions(ooo):
     ooo("probe", "go", "open('private/a')")
 
 
+def test_a_path_can_be_denied_before_anything_is_granted(ooo):
+    ooo("plugin", "install", write_plugin(ooo.root, permissions=[permission(WRITE)]))
+    ooo("plugin", "trust", "probe", "--deny-write", "later")
+    assert "deny-write=later" in events(ooo)[-1]["provenance"]["denied"]
+    assert f"needs {WRITE}" in ooo("probe", "go", code=1).err
+    ooo("plugin", "trust", "probe", "--yes")
+    assert "as you chose" in ooo("probe", "go", "os.mkdir('later')", code=1).err
+
+
+def test_a_hook_is_told_of_its_denial_too(ooo):
+    hook = {
+        "name": "before_invocation",
+        "entrypoint": entrypoint("python -c \"open('.env')\""),
+        "failure_policy": "fail_closed",
+        "permissions": ["plugin:lifecycle:policy"],
+    }
+    (ooo.project / ".env").touch()
+    install(ooo, permissions=[permission(READ), permission(*hook["permissions"])], hooks=[hook])
+    assert f"--allow-read {ooo.project}/.env" in ooo("probe", "go", code=1).err
+
+
 @pytest.mark.parametrize(
     ("lists", "attempt", "needs_naming"),
     [
