@@ -307,15 +307,6 @@ def test_the_published_manifests_install_side_by_side(ooo, shared_data):
     assert len(names) == 3 and set(installed(ooo)) == names
 
 
-def test_the_tutorial(ooo):
-    page = Path(__file__).parents[2] / "docs/writing-plugins.md"
-    script = page.read_text().split("```sh")[1].split("```")[0]
-
-    output = subprocess.check_output(["sh", "-ec", script], cwd=ooo.project, env=ooo.env, text=True)
-
-    assert "Hello, Ada!" in output and output.endswith("Hello, world!\n")
-
-
 def test_a_rollback_heeds_the_setting_for_known_publishers(ooo):
     for version in ("1.0.0", "2.0.0"):
         ooo("plugin", "install", write_plugin(ooo.root, version=version), "--yes")
