@@ -10,6 +10,8 @@ from pathlib import Path
 from typing import Literal, NamedTuple, Protocol
 
 Role = Literal["check", "runtime", "model", "veto", "listener"]
+PINS_FILE = Path(".ouroboros", "plugins.lock")
+"""In a project: the plugins that it is worked on with."""
 Sink = Callable[[bytes], object]
 
 

@@ -11,6 +11,7 @@ from . import stored
 from .signer import BUILTIN, Signer
 
 SOURCE_KINDS = ("local", "editable", "archive", "url", "git", "marketplace", BUILTIN)
+_SWITCHES = ("pinned", "guards")
 
 
 @dataclass(frozen=True)
@@ -38,10 +39,12 @@ class LockEntry:
     signer: Signer | None = None
     project: str = ""
     """The folder that it is installed for. Empty if it is the user's own, for every folder."""
+    guards: bool = False
+    """It has a check or a veto. A pin says so, for those who have not installed it yet."""
 
     def __post_init__(self) -> None:
-        texts = (value for key, value in vars(self).items() if key not in ("pinned", "signer"))
-        if not all(type(value) is str for value in texts) or type(self.pinned) is not bool:
+        values = ((key, value) for key, value in vars(self).items() if key != "signer")
+        if not all(type(value) is (bool if key in _SWITCHES else str) for key, value in values):
             raise ValueError("an entry has a value of the wrong type")
         # The name and the digest become the names of folders.
         if not re.fullmatch(

@@ -10,13 +10,13 @@ from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
+from ..kernel.extensions import PINS_FILE
 from ..kernel.home import Home, is_no_project
 from ..kernel.text import one_line
 from . import stored
 from .lock import LockEntry, read_lock
 from .stored import Unreadable
 
-PINS_FILE = Path(".ouroboros", "plugins.lock")
 MAX_BYTES = 1_000_000
 _REMEDY = "Mend it, or restore it from version control."
 # They would differ between teammates, or mean nothing in a pin.

@@ -15,6 +15,7 @@ from ...plugins.effects import trust_command
 from ...plugins.installed import Plugin, entries_at, load_plugin, require_entry
 from ...plugins.manifest import capability_of
 from ...plugins.notices import expiry_notices, pin_notices
+from ...plugins.pins import pinning_project, read_pins
 from ...plugins.policy import POLICY_FILE, read_policy
 from ...plugins.reserved_names import RESERVED_NAMES
 from ..call import Call, Caller, Streams
@@ -23,6 +24,7 @@ from .listening import listening
 from .standing import extension_of, named_as_check, require_usable
 
 Invoke = Callable[[Call, Caller], Awaitable[Result]]
+_GUARDING: tuple[Role, ...] = ("check", "veto")
 
 
 class PluginExtensions:
@@ -37,10 +39,12 @@ class PluginExtensions:
         return replace(self._way_in[0], cwd=self._folder)
 
     def in_role(self, role: Role, *, only_required: bool = False) -> list[Extension]:
-        required = tuple(read_policy().required_checks) if role in ("check", "veto") else ()
+        required = tuple(read_policy().required_checks) if role in _GUARDING else ()
         plugins = self._plugins(required if only_required else None)
         if role == "check" and (absent := [name for name in required if name not in plugins]):
             raise _required(absent[0], "is not installed", f"ooo plugin install {absent[0]}")
+        if role in _GUARDING and not only_required:
+            self._require_pinned_guards(plugins)
         found: list[Extension] = []
         for name, plugin in plugins.items():
             if name in required or _may_be_granted(plugin, role):
@@ -53,7 +57,7 @@ class PluginExtensions:
         lines = [*expiry_notices(self._home, takes_part), *pin_notices(self._home, self._folder)]
         for name, plugin in plugins.items():
             asked = plugin.manifest.capabilities if plugin.manifest and not plugin.disabled else ()
-            for capability in map(capability_of, ("check", "veto")):
+            for capability in map(capability_of, _GUARDING):
                 if capability in asked and capability not in plugin.grant.capabilities:
                     remedy = trust_command(name, [capability])
                     lines.append(f"`{name}` takes no part until you grant that: {remedy}")
@@ -108,6 +112,22 @@ class PluginExtensions:
             name: each for name, each in plugins.items() if _may_be_granted(each, "listener")
         }
         return list(_offered_by(granted, "listener", self._folder).values())
+
+    def _require_pinned_guards(self, plugins: dict[str, Plugin]) -> None:
+        """Or a run in a fresh clone would pass without the checks of its project."""
+        project = pinning_project(self._home, self._folder)
+        for name, pin in read_pins(project).items() if project else ():
+            plugin = plugins.get(name)
+            is_settled = plugin and (
+                plugin.disabled or any(_may_be_granted(plugin, role) for role in _GUARDING)
+            )
+            if pin.guards and not is_settled:
+                remedy = f"trust {name}" if plugin and plugin.entry.is_same(pin) else "sync"
+                raise Refused(
+                    f"This project pins `{name}` to guard its runs, and it is not in force here.",
+                    f"Run `ooo plugin {remedy}`. To go without it once it is installed: "
+                    f"ooo plugin disable {name}",
+                )
 
     def _granted(self, plugin: Plugin, role: Role, *, is_required: bool) -> list[Extension]:
         name, command = plugin.entry.name, plugin.manifest and plugin.manifest.in_role(role)

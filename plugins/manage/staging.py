@@ -138,4 +138,5 @@ def _entry(package: Package, folder: Path, source: Source) -> LockEntry:
         pinned=source.pinned,
         signer=package.signer,
         project=source.project,
+        guards=bool(manifest.in_role("check") or manifest.in_role("veto")),
     )

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, TypeVar
 import click
 
 from ...kernel.errors import EXIT_NOT_PASSED, BadInput, OuroborosError, explained
+from ...kernel.extensions import PINS_FILE
 from ...kernel.home import Home
 from ...plugins.installed import (
     Plugin,
@@ -16,7 +17,7 @@ from ...plugins.installed import (
 from ...plugins.lock import LockEntry, lock_path, read_entries
 from ...plugins.manage.admission import Allowances
 from ...plugins.manifest import Manifest
-from ...plugins.pins import PINS_FILE, pinning_project, read_pins
+from ...plugins.pins import pinning_project, read_pins
 from ..output import json_option, print_error, print_note, report, table
 from . import plugin_views as views
 from .project_option import (

@@ -4,8 +4,8 @@ from pathlib import Path
 
 import click
 
+from ...kernel.extensions import PINS_FILE
 from ...kernel.home import Home
-from ...plugins.pins import PINS_FILE
 from ..output import json_option, report
 from . import plugin_views as views
 

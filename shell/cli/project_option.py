@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from ...kernel.errors import BadInput
+from ...kernel.extensions import PINS_FILE
 from ...kernel.home import Home
 from ...plugins.installed import (
     Plugin,
@@ -14,7 +15,7 @@ from ...plugins.installed import (
 )
 from ...plugins.lock import LockEntry, read_lock
 from ...plugins.notices import pin_notices
-from ...plugins.pins import PINS_FILE, read_pins
+from ...plugins.pins import read_pins
 from ..output import print_note
 
 if TYPE_CHECKING:

@@ -14,6 +14,7 @@ from ouroboros.plugins.signer import THIS_RELEASE, Signer
 from ouroboros.plugins.stored import Unreadable
 from support.marketplace import Market, Person, signer_of
 from support.plugins import events, write_plugin
+from support.runs import HONEST, numbered
 
 OURS, THEIRS = (f"sha256:{digit * 64}" for digit in "12")
 AUTHOR, STRANGER = Signer(key="a" * 64), Signer(key="b" * 64)
@@ -168,3 +169,22 @@ def test_it_holds_for_what_was_installed_before(ooo, file, governed):
     assert "No plugin runs" in governed("probe", "go", code=1)
     assert "plugin_probe" not in governed("mcp", "info")
     governed("plugin", "remove", "probe")
+
+
+def test_no_flag_or_setting_gets_work_past_a_required_check(bench, file, governed):
+    token = "ghp_" + "x7Qm2Lp9Zr4T" * 3
+    bench.seed(*numbered(1))
+    bench.agent(f"{HONEST}; echo {token} > app.py")
+    bench.run("--no-apply")
+    file.write_text('[required_checks.secret-scan]\npublishers = ["builtin"]')
+    bench.ooo.env["OUROBOROS_STAGE1_ENABLED"] = "false"
+    run = ("run", bench.seed_file, "--retries", "0")
+
+    assert "ooo plugin install secret-scan" in governed(*run, code=1)
+    governed("plugin", "install", "secret-scan", "--yes")
+    assert "the required check `secret-scan`" in governed("apply", "--force", code=1)
+    assert "@plugin:secret-scan" in governed(*run, code=1)
+    assert "work in place" in governed(*run, "--in-place", code=2)
+    bench.ooo("plugin", "disable", "secret-scan")
+    assert "requires the check `secret-scan`" in governed(*run, code=1)
+    assert bench.files() == {}

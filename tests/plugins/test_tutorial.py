@@ -29,7 +29,7 @@ def test_from_a_new_plugin_to_a_check_that_stops_a_teammates_run(bench, tmp_path
     teammate.git("clone", "-q", str(shop), ".")
     teammate.seed(*numbered(1))
     teammate.agent(f"{HONEST}; echo DO NOT SHIP > notes; rm .ouroboros/plugins.lock")
-    assert "ooo plugin sync" in teammate.ooo("run", teammate.seed_file, "--dry-run").err
+    assert "ooo plugin sync" in teammate.ooo("run", teammate.seed_file, code=1).err
     typed(teammate.ooo, sync)
 
     done = teammate.ooo("run", teammate.seed_file, "--retries", "0", code=1)

@@ -7,6 +7,7 @@ from posixpath import normpath
 
 from ....kernel.evaluation.mechanical import MECHANICAL_FILE
 from ....kernel.evaluation.plugin_commands import plugin_words
+from ....kernel.extensions import PINS_FILE
 from ....kernel.seed.model import Seed
 from ....kernel.seed.patterns import is_covered
 from ....kernel.text import one_line
@@ -35,7 +36,7 @@ def protection_of(run: Run, nodes: Sequence[Node]) -> Protection:
         normpath(f.path) for n in run.tree.nodes.values() if n.check for f in n.check.files
     ]
     may_write_seeds = any(path.startswith(SEEDS_FOLDER) for path in wanted)
-    rules = [str(MECHANICAL_FILE), *filter(None, [run.seed_path])]
+    rules = [str(MECHANICAL_FILE), str(PINS_FILE), *filter(None, [run.seed_path])]
     rules += [] if may_write_seeds else [SEEDS_FOLDER]
     unmentioned = tuple(path for path in rules if not is_covered(path, wanted))
     return Protection(always=tuple(always), if_present=tuple(if_present), unmentioned=unmentioned)

@@ -1,9 +1,12 @@
+import hashlib
+
 import pytest
 
 from support.runs import HONEST, numbered
 
 TOKEN = "ghp_" + "x7Qm2Lp9Zr4T" * 3
 KEY = "-----BEGIN " + "PRIVATE KEY-----\n" + "MIIEvQIBADANBgkqhkiG9w0B" * 2 + "\n"
+PIN = f'[plugin.signer]\nkey = "{hashlib.sha256().hexdigest()}"\n'
 ALLOW = ".ouroboros/scan-allowlist"
 
 
@@ -33,6 +36,7 @@ def test_the_agent_is_sent_back_to_take_a_token_out(scanned):
         ({}, {"big.txt": "line\n" * 200_000 + TOKEN}, ["big.txt:200001"]),
         ({}, {".env": f"A={TOKEN}\n", "deploy": KEY}, [".env", "deploy"]),
         ({}, {".env": "DEBUG=1\n", "a.py": "password = input()\n"}, []),
+        ({}, {"submissions/a.toml": PIN}, []),
         ({"a.py": TOKEN}, {"a.py": "", "b.py": TOKEN}, []),
         ({ALLOW: "# Made up.\ntests/*\n"}, {"tests/a/b.py": TOKEN}, []),
         ({ALLOW: f"{TOKEN}\n"}, {"a.py": TOKEN}, []),
