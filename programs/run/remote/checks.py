@@ -5,6 +5,7 @@ import json
 from collections import defaultdict
 from collections.abc import Hashable
 
+from ....kernel.evaluation.plugin_commands import plugin_words
 from ....kernel.evaluation.verdicts import Checked, CheckResult, Rules, Subject
 from ....kernel.redaction import redact_data, redact_prompt
 from ....kernel.seed.model import Check, Criterion
@@ -108,6 +109,9 @@ class RemoteChecks:
         return check in self._held_on and check in self._has_failed_before
 
     async def _must_stay(self, check: Check, commit: str) -> bool:
+        if plugin_words(check):
+            self._say("Plugins check the work here, since their grants are yours.")
+            return True
         withheld = (await self._dispatcher.stand_ins.of(commit)).withheld
         if secrets := sorted({*withheld, *self._copies.lent_secrets}):
             names = listed(map(one_line, secrets))

@@ -238,3 +238,13 @@ def test_doctor_lists_the_workers(remote):
     found = {each["name"]: each["detail"] for each in checks if each["area"] == "temporal"}
     assert found.keys() == {"server", "workers", "work remote"}
     assert "ada (3 slots" in found["workers"] and "bob (3 slots" in found["workers"]
+
+
+def test_the_users_plugins_check_work_that_workers_did(remote):
+    remote.ooo("plugin", "install", "secret-scan", "--yes")
+    remote.seed(*numbered(1))
+    remote.agent(f"{HONEST}; echo ghp_$(printf x7Qm2Lp9Zr4T%.0s 1 2 3) > app.py")
+
+    (guard,) = remote.run("--retries", 0, code=1)["mechanical"]
+
+    assert (guard["status"], guard["output"][:9]) == ("failed", "app.py:1:")
