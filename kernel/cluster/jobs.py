@@ -20,6 +20,7 @@ from .server import RETRY_SECONDS, TRANSIENT, Server, Unknown
 JOB = "ouroboros.step"
 LOOK_SECONDS = 1
 STOP_SECONDS = 6
+_MOST_LOOKS_A_SECOND = 100
 _ROLL_CALL_STANDS_SECONDS = 10
 # Temporal wants a limit. Ours are the step's own, and the heartbeat.
 _LONGEST = timedelta(days=30)
@@ -37,6 +38,7 @@ class Ended(NamedTuple):
 class Queue:
     def __init__(self, server: Server) -> None:
         self.server = server
+        self.followed = 0
         self._calling = asyncio.Lock()
         self._members: list[Member] = []
         self._called_at = float("-inf")
@@ -77,9 +79,11 @@ class Job:
         await asyncio.shield(self._starting)
         ending = asyncio.create_task(self._ending())
         watching = asyncio.create_task(self._watch(on_progress, every))
+        self._queue.followed += 1
         try:
             await asyncio.wait([ending, watching], return_when=asyncio.FIRST_COMPLETED)
         finally:
+            self._queue.followed -= 1
             await end_tasks([ending, watching])
         return watching.result() if ending.cancelled() else ending.result()
 
@@ -145,7 +149,7 @@ class Job:
         """Returns only if the server has forgotten the job."""
         since = time.monotonic()
         while True:
-            await asyncio.sleep(every)
+            await asyncio.sleep(max(every, self._queue.followed / _MOST_LOOKS_A_SECOND))
             try:
                 seen = await self._server.ask(self._describe)
             except Unknown:

@@ -6,11 +6,12 @@ from contextlib import suppress
 from datetime import timedelta
 from typing import NamedTuple
 
-from temporalio.api.enums.v1 import TaskQueueType
+from temporalio.api.enums.v1 import DescribeTaskQueueMode, TaskQueueType
 from temporalio.api.taskqueue.v1 import TaskQueue
 from temporalio.api.workflowservice.v1 import DescribeTaskQueueRequest
 from temporalio.client import ActivityFailureError
 from temporalio.common import RetryPolicy
+from temporalio.service import RPCError
 
 from ... import __version__
 from ..errors import OuroborosError
@@ -93,13 +94,22 @@ async def _first_answer(server: Server, seconds: float) -> Member | None:
 
 
 async def _listed(server: Server) -> list[Member]:
-    request = DescribeTaskQueueRequest(
-        namespace=server.client.namespace,
-        task_queue=TaskQueue(name=server.roll_call_queue),
-        task_queue_type=TaskQueueType.TASK_QUEUE_TYPE_ACTIVITY,
+    """Asked in both ways: the usual one sees a single partition, and the other is deprecated."""
+    namespace, queue = server.client.namespace, TaskQueue(name=server.roll_call_queue)
+    kind, service = TaskQueueType.TASK_QUEUE_TYPE_ACTIVITY, server.client.workflow_service
+    usual = DescribeTaskQueueRequest(namespace=namespace, task_queue=queue, task_queue_type=kind)
+    pollers = list((await server.ask(lambda: service.describe_task_queue(usual))).pollers)
+    whole = DescribeTaskQueueRequest(
+        namespace=namespace,
+        task_queue=queue,
+        api_mode=DescribeTaskQueueMode.DESCRIBE_TASK_QUEUE_MODE_ENHANCED,
+        task_queue_types=[kind],
+        report_pollers=True,
     )
-    found = await server.ask(lambda: server.client.workflow_service.describe_task_queue(request))
+    with suppress(RPCError):
+        for version in (await service.describe_task_queue(whole)).versions_info.values():
+            pollers += [each for info in version.types_info.values() for each in info.pollers]
     # By the server's clock, which may differ from ours.
-    latest = max((each.last_access_time.seconds for each in found.pollers), default=0)
-    recent = (p for p in found.pollers if p.last_access_time.seconds >= latest - _LISTED_SECONDS)
+    latest = max((each.last_access_time.seconds for each in pollers), default=0)
+    recent = (p for p in pollers if p.last_access_time.seconds >= latest - _LISTED_SECONDS)
     return [member for each in recent if (member := Member.read(each.identity))]

@@ -33,8 +33,8 @@ _GIT_LOCATION = frozenset(
 )
 
 TEMPORAL_API_KEY = "OUROBOROS_TEMPORAL_API_KEY"
-# With one of these, an agent or a check could act as Ouroboros itself.
-OWN_CREDENTIALS = (TEMPORAL_API_KEY,)
+# With one of these, an agent or a check could act as Ouroboros itself. A URL may hold a login.
+OWN_CREDENTIALS = (TEMPORAL_API_KEY, "OUROBOROS_WORK_REMOTE")
 _TELLING_LENGTH = 12
 _withheld: set[str] = set()
 

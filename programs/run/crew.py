@@ -1,13 +1,13 @@
 """Makes sure that workers can be used, before anything is recorded or spent."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 from ...kernel.cluster import require_extra
 from ...kernel.config import load_configuration
 from ...kernel.context import Context
 from ...kernel.errors import BadInput, Refused
-from ...kernel.runtimes.factory import chosen_runtime, runtime_name
+from ...kernel.runtimes.factory import chosen_runtime
 from ...kernel.settings import Settings, Value
 from ...kernel.workspace.project import Project
 
@@ -42,7 +42,7 @@ async def find_workers(
     server = await connect(settings)
     remote = _work_remote(settings, project)
     members = usable(server, await call_roll(server))
-    runtime = _runtime(settings, next((m.runtime for m in members if m.runtime != "none"), None))
+    runtime = _runtime(settings, [each.runtime for each in members if each.runtime != "none"])
     await prepare_remote(remote, project.object_format)
     if given.get("mcp_config"):
         context.user.tell("Warning: --mcp-config is not used. Each worker has its own MCP servers.")
@@ -66,9 +66,13 @@ def _work_remote(settings: Settings, project: Project) -> str:
     return settings.work_remote
 
 
-def _runtime(settings: Settings, theirs: str | None) -> str:
-    runtime = runtime_name(settings.runtime) if settings.runtime else theirs
-    if (runtime := runtime or chosen_runtime(settings)) is None:
+def _runtime(settings: Settings, theirs: Sequence[str]) -> str:
+    """It may be a plugin that only the workers have."""
+    if settings.runtime in theirs or (theirs and not settings.runtime):
+        runtime = settings.runtime or theirs[0]
+    else:
+        runtime = chosen_runtime(settings)
+    if runtime is None:
         hint = "Install one there and log in to it, or give them OUROBOROS_AGENT_COMMAND."
         raise Refused("No worker has a coding agent.", hint)
     if runtime == "opencode_plugin":

@@ -2,11 +2,12 @@
 
 from dataclasses import dataclass, replace
 
+from ...kernel.errors import BadInput
 from ...kernel.evaluation.judges import find_judges
 from ...kernel.home import Home
 from ...kernel.process import find_executable
 from ...kernel.runtimes.contract import AgentRuntime, Task, Turn
-from ...kernel.runtimes.factory import AGENT_CLIS, create_agent_runtime
+from ...kernel.runtimes.factory import AGENT_CLIS, create_agent_runtime, runtime_name
 from ...kernel.runtimes.mcp.bridge import Bridge
 from ...kernel.runtimes.mcp.relay import bridge_for_agents
 from ...kernel.runtimes.model import Model, find_model
@@ -34,6 +35,14 @@ class RuntimeOfWorkers:
         raise AssertionError("a worker calls it")
 
 
+def _is_here(runtime: str) -> bool:
+    try:
+        cli = AGENT_CLIS.get(runtime_name(runtime))
+    except BadInput:
+        return False
+    return cli is None or find_executable(cli.executable) is not None
+
+
 def find_services(
     home: Home, settings: Settings, *, consensus: bool, of_workers: str | None = None
 ) -> Services:
@@ -43,8 +52,7 @@ def find_services(
     if of_workers:
         runtime = RuntimeOfWorkers(of_workers, can_read_only=of_workers in AGENT_CLIS)
         # Models are asked from here, so by any agent CLI that is here if that one is not.
-        is_missing = (cli := AGENT_CLIS.get(of_workers)) and not find_executable(cli.executable)
-        for_models = replace(settings, runtime=None if is_missing else of_workers)
+        for_models = replace(settings, runtime=of_workers if _is_here(of_workers) else None)
     else:
         runtime = create_agent_runtime(settings)
     return Services(

@@ -71,15 +71,20 @@ class Worker:
         self.name = name
         self.ooo = Ooo(root)
         self.log = root / "log"
+        self._env, self._words = env, ["worker", "--slots", str(slots), "--name", name]
+        self.start()
+
+    def start(self, **env):
         with self.log.open("w") as log:
             self.process = subprocess.Popen(
-                [self.ooo.executable, "worker", "--slots", str(slots), "--name", name],
-                cwd=root,
-                env=self.ooo.env | env,
+                [self.ooo.executable, *self._words],
+                cwd=self.ooo.root,
+                env=self.ooo.env | self._env | env,
                 stdin=subprocess.DEVNULL,
                 stdout=log,
                 stderr=log,
             )
+        return self
 
     def wait_until_ready(self):
         wait_until(lambda: " has " in self.log.read_text() or self.process.poll() is not None, 90)

@@ -27,7 +27,8 @@ class RemoteChecks:
         self._locks = defaultdict[Check, asyncio.Lock](asyncio.Lock)
         self._held_on: dict[Check, str] = {}
         """A worker on which it held before the work."""
-        self._has_failed_before: set[Check] = set()
+        self._seen_before = defaultdict[Check, set[bool]](set)
+        """Whether it held before the work, in each run of it."""
         self._said: set[str] = set()
 
     async def baseline(self, check: Check, *, is_guard: bool) -> CheckResult:
@@ -87,7 +88,8 @@ class RemoteChecks:
         assert isinstance(checked, Checked) and checked.before
         before = checked.before
         self._note_baseline(check, before.outcome, before.is_flaky, reply.worker)
-        if subject.is_guard and before.outcome != "held" and check in self._held_on:
+        is_red = before.outcome != "held" and not before.is_flaky
+        if subject.is_guard and is_red and check in self._held_on:
             # Its failures would be excused as old ones, and so hide whatever the work broke.
             raise WorkerError(
                 f"Before any work, `{one_line(check.command or '', 80)}` holds on worker "
@@ -99,14 +101,13 @@ class RemoteChecks:
         return checked.but(commit=commit)
 
     def _note_baseline(self, check: Check, outcome: str, is_flaky: bool, worker: str) -> None:
-        if outcome == "held" or is_flaky:
+        self._seen_before[check] |= {True, False} if is_flaky else {outcome == "held"}
+        if outcome == "held" and not is_flaky:
             self._held_on.setdefault(check, worker)
-        if outcome != "held" or is_flaky:
-            self._has_failed_before.add(check)
 
     def _varies(self, check: Check) -> bool:
         """Each worker sees only its own runs, so luck can look like proof to it."""
-        return check in self._held_on and check in self._has_failed_before
+        return len(self._seen_before[check]) > 1
 
     async def _must_stay(self, check: Check, commit: str) -> bool:
         if plugin_words(check):

@@ -3,7 +3,7 @@
 from pathlib import Path
 from typing import Annotated, Literal
 
-from pydantic import Field
+from pydantic import AfterValidator, Field
 
 from ....kernel.evaluation.verdicts import Checked, CheckResult, Rules, Subject
 from ....kernel.frozen import Frozen
@@ -25,6 +25,12 @@ Commit = Annotated[str, Field(pattern=r"^[0-9a-f]{40,64}$")]
 Key = Annotated[str, Field(pattern=r"^[\w-]{1,100}$")]
 
 
+def _inside(prefix: str) -> str:
+    if prefix.startswith("/") or ".." in prefix.split("/"):
+        raise ValueError("it leads out of the project")
+    return prefix
+
+
 class RunFacts(Frozen):
     """The same in all jobs, until the run is resumed."""
 
@@ -37,7 +43,7 @@ class RunFacts(Frozen):
     base: Commit
     root: Path
     """The user's folder, which a command may name."""
-    prefix: str
+    prefix: Annotated[str, AfterValidator(_inside)]
     object_format: Literal["sha1", "sha256"]
     branch: str
     tag: str | None

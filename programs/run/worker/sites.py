@@ -2,6 +2,7 @@
 
 import asyncio
 import itertools
+import os
 import socket
 import sys
 import time
@@ -35,6 +36,7 @@ from .environments import ProjectEnvironment, environment_key, make_environment
 SITE_SECONDS = 600
 ENVIRONMENT_SECONDS = 36 * 3600
 MOST_IDLE_ENVIRONMENTS = 8
+TIDY_SECONDS = 60
 
 
 @dataclass
@@ -85,7 +87,7 @@ class Sites:
 
     async def tidy_now_and_then(self) -> None:
         while True:
-            await asyncio.sleep(60)
+            await asyncio.sleep(TIDY_SECONDS)
             with suppress(OSError):
                 await self.tidy(time.monotonic())
 
@@ -200,13 +202,14 @@ def _free_folder(parent: Path, held: ExitStack) -> Path:
         with suppress(BlockingIOError):
             held.enter_context(locked(parent / f"{number}.lock", wait=False))
             return parent / str(number)
-    raise AssertionError
+    raise AssertionError("the numbers have no end")
 
 
 def _hidden(facts: RunFacts, remote: str) -> list[Path]:
     """The work remote has other runs' files, and this run's Seed."""
     private = facts.private if facts.host == socket.gethostname() else ()
-    return [path for path in (*private, folder_of_remote(remote)) if path and path.exists()]
+    paths = filter(None, [*private, folder_of_remote(remote)])
+    return [path for path in paths if os.access(path, os.F_OK)]
 
 
 async def _remove_late_replies(site: Site) -> None:

@@ -2,6 +2,7 @@
 
 import json
 import signal
+import time
 
 import psutil
 import pytest
@@ -61,12 +62,12 @@ def with_own_server(tmp_path_factory):
 def test_no_attempt_is_paid_for_twice_when_the_server_is_killed(bench, with_own_server):
     cluster, server = with_own_server, with_own_server.server
     cluster.add("ada").join(bench)
-    first, second = numbered(2)
-    bench.seed(first, second | {"depends_on": ["1"]})
+    first, second, third = numbered(3)
+    bench.seed(first, second | {"depends_on": ["1"]}, third | {"depends_on": ["2"]})
     bench.agent(f'await "go $ID"; {HONEST}')
 
     # It is back in time, and the agent never notices.
-    patient = {"OUROBOROS_WORKER_TIMEOUT": "60", "OUROBOROS_OUTAGE_PATIENCE": "12"}
+    patient = {"OUROBOROS_WORKER_TIMEOUT": "60", "OUROBOROS_OUTAGE_PATIENCE": "10"}
     run = bench.ooo.start("run", bench.seed_file, "--json", env=patient)
     wait_until(lambda: bench.calls == ["1"], 90)
     server.kill()
@@ -84,10 +85,39 @@ def test_no_attempt_is_paid_for_twice_when_the_server_is_killed(bench, with_own_
     server.start()
 
     wait_until(lambda: bench.ooo("doctor", code=None).code == 0, 90)
-    report = bench.resume()
-    assert statuses(report) == ["passed"] * 2
-    assert bench.calls == ["1", "2"] and report["usage"]["calls"] == 2
+    hasty = {"OUROBOROS_WORKER_TIMEOUT": "5"}
+    run = bench.ooo.start("run", "--resume", "--json", env=hasty)
+
+    # It is back only after the last agent has finished, and has given its worker up.
+    wait_until(lambda: bench.calls == ["1", "2", "3"], 90)
+    server.kill()
+    overdue = time.monotonic() + 6
+    wait_until(lambda: time.monotonic() > overdue)
+    (bench.notes / "go 3").touch()
+    wait_until(lambda: b"attempt-3" in cluster.git("for-each-ref"))
+    server.start()
+
+    report = report_of(run)
+    assert statuses(report) == ["passed"] * 3
+    assert bench.calls == ["1", "2", "3"] and report["usage"]["calls"] == 3
     assert cluster.git("for-each-ref") == b""
+
+
+def test_unlike_workers_neither_pass_an_idle_agent_nor_excuse_a_guard(bench, own):
+    own.add("ada").join(bench)
+    bench.write({".ouroboros/mechanical.toml": 'test = "test $WHERE = ada"'})
+    bench.seed({"description": "It works", "verify_command": "test $WHERE = bob"})
+    bench.agent(AGENT)
+    run = bench.ooo.start("run", bench.seed_file, "--json")
+    agent_of(bench, 1)
+
+    own.add("bob")
+    own.workers["ada"].process.terminate()
+    (bench.notes / "go 2").touch()
+
+    report = report_of(run)
+    assert statuses(report) == ["unverified"]
+    assert "holds on worker ada, but not on bob" in report["reason"]
 
 
 def test_a_run_pauses_when_its_last_worker_is_gone(bench, own):
@@ -127,3 +157,21 @@ def test_what_is_missing_is_named_before_anything_is_recorded(bench, own, tmp_pa
     assert "ada has 9.9" in said()
     assert "ada has 9.9" in bench.ooo("doctor", code=1).out
     assert bench.ooo("status", "--json").json == []
+
+
+def test_a_worker_lets_go_of_what_it_no_longer_uses(bench, own, tmp_path):
+    (tmp_path / "sitecustomize.py").write_text(
+        "import sys\n"
+        "if 'worker' in sys.orig_argv:\n"
+        "    from ouroboros.programs.run.worker import sites\n"
+        "    sites.TIDY_SECONDS, sites.SITE_SECONDS, sites.ENVIRONMENT_SECONDS = 0.05, 0, 0\n"
+    )
+    own.add("ada", PYTHONPATH=str(tmp_path)).join(bench)
+    bench.write({"README": "A project"})
+    bench.seed(*numbered(2))
+    bench.agent(HONEST)
+
+    assert statuses(bench.run()) == ["passed"] * 2
+
+    home = own.workers["ada"].ooo.home
+    wait_until(lambda: not [*home.glob("workers/1/*/*"), *home.glob("caches/*")])

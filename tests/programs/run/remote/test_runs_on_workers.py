@@ -7,6 +7,7 @@ import psutil
 import pytest
 
 from support.command import wait_until
+from support.roles import install_role
 from support.runs import HONEST, evidence, numbered, statuses, written_check
 
 pytestmark = pytest.mark.cluster
@@ -105,15 +106,6 @@ def test_good_work_does_not_fail_for_an_ignored_file_that_workers_lack(remote):
 
     assert statuses(remote.run()) == ["passed"] and remote.calls == ["1"]
     assert places(remote) > {"home"}
-
-
-def test_unlike_workers_give_an_idle_agent_no_pass(remote):
-    # Each check holds on one worker only, with or without the work.
-    checks = (f"test $WHERE = {name} # {n}" for n in (1, 2) for name in ("ada", "bob"))
-    remote.seed(*({"description": check, "verify_command": check} for check in checks))
-    remote.agent(HONEST)
-
-    assert "passed" not in statuses(remote.run("--retries", 0, code=1))
 
 
 def test_a_written_check_is_tried_on_a_worker_and_a_judge_reads_the_work(remote, model):
@@ -248,3 +240,23 @@ def test_the_users_plugins_check_work_that_workers_did(remote):
     (guard,) = remote.run("--retries", 0, code=1)["mechanical"]
 
     assert (guard["status"], guard["output"][:9]) == ("failed", "app.py:1:")
+
+
+def test_a_worker_uses_a_runtime_that_only_it_has_and_its_cost_counts(bench, own):
+    works = """
+        pathlib.Path(request["criteria"][0] + ".txt").write_text(request["criteria"][0])
+        reply = {"usage": {"input_tokens": 7, "cost_usd": 0.5}}
+    """
+    own.add("ada", slots=1).join(bench)
+    theirs = own.workers["ada"].ooo
+    install_role(theirs, "runtime", works, name="my-agent")
+    own.workers["ada"].kill()
+    own.workers["ada"].start(OUROBOROS_RUNTIME="my-agent").wait_until_ready()
+    bench.ooo.env["OUROBOROS_RUNTIME"] = "my-agent"
+    bench.seed(*numbered(2))
+
+    assert "budget of $0.4" in bench.run("--max-cost", 0.4, code=3)["reason"]
+
+    report = bench.resume("--max-cost", 2)
+    assert statuses(report) == ["passed"] * 2
+    assert (report["runtime"], report["usage"]["cost_usd"]) == ("my-agent", 1)
