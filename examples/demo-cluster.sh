@@ -1,6 +1,6 @@
 #!/bin/sh
-# `make demo-cluster`. Needs `ooo`, `ruff` and `temporal` on PATH. Uses no key, listens only on
-# loopback, and touches only a scratch folder.
+# `make demo-cluster`. Needs `ooo`, `ruff`, `temporal`, `initdb` and `postgres` on PATH. Uses no
+# key, listens only on loopback, and touches only a scratch folder.
 set -eu
 
 examples=$(cd "$(dirname "$0")" && pwd)
@@ -47,10 +47,24 @@ for name in one two; do
         ooo worker --slots 1 --name "$name"
 done
 
-heading "A run that sends them its attempts and checks"
+heading "PostgreSQL, for the history"
+# It refuses root, so root only appears to be another user.
+not_root=""
+[ "$(id -u)" != 0 ] || not_root="unshare --user --map-user=1000 --map-group=1000"
+python3 -c 'import secrets; print(secrets.token_hex())' > "$scratch/password"
+$not_root initdb --no-sync --no-locale --encoding UTF8 --auth scram-sha-256 --username ooo \
+    --pwfile "$scratch/password" "$scratch/history" > /dev/null
+port=$(free_port)
+start postgres "ready to accept" $not_root postgres -D "$scratch/history" -h 127.0.0.1 -p "$port" -k ""
+export OUROBOROS_STORE="postgresql://ooo:$(cat "$scratch/password")@127.0.0.1:$port/postgres"
+
+heading "A run that sends the workers its attempts and checks"
 export OUROBOROS_HOME="$scratch/state"
 run ooo run seed.yaml --work-remote "$scratch/work.git" --runtime command --no-qa
 run cat receipt.py
+
+heading "Another home sees it, in the same store"
+run env OUROBOROS_HOME="$scratch/colleague" ooo status --all
 
 heading "What each worker did"
 for name in one two; do run cat "$scratch/$name.log"; done

@@ -430,7 +430,7 @@ class Settings:
     )  # fmt: skip
     work_remote: str | None = _setting(
         "temporal.work_remote", None, _git_remote, "WORK_REMOTE",
-        "The git URL or folder through which commits travel to workers and back.",
+        "The git URL or folder through which commits travel, to workers and for a take-over.",
     )  # fmt: skip
     temporal_namespace: str = _setting(
         "temporal.namespace", "default", _name, "TEMPORAL_NAMESPACE",

@@ -30,8 +30,9 @@ EXITS = {
         "kernel/runtimes/budget.py",
         "firewall/calls/questions.py",
     },
-    r"(aiosqlite|sqlite3)\.connect\(": {
+    r"(aiosqlite|sqlite3|psycopg\S*)\.connect\(": {
         "kernel/store/sqlite.py",
+        "kernel/store/postgres/connection.py",
         # A search index in memory, of text that is redacted already.
         "programs/survey/ranking.py",
     },

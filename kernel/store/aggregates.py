@@ -146,6 +146,11 @@ class Journal(Generic[S, E]):
         assert self._state is not None, "nothing has been recorded yet"
         return self._state
 
+    @property
+    def is_taken_over(self) -> bool:
+        """As far as this process has heard."""
+        return self._lease is not None and self._lease.is_lost
+
     async def load(self) -> None:
         """From the newest checkpoint that is intact and fits the state, else from the start."""
         for checkpoint in reversed(await self._store.checkpoints(self._stream)):

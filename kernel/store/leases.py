@@ -4,8 +4,9 @@ import asyncio
 import time
 from collections.abc import AsyncGenerator
 from contextlib import AbstractAsyncContextManager, ExitStack, asynccontextmanager
+from dataclasses import dataclass
 from pathlib import Path
-from typing import NamedTuple, Protocol
+from typing import Protocol
 
 from ..errors import Refused
 from ..files import locked
@@ -33,12 +34,14 @@ class LeaseLost(Refused):
         )
 
 
-class Lease(NamedTuple):
+@dataclass
+class Lease:
     descriptors: tuple[int, ...]
     """A child process that inherits these holds a local lease until it exits."""
     name: str = ""
     token: str = ""
     """By which a shared store knows the holder."""
+    is_lost: bool = False
 
 
 class Leases(Protocol):

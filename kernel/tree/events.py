@@ -364,7 +364,6 @@ class RunTakenOver(Event):
     TYPE = "run.taken_over"
     machine: str
     project: Project
-    origin: Origin
     seed_file: Path | None
     options: Options
 

@@ -150,7 +150,7 @@ def _fold_delivery(run: Run, event: events.DeliveryEvent) -> Run:
             return run.but(project=event.project)
         case events.RunTakenOver():
             here = {name: value for name, value in event if name != "machine"}
-            return run.but(**here, branch=None, follows=None)
+            return run.but(**here, branch=None, follows=None, screening=None)
         case events.RunCleaned():
             return run.but(cleaned=True, branch=event.branch)
 

@@ -48,7 +48,7 @@ async def workflow(
             raise BadInput("--dry-run shows a new run.", "`ooo status RUN` shows an existing one.")
         folder = given_path(context.cwd, project_dir or "")
         run_id = await find_run(context, resume or session_id or "", folder, anywhere=bool(resume))
-        await take_over(context, run_id, folder)
+        await take_over(context, context.settings.with_flags(**settings), run_id, folder)
         return await _resume_or_amend(context, run_id, seed, flags, may_ask=bool(resume))
     if seed is None:
         hint = 'Give one: ooo run seed.yaml. Or have one written: ooo auto "your goal".'

@@ -27,6 +27,10 @@ class Recorder:
     def run(self) -> Run:
         return self._journal.state
 
+    @property
+    def is_taken_over(self) -> bool:
+        return self._journal.is_taken_over
+
     async def record(self, *events: RunEvent) -> None:
         written = [
             (self.run.tree.nodes[event.criterion].criterion, event.written)

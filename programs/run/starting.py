@@ -19,6 +19,7 @@ from .delivery.applying import apply_run
 from .delivery.finding import find_run, follow_project
 from .delivery.folder import transactions_of
 from .delivery.listeners import heard_by_listeners
+from .delivery.safekeeping import end_safekeeping
 from .delivery.storage import carry_over, repository_of, work_of
 from .options import RunFlags, choose_options
 from .request import RunRequest, request_for
@@ -127,6 +128,8 @@ async def _conclude(context: Context, journal: RunJournal, hold_back: bool = Fal
         except Refused as refusal:
             context.user.tell(f"{refusal.message}\n{refusal.hint}".strip())
             exit_code = EXIT_NOT_PASSED
+    if journal.state.applications or run.status == "cancelled":
+        await end_safekeeping(context, journal.state)
     view = await view_of(journal.state, context.home, journal.sequence)
     await save_view(context, view)
     return Result(view.data, view.text, exit_code)

@@ -46,7 +46,7 @@ async def supervise(
     finally:
         if warning := await publish_and_clean(context.home, journal):
             context.user.tell(f"Warning: {warning}")
-        if run.options.on_workers and not journal.state.agents_at_work:
+        if run.options.on_workers and not (journal.state.agents_at_work or journal.is_taken_over):
             from .remote.leaving import clear_remote
 
             await clear_remote(journal.state, services.settings, context.user)

@@ -26,6 +26,7 @@ from .decide.briefing import protection_of
 from .decide.preparation import baselined, is_prepared
 from .delivery.folder import holding_folder, transactions_of
 from .delivery.places import copies_of, surroundings_of
+from .delivery.safekeeping import with_safekeeping
 from .delivery.screening import checks_by, screen
 from .delivery.storage import checks_folder, repository_of
 from .engine import Engine
@@ -77,6 +78,7 @@ async def work_on(
                 worker = await on_workers(worker, home, recorder, onlooker)
             perform_step = partial(worker.perform, advisers)
             under_way = attempts_under_way(run, await RUNS.history(context.store, run.id))
+        perform_step = await with_safekeeping(context, settings, run, perform_step)
         await _adopt_edited_checks(context, recorder, worker, memory)
         await _warn_of_unmatched_protection(recorder.run, worker)
         engine = Engine(

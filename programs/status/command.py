@@ -93,6 +93,7 @@ async def _view(context: Context, run_id: str) -> RunView:
     return view._replace(
         data=view.data | {"machine": machine},
         standing=f"{view.standing}  (on {one_line(machine)})",
+        text=f"{view.text}\nIts files are on {one_line(machine)}, not on this machine.",
         heading=f"{view.heading}, on the machine {one_line(machine)}",
     )
 

@@ -49,7 +49,7 @@ class SharedLeases:
     ) -> AsyncGenerator[Lease]:
         deadline = time.monotonic() + timeout
         async with self._local.hold(name, timeout, label) as local:
-            lease = local._replace(name=name, token=os.urandom(16).hex())
+            lease = Lease(local.descriptors, name, os.urandom(16).hex())
             await self._take(lease, deadline, label or name)
             try:
                 self._local.path_of(name).write_text(lease.token)
@@ -92,6 +92,7 @@ class SharedLeases:
         async def renew() -> None:
             while await self._is_still_ours(lease):
                 pass
+            lease.is_lost = True
             holder.cancel()
 
         renewing = asyncio.create_task(renew())

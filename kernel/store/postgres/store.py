@@ -34,10 +34,15 @@ _INSERT = f"""
 """
 _IS_OURS = f"SELECT FROM ouroboros.events WHERE ({_KEY}, write_id) = (?, ?, ?, ?, ?)"
 _IS_HELD = "SELECT FROM ouroboros.leases WHERE name = ? AND token = ?"
+# As a plain join, it could read the whole table for each page of a migration.
 _ROWS_AT = f"""
-    SELECT {_COLUMNS}
+    SELECT {", ".join(f"found.{column}" for column in Row._fields)}
     FROM unnest(?::text[], ?::text[], ?::text[], ?::integer[]) AS wanted ({_KEY})
-    JOIN ouroboros.events USING ({_KEY})
+    CROSS JOIN LATERAL (
+        SELECT * FROM ouroboros.events
+        WHERE ({_KEY}) = (wanted.scope, wanted.aggregate_type, wanted.aggregate_id, wanted.sequence)
+        LIMIT 1
+    ) AS found
 """
 _PUT_CHECKPOINT = f"""
     INSERT INTO ouroboros.checkpoints VALUES (?, ?, ?, ?, ?, ?, ?) ON CONFLICT ({_KEY}) DO UPDATE
@@ -104,7 +109,10 @@ class PostgresStore(SqlStore):
         scope, first = rows[0]
         if await self._fetch(_IS_OURS, (scope, *first.stream, first.sequence, write_id)):
             return
-        raise LeaseLost(held[0]) if held[1] and not await self._fetch(_IS_HELD, held) else Conflict
+        if lease and lease.token and not await self._fetch(_IS_HELD, held):
+            lease.is_lost = True
+            raise LeaseLost(lease.name)
+        raise Conflict
 
     async def _fetch(self, sql: str, values: Sequence[object]) -> list[Any]:
         return await self._database.fetch(sql, values)

@@ -9,6 +9,7 @@ from ....kernel.tree.records import RUNS
 from ....kernel.tree.report import observe_run
 from ....kernel.workspace.placements import other_machine_of, own_run_ids
 from ..delivery.finding import find_run, project_run_ids
+from ..delivery.safekeeping import end_safekeeping
 from ..delivery.storage import publish_and_clean
 
 CANCEL_TIMEOUT_SECONDS = 30
@@ -60,6 +61,7 @@ async def _cancel(context: Context, run_id: str, reason: str) -> None:
                 # Another machine's record must not choose the server that gets our API key.
                 flags = run.options.flags if is_here else {}
                 await leave_workers(run, context.settings.with_flags(**flags), context.user)
+            await end_safekeeping(context, run)
             if is_here and (warning := await publish_and_clean(context.home, journal)):
                 context.user.tell(f"Warning: {warning}")
         if journal.state.status != "cancelled":

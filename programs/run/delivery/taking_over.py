@@ -3,19 +3,20 @@
 from pathlib import Path
 
 from ....kernel.context import Context
-from ....kernel.errors import Refused
+from ....kernel.errors import OuroborosError, Refused
 from ....kernel.files import remove_tree
+from ....kernel.settings import Settings
 from ....kernel.text import listed, one_line
 from ....kernel.tree.events import RunTakenOver
 from ....kernel.tree.records import RUNS
 from ....kernel.tree.run import Run
-from ....kernel.workspace.folders import identity_of
-from ....kernel.workspace.origin import Origin, holds_most_of
+from ....kernel.workspace.origin import holds_most_of
 from ....kernel.workspace.placements import other_machine_of
 from ....kernel.workspace.project import Project, locate_project
 from ....kernel.workspace.repository import Repository
 from ....kernel.workspace.snapshots import take_snapshot
 from ...sessions.flags import RUN_FLAGS
+from .safekeeping import commits_of, parcels_of
 from .storage import repository_of
 
 # The others say what an agent may reach, or name a file or a server. Each machine chooses those.
@@ -25,7 +26,7 @@ _FLAGS_THAT_TRAVEL = (
 )
 
 
-async def take_over(context: Context, run_id: str, folder: Path) -> None:
+async def take_over(context: Context, settings: Settings, run_id: str, folder: Path) -> None:
     """Does nothing for a run that is this machine's already."""
     store = context.store
     if not (store.machine and await other_machine_of(store, run_id)):
@@ -35,24 +36,21 @@ async def take_over(context: Context, run_id: str, folder: Path) -> None:
         refusal = f"{run_id} of the machine {machine} cannot be taken over"
         if reason := _why_it_stays(run):
             raise Refused(f"{refusal}: {reason}.")
+        if run.options.on_workers and run.agents_at_work and not settings.uses_workers:
+            hint = "Name their server and work remote, with --temporal and --work-remote."
+            raise Refused(f"{refusal}: it has attempts on workers, which are paid for.", hint)
         journal.require_originals()
         project = (await locate_project(folder, context.home)).but(prefix=run.project.prefix)
         repository = repository_of(context.home, run_id)
         is_new = not repository.path.exists()
         try:
-            await _gather_commits(context, run, project, repository, refusal)
+            await _gather_commits(context, settings, run, project, repository, refusal)
             await journal.record(_taken_over(run, project, store.machine))
-        except Refused:
+        except OuroborosError:
             if is_new:
                 remove_tree(repository.path)
             raise
         context.user.tell(f"{run_id} is taken over from {machine}, into {project.folder}.")
-
-
-def commits_of(run: Run) -> list[str]:
-    """With their ancestors, these are all that a resume reads."""
-    works = (node.work for node in run.tree.nodes.values() if node.work and node.stage != "landed")
-    return sorted({run.base, run.head, run.offered, *(work.commit for work in works)})
 
 
 def _why_it_stays(run: Run) -> str | None:
@@ -66,7 +64,12 @@ def _why_it_stays(run: Run) -> str | None:
 
 
 async def _gather_commits(
-    context: Context, run: Run, project: Project, repository: Repository, refusal: str
+    context: Context,
+    settings: Settings,
+    run: Run,
+    project: Project,
+    repository: Repository,
+    refusal: str,
 ) -> None:
     start = run.origin.commit if run.origin else None
     hint = "Change into your own copy of the project, or pass --project-dir."
@@ -77,6 +80,8 @@ async def _gather_commits(
     if start and not await _has_commit(repository, start):
         hint = f"Fetch that commit. If this is another project: {hint[0].lower()}{hint[1:]}"
         raise Refused(f"{refusal}: it began on {start[:12]}, which {project.root} lacks.", hint)
+    if parcels := parcels_of(context, settings, run):
+        await parcels.fetch_all()
     if not all([await _has_commit(repository, commit) for commit in commits_of(run)]):
         raise Refused(
             f"{refusal}: some of its commits are only there.",
@@ -113,7 +118,6 @@ def _taken_over(run: Run, project: Project, machine: str) -> RunTakenOver:
     return RunTakenOver(
         machine=machine,
         project=project,
-        origin=(run.origin or Origin(identity="")).but(identity=identity_of(project.root)),
         seed_file=project.folder / run.seed_path if run.seed_path else None,
         options=run.options.but(flags=flags),
     )

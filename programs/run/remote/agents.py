@@ -115,7 +115,9 @@ class RemoteAgents:
         try:
             yield
         except asyncio.CancelledError:
-            if not self._is_done(job) and (spent := await _spent_until_stopped(job)) is not None:
+            # The machine that has taken the run over is waiting for this very job.
+            is_ours = not (self._is_done(job) or self._recorder.is_taken_over)
+            if is_ours and (spent := await _spent_until_stopped(job)) is not None:
                 await record(spent)
             raise
 

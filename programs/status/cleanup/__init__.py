@@ -19,6 +19,7 @@ from ....kernel.workspace.placements import other_machine_of
 from ....kernel.workspace.trash import empty_trash
 from ...evolve.state import LINEAGES
 from ...run.delivery.folder import transactions_of
+from ...run.delivery.safekeeping import end_safekeeping
 from ...run.delivery.storage import copies_folder, repository_of
 
 
@@ -119,6 +120,7 @@ async def _tidy(
         branch = None
     if not dry_run:
         await journal.record(RunCleaned(branch=None if branch else run.branch))
+        await end_safekeeping(context, run)
     return Tidied(run.id, _remove(folder, dry_run), branch=branch)
 
 

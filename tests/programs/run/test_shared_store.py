@@ -2,6 +2,7 @@
 
 import signal
 import sqlite3
+import subprocess
 import tarfile
 from contextlib import closing, suppress
 from pathlib import Path
@@ -11,6 +12,7 @@ import psutil
 import pytest
 
 from support.command import Ooo, wait_until
+from support.plugins import install, permission
 from support.postgres import PASSWORD, sql
 from support.runs import HONEST, Bench, numbered, statuses
 
@@ -159,6 +161,17 @@ def test_the_password_reaches_no_child_output_or_event(one, store_url, given_in)
     assert not [text for text in [*texts, dump(store_url)] if "pl4nted" in text]
 
 
+def test_no_grant_gives_a_plugin_the_password(one):
+    names = ["OUROBOROS_STORE", "ANOTHER_URL", "HARMLESS"]
+    one.ooo.env |= {"ANOTHER_URL": one.ooo.env["OUROBOROS_STORE"], "HARMLESS": "yes"}
+    install(one.ooo, permissions=[permission("listed:env", False, env=names[1:])])
+    one.ooo("plugin", "trust", "probe", "--scope", "listed:env", "--yes")
+
+    said = one.ooo("probe", "go", f"print([name for name in {names} if name in os.environ])")
+
+    assert said.out == "['HARMLESS']\n"
+
+
 def processes_in(root):
     """The arguments and environment of each process that works in this test's folder."""
     for process in psutil.process_iter(["cwd"]):
@@ -230,3 +243,55 @@ def test_the_home_of_the_first_release_is_copied_without_an_upgrade(ooo, store_u
     assert database.read_bytes() == before
     shared = ooo("status", "--all", "--json", env={"OUROBOROS_STORE": store_url}).json
     assert shared == ooo("status", "--all", "--json").json != []
+
+
+def share_a_remote(*benches):
+    remote = benches[0].ooo.root / "remote.git"
+    for bench in benches:
+        bench.ooo.env["OUROBOROS_WORK_REMOTE"] = str(remote)
+    return remote
+
+
+def test_a_dead_machines_run_is_taken_over_with_its_work_and_without_its_secrets(
+    one, two, store_url
+):
+    remote, secret = share_a_remote(one, two), {".env": "API_TOKEN=Planted1Planted1Planted1\n"}
+    one.seed_file = one.project / "seed.json"
+    one.seed(*numbered(3))
+    one.write({"README": "Not committed\n", **secret})
+    run = start_until_second(one, "--sequential")
+    run.kill()
+    run.wait()
+    assert "runs out within 30 s" in two.ooo("run", "--resume", "nightly", code=1).err
+    sql(store_url, RUN_OUT)
+
+    assert "it needs .env" in two.ooo("run", "--resume", "nightly", code=1).err
+    two.write(secret)
+    two.agent(f"test ! -e seed.json && grep -q Not README && {{ {HONEST}; }}")
+    report = two.resume("--no-apply")
+
+    assert (statuses(report), two.calls) == (["passed"] * 3, ["2", "3"])
+    assert "+1" in two.ooo("diff", "--criterion", "1").out
+    # Each parcel, unpacked where none of the project's objects are.
+    one.git("init", "-q", "--bare", unpacked := one.ooo.root / "unpacked")
+    for ref in one.git("for-each-ref", "--format=%(refname)", cwd=remote).split():
+        script = f"git show {ref}:objects.pack | git -C {unpacked} unpack-objects"
+        subprocess.run(script, shell=True, cwd=remote, check=True)
+    batch = ["git", "cat-file", "--batch", "--batch-all-objects"]
+    sent = subprocess.check_output(batch, cwd=unpacked)
+    assert b"Not committed" in sent and b"Planted" not in sent and b"The project" not in sent
+
+    two.ooo("apply")
+    assert {"1.txt", "2.txt", "3.txt"} <= two.files().keys()
+    assert "has taken it over" in one.ooo("cleanup").out
+    two.ooo("cleanup")
+    assert one.git("for-each-ref", cwd=remote) == ""
+
+
+def test_a_remote_that_fails_costs_no_work(one):
+    share_a_remote(one).write_text("No repository")
+
+    said = one.ooo("run", one.seed_file)
+
+    assert said.err.count("no other machine can take this run over") == 1
+    assert sorted(one.calls) == ["1", "2"]
