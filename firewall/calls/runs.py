@@ -7,6 +7,7 @@ from ...kernel.store.aggregates import Observed
 from ...kernel.tree.records import RUNS
 from ...kernel.tree.report import brief_report, report_run, shown_run
 from ...kernel.tree.run import Run
+from ...kernel.workspace.placements import own_run_ids
 from ...kernel.workspace.repository import Repository
 from ...kernel.workspace.shown_work import visible_part
 from ...plugins.sdk.ouroboros_plugin import MAX_MESSAGE_BYTES, LimitExceeded, NotFound, Object
@@ -46,7 +47,8 @@ class Runs:
         if session_id == "latest":
             found = await self._newest(1)
         else:
-            exists = await RUNS.exists(store, session_id)
+            # The same path on another machine may be another project.
+            exists = session_id in await own_run_ids(store)
             found = [shown_run(await RUNS.observe(store, session_id))] if exists else []
         if not found or found[0].project.folder != self._folder:
             raise NotFound(f"There is no run `{session_id}` on this folder.")
@@ -54,7 +56,7 @@ class Runs:
 
     async def _newest(self, count: int) -> "tuple[Run, ...]":
         store, runs = self._session.context.store, tuple[Run, ...]()
-        for id in await RUNS.ids(store):
+        for id in await own_run_ids(store):
             if len(runs) >= count:
                 break
             observed: Observed[Run] = await RUNS.observe(store, id)
