@@ -47,6 +47,7 @@ EXITS = {
         "programs/run/report/writing.py",
         "programs/status/diff/patches.py",
         "programs/interview/seed/generating.py",
+        "shell/cli/marketplace_views.py",
         "shell/hosts/hooks.py",
         "shell/mcp/execution.py",
     },

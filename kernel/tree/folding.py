@@ -147,7 +147,8 @@ def _fold_delivery(run: Run, event: events.DeliveryEvent) -> Run:
         case events.RunCommitted():
             return run.but(committed=event.committed)
         case events.RunMoved():
-            return run.but(project=event.project)
+            moved = run.seed_path and event.project.folder / run.seed_path
+            return run.but(project=event.project, seed_file=moved or run.seed_file)
         case events.RunTakenOver():
             here = {name: value for name, value in event if name != "machine"}
             return run.but(**here, branch=None, follows=None, screening=None)

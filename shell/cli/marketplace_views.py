@@ -89,6 +89,7 @@ def marketplace_row(home: Home, name: str, failure: OuroborosError | None = None
         "kind": found.kind,
         "address": redacted_url(found.address),
         "ref": found.ref,
+        # A variable's name, which under this key would be taken for its value.
         "token_env": Verbatim(found.token_variable) or None,
         "fingerprint": found.fingerprint,
         "plugins": plugins,

@@ -113,6 +113,20 @@ def test_a_project_that_has_moved_is_applied_to(bench, in_git, elsewhere):
     assert bench.files() == {"a": f"mine\n{LINES}", "b": "b\n"} and not old.exists()
 
 
+def test_a_seed_in_a_project_that_has_moved_is_still_hidden_and_protected(bench):
+    bench.seed_file = bench.project / "seed.json"
+    bench.seed(*numbered(1))
+    seed = bench.seed_file.read_text()
+    bench.agent(f'ls > "$NOTES/seen"; echo gone > seed.json; {HONEST}')
+    bench.run("--plan-only", code=3)
+    bench.ooo.project = bench.project.rename(bench.ooo.root / "new name")
+
+    bench.resume()
+
+    assert bench.files() == {"seed.json": seed, "1.txt": "1\n"}
+    assert "seed.json" not in (bench.notes / "seen").read_text()
+
+
 def test_another_project_under_the_old_name_gets_nothing(bench):
     bench.write({"a": LINES})
     id = hold_back(bench, "")
