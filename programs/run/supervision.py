@@ -36,6 +36,7 @@ async def supervise(
         interruption = f"The time limit of {limit} s is reached. {budget.recent_outage}".strip()
     with suppress(asyncio.CancelledError):
         await end_tasks([working, listening])
+    has_left_attempts = journal.state.agents_at_work > 0
     try:
         if not working.cancelled():
             await _record_ending(journal, working.exception(), plan_only)
@@ -47,9 +48,10 @@ async def supervise(
         if warning := await publish_and_clean(context.home, journal):
             context.user.tell(f"Warning: {warning}")
         if run.options.on_workers and not (journal.state.agents_at_work or journal.is_taken_over):
-            from .remote.leaving import clear_remote
+            from .remote.leaving import clear_remote, leave_workers
 
-            await clear_remote(journal.state, services.settings, context.user)
+            leave = leave_workers if has_left_attempts else clear_remote
+            await leave(journal.state, services.settings, context.user)
     await journal.checkpoint()
 
 

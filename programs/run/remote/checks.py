@@ -2,6 +2,7 @@
 
 import asyncio
 import json
+import re
 from collections import defaultdict
 from collections.abc import Hashable
 
@@ -14,6 +15,9 @@ from ....kernel.workspace.copies import Copies
 from ..steps.worker import Worker
 from .dispatch import Dispatcher, WorkerError
 from .messages import LARGEST_MESSAGE, BaselineTask, ExamineTask
+
+# A worker has neither the user's history and index, nor the project's neighbours.
+_LOOKS_BEYOND_THE_FILES = re.compile(r"(?<![\w./-])(git\s|\.\./)")
 
 
 class RemoteChecks:
@@ -117,6 +121,11 @@ class RemoteChecks:
         if secrets := sorted({*withheld, *self._copies.lent_secrets}):
             names = listed(map(one_line, secrets))
             self._say(f"Checks run here, since what looks like a secret stays here: {names}.")
+            return True
+        if _LOOKS_BEYOND_THE_FILES.search(check.command or ""):
+            self._say(
+                "A check that calls git or names `../` runs here, where it finds all of yours."
+            )
             return True
         fields = check.to_json()
         if redact_data(fields) != fields or len(json.dumps(fields)) > LARGEST_MESSAGE:

@@ -7,8 +7,9 @@ import psutil
 import pytest
 
 from support.command import wait_until
-from support.roles import install_role
+from support.roles import data_of, install_role
 from support.runs import HONEST, evidence, numbered, statuses, written_check
+from support.todo_goal import ANSWERS, GOAL, WRITE_TODO
 
 pytestmark = pytest.mark.cluster
 
@@ -37,9 +38,12 @@ def test_workers_do_the_attempts_and_checks_and_nothing_stays_on_the_remote(remo
     remote.commit({"README": "old\n"})
     remote.git("tag", "v1.2")
     remote.write({"README": "not committed\n"})
-    check = f"cd '{remote.project}' && grep -q not README && git describe --tags && test -s 3.txt"
+    check = f"cd '{remote.project}' && grep -q not README && test -s 3.txt"
     remote.seed(*numbered(2), noting(remote, check))
-    remote.agent(f'env > "$NOTES/env"; ls "{remote.ooo.home}" > "$NOTES/seen"; {HONEST}')
+    remote.agent(
+        f'env > "$NOTES/env"; git describe --tags > "$NOTES/tag"\n'
+        f'ls "{remote.ooo.home}" > "$NOTES/seen"; {HONEST}'
+    )
 
     report = remote.run()
 
@@ -47,6 +51,7 @@ def test_workers_do_the_attempts_and_checks_and_nothing_stays_on_the_remote(remo
     assert remote.files() == {"README": "not committed\n"} | {f"{n}.txt": f"{n}\n" for n in "123"}
     assert {each["worker"] for each in report["criteria"]} | places(remote) <= {"ada", "bob"}
     assert report["usage"]["calls"] == 3 and report["environment"]["sandbox"]
+    assert (remote.notes / "tag").read_text() == "v1.2\n"
     assert "sesame" not in (remote.notes / "env").read_text()
     assert (remote.notes / "seen").read_text() == ""
     assert report["session_id"].encode() not in shared.git("for-each-ref")
@@ -89,12 +94,14 @@ def test_secrets_do_not_travel_and_still_count(remote, shared):
         assert secret not in travelled + stored
 
 
-def test_a_check_with_a_secret_runs_here(remote, shared):
+def test_a_check_with_a_secret_or_of_history_runs_here(remote, shared):
     token = "ghp_" + "a1B2c3D4e5F6g7H8i9J0k1L2m3N4o5P6q7R8"
-    remote.seed(noting(remote, f"TOKEN={token} test -s 1.txt"))
+    remote.commit({"README": "A project"})
+    commands = (f"TOKEN={token} test -s 1.txt", "git log | grep -q Start && test -s 2.txt")
+    remote.seed(*(noting(remote, command) for command in commands))
     remote.agent(HONEST)
 
-    assert statuses(remote.run()) == ["passed"] and places(remote) == {"home"}
+    assert statuses(remote.run()) == ["passed"] * 2 and places(remote) == {"home"}
     assert token not in "".join(shared.server.stored(shared.queue))
 
 
@@ -213,15 +220,19 @@ def test_a_worker_keeps_its_agent_confined_whatever_the_run_asks(remote):
     assert "not confined" in report["reason"] and remote.calls == []
 
 
-def test_ralph_sends_its_runs_to_the_workers(remote):
+@pytest.mark.parametrize("program", ["ralph", "auto"])
+def test_other_programs_send_their_runs_to_the_workers(remote, model_server, program):
+    model_server.answers |= ANSWERS
     env = remote.ooo.env
+    env |= model_server.openai_env if program == "auto" else {}
     flags = ("--temporal", env.pop("OUROBOROS_TEMPORAL"), "--work-remote")
-    remote.seed(noting(remote, "test -s 1.txt"))
-    remote.agent(HONEST)
+    remote.seed(*numbered(1))
+    remote.agent(f'echo $WHERE > "$NOTES/where"; {HONEST}; {WRITE_TODO}')
+    given = remote.seed_file if program == "ralph" else GOAL
 
-    remote.ooo("ralph", remote.seed_file, *flags, env.pop("OUROBOROS_WORK_REMOTE"))
+    remote.ooo(program, given, *flags, env.pop("OUROBOROS_WORK_REMOTE"))
 
-    assert remote.files() == {"1.txt": "1\n"} and places(remote) <= {"ada", "bob"}
+    assert "todo.py" in remote.files() and (remote.notes / "where").read_text() != "home\n"
 
 
 def test_doctor_lists_the_workers(remote):
@@ -242,21 +253,33 @@ def test_the_users_plugins_check_work_that_workers_did(remote):
     assert (guard["status"], guard["output"][:9]) == ("failed", "app.py:1:")
 
 
-def test_a_worker_uses_a_runtime_that_only_it_has_and_its_cost_counts(bench, own):
+def test_a_runtime_that_only_the_worker_has_is_paid_once_for_a_study(bench, own, model):
     works = """
-        pathlib.Path(request["criteria"][0] + ".txt").write_text(request["criteria"][0])
-        reply = {"usage": {"input_tokens": 7, "cost_usd": 0.5}}
+        home = pathlib.Path.home()
+        with (home / "calls").open("a") as calls:
+            print("study" if request["read_only"] else "attempt", file=calls)
+        while request["read_only"] and not (home / "go").exists():
+            time.sleep(0.05)
+        if (home / "go").exists() and not request["read_only"]:
+            pathlib.Path("1.txt").write_text("1")
+        reply = {"text": "Seen.", "usage": {"input_tokens": 7, "cost_usd": 0.5}}
     """
-    own.add("ada", slots=1).join(bench)
-    theirs = own.workers["ada"].ooo
-    install_role(theirs, "runtime", works, name="my-agent")
-    own.workers["ada"].kill()
-    own.workers["ada"].start(OUROBOROS_RUNTIME="my-agent").wait_until_ready()
+    own.add("ada").join(bench)
+    worker = own.workers["ada"]
+    worker.kill()
+    install_role(worker.ooo, "runtime", works, name="my-agent")
+    worker.start(OUROBOROS_RUNTIME="my-agent").wait_until_ready()
     bench.ooo.env["OUROBOROS_RUNTIME"] = "my-agent"
-    bench.seed(*numbered(2))
+    bench.seed(*numbered(1))
+    calls = data_of(worker.ooo, "my-agent") / "calls"
 
-    assert "budget of $0.4" in bench.run("--max-cost", 0.4, code=3)["reason"]
+    run = bench.ooo.start("run", bench.seed_file)
+    wait_until(lambda: calls.exists() and "study" in calls.read_text(), 90)
+    run.kill()
+    run.wait()
+    calls.with_name("go").touch()
 
+    assert "budget of $0.9" in bench.resume("--max-cost", 0.9, code=3)["reason"]
     report = bench.resume("--max-cost", 2)
-    assert statuses(report) == ["passed"] * 2
-    assert (report["runtime"], report["usage"]["cost_usd"]) == ("my-agent", 1)
+    assert statuses(report) == ["passed"] and report["usage"]["known_cost_usd"] == 1.5
+    assert calls.read_text().split() == ["attempt", "study", "attempt"]
