@@ -24,13 +24,19 @@ LEAVES_A_DAEMON = (
 
 @functools.cache
 def names_in(path):
-    nodes = ast.walk(ast.parse(path.read_text()))
-    return {getattr(node, key, None) for node in nodes for key in ("id", "attr", "name", "module")}
+    """But for its own variables, which may well be called `system` or `fork`."""
+    nodes = [*ast.walk(ast.parse(path.read_text()))]
+    names = [node for node in nodes if isinstance(node, ast.Name)]
+    own = {name.id for name in names if isinstance(name.ctx, ast.Store)}
+    others = {getattr(node, key, None) for node in nodes for key in ("attr", "name", "module")}
+    return others | ({name.id for name in names} - own)
 
 
 def modules_that_mention(name, *packages):
     paths = (path for package in packages for path in (ROOT / package).rglob("*.py"))
-    candidates = (path for path in paths if name in path.read_text())
+    # The catalog's plugins are plugin code themselves, and run in the sandbox.
+    ours = (path for path in paths if not path.parent.parent.match("plugins/catalog"))
+    candidates = (path for path in ours if name in path.read_text())
     return {str(path.relative_to(ROOT)) for path in candidates if name in names_in(path)}
 
 
@@ -50,8 +56,10 @@ def test_plugin_code_is_started_from_one_place():
         *("firewall/plugin/target.py", "firewall/plugin/execution.py"),
     }
     assert outside_the_sandbox("open_plugin") == {"firewall/invoke.py", "firewall/plugin/target.py"}
-    # That starts Ouroboros itself, as a job.
-    assert outside_the_sandbox("start_detached") == {"firewall/jobs/detach.py"}
+    # These start Ouroboros itself: as a job, and to call a run's listeners through `invoke`.
+    assert outside_the_sandbox("start_detached") == {
+        *("firewall/jobs/detach.py", "firewall/roles/listening.py"),
+    }
     for way in ("subprocess", "Popen", "system", "fork", "execv", "posix_spawn", "runpy", "exec"):
         assert outside_the_sandbox(way) == set(), way
     starters = {
