@@ -15,6 +15,7 @@ def test_todo_comments_become_a_seed(ooo):
         "a.py": "\ufeff# TODO: 한글도 된다\r\nTODOS = 1\r\nx = 1  # FIXME(ada): round up\r\n",
         "web/b.css": "/* TODO dark mode */\n",
         "node_modules/c.js": "// TODO: not ours\n",
+        ".env": "# TODO: a secret\n",
         "d.bin": "\0 # TODO: no text\n",
     }
     for name, text in files.items():
@@ -25,6 +26,7 @@ def test_todo_comments_become_a_seed(ooo):
     done = ooo("todo-seed", "scan", "--check", "make test")
 
     assert done.out == "a.py:1: 한글도 된다\na.py:3: round up\nweb/b.css:1: dark mode\n"
+    assert "sandbox" not in done.err
     seed = only_seed(ooo)
     assert descriptions(seed)[1] == "Done, and its comment removed (a.py, line 3): round up"
     assert seed["acceptance_criteria"][3]["verify_command"] == "make test"

@@ -27,7 +27,16 @@ def files_in(path: Path) -> Iterator[Path]:
         yield path
     for parent, folders, names in os.walk(path):
         folders[:] = sorted(each for each in folders if each[0] != "." and each not in NOT_OURS)
-        yield from (Path(parent, name) for name in sorted(names))
+        yield from filter(can_be_read, (Path(parent, name) for name in sorted(names)))
+
+
+def can_be_read(path: Path) -> bool:
+    """The sandbox keeps files of secrets from us, and `os.access` does not know of it."""
+    try:
+        os.close(os.open(path, os.O_RDONLY | os.O_NONBLOCK | os.O_NOFOLLOW))
+    except OSError:
+        return False
+    return True
 
 
 def todos_in(path: Path) -> Iterator[Todo]:
