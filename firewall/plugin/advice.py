@@ -1,14 +1,15 @@
 """Puts a denial into words, with the one command that would grant it."""
 
 import os
-import shlex
 from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
+from ...kernel.context import User
 from ...kernel.process import find_executable
 from ...kernel.redaction import redact_text
 from ...kernel.text import counted, one_line
+from ...plugins.audit_trail import Trail, record_end
 from ...plugins.grants import (
     LISTEN,
     LOCAL_SCOPES,
@@ -22,7 +23,8 @@ from ...plugins.grants import (
 from ...plugins.hosts import is_local, parse_host
 from ...plugins.manifest import Command, Permission
 from ...plugins.protected import is_protected
-from ..sandbox.denials import Denial
+from ..sandbox.denials import Denial, Reason
+from .advised_paths import path_to_grant, shell_word
 from .launch import PluginLauncher
 
 MOST_LINES = 8
@@ -35,8 +37,6 @@ _WHY = {
     "link": " as a link to a protected or outside path",
     "not on PATH": ", which is not on its PATH",
 }
-# Git changes many files for one task, so to grant one of them is of no use.
-_GIT_WORK = ("objects", "refs", "logs", "index.lock", "HEAD.lock", "config.lock", "COMMIT_EDITMSG")
 
 
 class Adviser(NamedTuple):
@@ -46,12 +46,18 @@ class Adviser(NamedTuple):
     command: Command | None
     secrets: Sequence[str]
 
-    def lines(self, denials: Sequence[Denial], *, failed: bool) -> list[str]:
-        """One for each remedy. What the user chose to deny is no news, unless the call failed."""
+    async def record(self, denials: Sequence[Denial], trail: Trail, user: User) -> list[str]:
+        """All go to the audit log. Returns the lines for the user."""
+        lines = self._lines([each for each in denials if not each.is_harmless])
+        for line in (*self._lines([each for each in denials if each.is_harmless]), *lines):
+            await record_end(trail, user, "denied", "blocked", line)
+        return lines
+
+    def _lines(self, denials: Sequence[Denial]) -> list[str]:
+        """One for each remedy."""
         by_remedy: dict[str, list[Denial]] = {}
         for denial in denials:
-            if failed or denial.reason != "denied":
-                by_remedy.setdefault(self._remedy(denial), []).append(denial)
+            by_remedy.setdefault(self._remedy(denial), []).append(denial)
         # The last denial is the likeliest to have ended it.
         lines = [self._line(each, remedy) for remedy, each in [*by_remedy.items()][-MOST_LINES:]]
         if (more := len(by_remedy) - MOST_LINES) > 0:
@@ -65,8 +71,17 @@ class Adviser(NamedTuple):
     def _line(self, denials: list[Denial], remedy: str) -> str:
         last = denials[-1]
         more = f" (and {len(denials) - 1} more)" if len(denials) > 1 else ""
-        what = f"{self._attempt(last)}{_WHY.get(last.reason, '')}{more}"
+        what = f"{self._attempt(last)}{_WHY.get(self._reason(last), '')}{more}"
         return f"The sandbox kept `{self._name}` from {what}. {remedy}"
+
+    def _reason(self, denial: Denial) -> Reason:
+        """Whoever is told to grant `~/.ssh` or `~/.bashrc` must also be told what that is."""
+        if denial.reason != "not granted" or denial.action not in ("read", "write"):
+            return denial.reason
+        name = denial.subject.removeprefix(f"{self.launcher.folders.workspace}")
+        if is_protected(name, writing=False):
+            return "secret"
+        return "obeyed" if is_protected(name, writing=denial.action == "write") else denial.reason
 
     def _attempt(self, denial: Denial) -> str:
         subject = denial.subject
@@ -117,12 +132,13 @@ class Adviser(NamedTuple):
             folders = (workspace / os.path.expanduser(each) for each in listed)  # noqa: PTH111
             return any(map(place.is_relative_to, folders))
 
-        is_ordinary = denial.reason == "not granted" and not _is_protected(place, workspace, writes)
-        if is_ordinary and (by_scope := self._by_scope(covers)):
+        reason = self._reason(denial) if workspace in place.parents else denial.reason
+        if reason == "not granted" and (by_scope := self._by_scope(covers)):
             return by_scope
+        path = path_to_grant(path, self._as_the_user_knows(str(workspace)), writing=writes)
         if overlaps_state(path, self.launcher.home) or path.is_relative_to("/proc"):
             return _NO_GRANT
-        return self._command(f"--allow-{denial.action}", _to_write(path) if writes else path)
+        return self._command(f"--allow-{denial.action}", path)
 
     def _to_lift(self, place: Path, path: Path, writes: bool) -> str:
         denied, workspace = self.whole_grant.denied, self.launcher.folders.workspace
@@ -172,7 +188,7 @@ class Adviser(NamedTuple):
         return ""
 
     def _command(self, flag: str, value: Path | str) -> str:
-        return f"To allow it: ooo plugin trust {self._name} {flag} {shlex.quote(str(value))}"
+        return f"To allow it: ooo plugin trust {self._name} {flag} {shell_word(str(value))}"
 
     def _as_the_user_knows(self, place: str) -> Path:
         """A run's copy is gone by the time they read this."""
@@ -180,16 +196,3 @@ class Adviser(NamedTuple):
         if folders.original and path.is_relative_to(folders.workspace):
             return folders.original / path.relative_to(folders.workspace)
         return path
-
-
-def _is_protected(place: Path, workspace: Path, writes: bool) -> bool:
-    is_inside = workspace in place.parents
-    return is_inside and is_protected(str(place.relative_to(workspace)), writing=writes)
-
-
-def _to_write(path: Path) -> Path:
-    """What `--allow-write` must name: a path in a folder that exists."""
-    for each in (path, *path.parents):
-        if each.parent.name == ".git" and each.name in _GIT_WORK:
-            return each.parent
-    return next(each for each in (path, *path.parents) if each.parent.is_dir())

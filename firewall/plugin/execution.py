@@ -11,7 +11,6 @@ from dataclasses import replace
 from ...kernel.context import Result
 from ...kernel.process import CannotStart
 from ...kernel.text import one_line
-from ...plugins.audit_trail import record_end
 from ...plugins.digest import checksum
 from ...plugins.grants import Grant, denied_reads, items_of
 from ...plugins.manifest import Command
@@ -46,7 +45,9 @@ class PluginExecution:
         self.trail, self.granted = record.trail, items_of(launcher.grant)
         self._launcher, self._command, self._argv, self._record = launcher, command, argv, record
         self._caller, self._context, self._whole_grant = caller, context, whole_grant
-        self._hooks = HookRunner(launcher, record.trail, caller.user, record.secrets)
+        self._hooks = HookRunner(
+            launcher, record.trail, caller.user, record.secrets, whole_grant, command
+        )
         self._measured: dict[str, object] = {}
         self._denials: list[Denial] = []
 
@@ -67,7 +68,7 @@ class PluginExecution:
             exit_code, ending = await self._launch(streams.stdin, relay)
             duration_ms = round((time.monotonic() - began) * 1000)
             self._measured = {"duration_ms": duration_ms, "output_digest": relay.digest()}
-        denied = await self._record_denials(failed=exit_code != 0)
+        denied = await self._record_denials()
         data = {"exit_code": exit_code, "ending": ending, "denied": denied}
         # To meet a file that is hidden on purpose is ordinary, for a tool that reads them all.
         data["lacks_grant"] = any(d.reason not in ("secret", "denied") for d in self._denials)
@@ -93,17 +94,13 @@ class PluginExecution:
         with suppress(TimeoutError):
             await asyncio.wait_for(self._hooks.fire("on_cancel"), CANCEL_SECONDS)
 
-    async def _record_denials(self, failed: bool) -> list[str]:
+    async def _record_denials(self) -> list[str]:
         if not self._denials:
             return []
         from .advice import Adviser
 
-        launcher, user = self._launcher, self._caller.user
-        adviser = Adviser(launcher, self._whole_grant, self._command, self._record.secrets)
-        lines = adviser.lines(self._denials, failed=failed)
-        for line in lines:
-            await record_end(self.trail, user, "denied", "blocked", line)
-        return lines
+        adviser = Adviser(self._launcher, self._whole_grant, self._command, self._record.secrets)
+        return await adviser.record(self._denials, self.trail, self._caller.user)
 
     async def _fire_tool_hook(self, name: str, **payload: object) -> None:
         tool, id = f"{self._command.namespace}.{self._command.name}", self.trail.correlation_id

@@ -62,6 +62,9 @@ def _sorted(
 def _is_whole(text: str, projects: tuple[Path, ...], writing: bool) -> bool:
     """To name a folder is not to name the protected paths in it."""
     path = Path(text)
+    # Git needs it from a subfolder or a linked worktree, and does not need its credentials.
+    if path.name == ".git" and not writing:
+        return False
     if is_outside(text) and not any(
         path.is_relative_to(each) or each.is_relative_to(path) for each in projects
     ):

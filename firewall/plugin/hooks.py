@@ -9,7 +9,8 @@ from ...kernel.process import CannotStart
 from ...kernel.redaction import redact_text
 from ...kernel.text import one_line
 from ...plugins.audit_trail import Blocked, Trail
-from ...plugins.manifest import Hook
+from ...plugins.grants import Grant
+from ...plugins.manifest import Command, Hook
 from ..sandbox.denials import Denial
 from .launch import PluginLauncher
 
@@ -21,6 +22,9 @@ class HookRunner(NamedTuple):
     trail: Trail
     user: User
     secret_values: Sequence[str]
+    whole_grant: Grant
+    command: Command | None = None
+    """The one that they surround. The launcher has only its part of the grant."""
 
     def named(self, name: str) -> list[Hook]:
         return [hook for hook in self.launcher.manifest.hooks if hook.name == name]
@@ -37,7 +41,7 @@ class HookRunner(NamedTuple):
         await self.trail.record(started, **facts)
         denials: list[Denial] = []
         failure, last_line = await self._run(hook, payload, denials)
-        denied = await self._record_denials(denials, failed=bool(failure))
+        denied = await self._record_denials(denials)
         if not failure:
             return await self.trail.record(completed, **facts)
         message = f"The {hook.name} hook of `{self.launcher.manifest.name}` {failure}."
@@ -49,16 +53,13 @@ class HookRunner(NamedTuple):
         await self.trail.record("hook.failed", "failed", message, **facts)
         return self.user.tell(f"Warning: {message} {said}".strip())
 
-    async def _record_denials(self, denials: list[Denial], failed: bool) -> list[str]:
+    async def _record_denials(self, denials: list[Denial]) -> list[str]:
         if not denials:
             return []
         from .advice import Adviser
 
-        adviser = Adviser(self.launcher, self.launcher.grant, None, self.secret_values)
-        lines = adviser.lines(denials, failed=failed)
-        for line in lines:
-            await self.trail.record("denied", "blocked", line)
-        return lines
+        adviser = Adviser(self.launcher, self.whole_grant, self.command, self.secret_values)
+        return await adviser.record(denials, self.trail, self.user)
 
     async def _run(
         self, hook: Hook, payload: Mapping[str, object] | None, denials: list[Denial]

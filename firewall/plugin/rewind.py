@@ -56,7 +56,6 @@ async def _fire(plugin: Plugin, rewind: Mapping[str, Any], caller: Caller) -> No
     # This hook gets no access to the user's folder, so its own data folder is its workspace.
     in_data_folder = replace(caller, cwd=private_folder(caller.home, entry.name) / "home")
     with marked_in_use(plugin.folder), call_folders(plugin, grant, in_data_folder) as folders:
-        hooks = HookRunner(
-            PluginLauncher(manifest, grant, folders, caller.home), trail, caller.user, secrets
-        )
+        launcher = PluginLauncher(manifest, grant, folders, caller.home)
+        hooks = HookRunner(launcher, trail, caller.user, secrets, grant)
         await hooks.fire("on_rewind", {**rewind, **facts})

@@ -5,21 +5,18 @@ a virtual environment may have any name. Paths are strings, since there may be v
 """
 
 import os
-import re
 from collections.abc import Callable, Iterator
-from contextlib import suppress
 from typing import NamedTuple
 
 from ...kernel.redaction.secret_files import has_secret_name
 from ...plugins.protected import GIT_MARKER, is_obeyed
+from .git_places import git_folders_of, obeyed_by_git
+from .links import lineage, places_on_the_way
 
 PACKAGE_FOLDERS = frozenset({"node_modules", "site-packages"})
 # Links in these lead to the project's ordinary files, or were made by plugins.
 _NOT_ENTERED = PACKAGE_FOLDERS | {"plugin-artifacts"}
 _OF_AN_ENVIRONMENT = ("bin", "lib", "lib64")
-_GIT_SETTING = r'(?im)^(?:\[.*?\])?[ \t]*(hookspath|path|fsmonitor)[ \t]*=[ \t]*"?([^"\r\n#;]+)'
-_MOST_LINKS = 40
-_LARGEST_SETTINGS_BYTES = 1024 * 1024
 
 
 class Aliases(NamedTuple):
@@ -29,20 +26,37 @@ class Aliases(NamedTuple):
 
 
 def find_aliases(workspace: str) -> Aliases:
+    checkouts = [each for each in lineage(workspace) if os.path.lexists(f"{each}/.git")]
+    around = _around(workspace, checkouts[0]) if checkouts else []
     git_folders, obeyed, links = set[str](), set[str](), list[str]()
     for folder, entries in listings(workspace):
         if _is_git_folder(entries):
             git_folders.add(folder)
+        if ".git" in entries and folder != workspace:
+            checkouts.append(folder)
         if "pyvenv.cfg" in entries:
             obeyed.update(f"{folder}/{part}" for part in _OF_AN_ENVIRONMENT)
-        links += [entry.path for entry in entries.values() if entry.is_symlink()]
-    for folder in {*git_folders, *(f"{each}/.git" for each in lineage(workspace))}:
-        obeyed.update(_named_by_git(folder))
-    return Aliases(
-        _with_targets(set(), links, has_secret_name, workspace),
-        _with_targets(obeyed, links, is_obeyed, workspace) | git_folders,
-        git_folders,
-    )
+        links += _links_among(entries)
+    of_checkouts = {top: git_folders_of(top) for top in checkouts}
+    in_use = {folder for folders in of_checkouts.values() for folder in folders}
+    for top, folders in (of_checkouts | {bare: [bare] for bare in git_folders - in_use}).items():
+        obeyed.update(obeyed_by_git(top, folders))
+    # From outside the workspace, a hook or a file at the checkout's top can lead into it.
+    outside = (each for each in (*around, *obeyed) if workspace not in lineage(each))
+    links += [link for folder in outside for link in _links_among(_entries_of(folder))]
+    # A bare repository may hold its worktrees.
+    git_folders |= in_use - set(lineage(workspace))
+    obeyed = _with_targets(obeyed, links, is_obeyed, workspace) | git_folders
+    if around and is_obeyed(workspace.removeprefix(around[-1])):
+        obeyed.add(workspace)
+    return Aliases(_with_targets(set(), links, has_secret_name, workspace), obeyed, git_folders)
+
+
+def _around(workspace: str, top: str) -> list[str]:
+    """The folders above it in its checkout. Settings kept in git make no project of a home."""
+    if top == os.path.realpath(os.path.expanduser("~")):
+        return []
+    return [each for each in lineage(workspace) if each != workspace and len(each) >= len(top)]
 
 
 def _with_targets(
@@ -52,12 +66,17 @@ def _with_targets(
     # A link to the whole project does not make all of it a setting.
     above = set(lineage(workspace))
     places, waiting = known - above, set(links)
-    reached = {link for link in links if by_name(link[len(workspace) + 1 :])}
+    reached = {link for link in links if by_name(_name_of(link, workspace))}
     while reached := reached | {link for link in waiting if not places.isdisjoint(lineage(link))}:
         places |= {place for link in reached for place in places_on_the_way(link)} - above
         waiting -= reached
         reached = set[str]()
     return places
+
+
+def _name_of(link: str, workspace: str) -> str:
+    name = link.removeprefix(f"{workspace}/")
+    return os.path.basename(link) if name == link else name
 
 
 def names_by_inode(workspace: str) -> dict[int, list[str]]:
@@ -73,11 +92,7 @@ def listings(top: str) -> Iterator[tuple[str, dict[str, os.DirEntry[str]]]]:
     waiting = [top]
     while waiting:
         folder = waiting.pop()
-        try:
-            with os.scandir(folder) as found:
-                entries = {entry.name: entry for entry in found}
-        except OSError:
-            continue
+        entries = _entries_of(folder)
         yield folder, entries
         skipped = {"objects"} if _is_git_folder(entries) else _NOT_ENTERED
         waiting += [
@@ -87,44 +102,17 @@ def listings(top: str) -> Iterator[tuple[str, dict[str, os.DirEntry[str]]]]:
         ]
 
 
-def places_on_the_way(path: str) -> list[str]:
-    """Each link that `path` passes through, and where it ends, whether or not that exists."""
-    links: list[str] = []
-    place, waiting = "/", path.split("/")[::-1]
-    while waiting and len(links) < _MOST_LINKS:
-        step = os.path.normpath(os.path.join(place, waiting.pop()))
-        try:
-            target = os.readlink(step)
-        except OSError:
-            place = step
-            continue
-        links.append(step)
-        place = "/" if target.startswith("/") else place
-        waiting += target.split("/")[::-1]
-    return [*links, place]
+def _entries_of(folder: str) -> dict[str, os.DirEntry[str]]:
+    try:
+        with os.scandir(folder) as found:
+            return {entry.name: entry for entry in found}
+    except OSError:
+        return {}
 
 
-def lineage(place: str) -> Iterator[str]:
-    """The place, and then each folder above it."""
-    while place:
-        yield place
-        place = place.rpartition("/")[0]
-    yield "/"
+def _links_among(entries: dict[str, os.DirEntry[str]]) -> list[str]:
+    return [entry.path for entry in entries.values() if entry.is_symlink()]
 
 
 def _is_git_folder(entries: dict[str, os.DirEntry[str]]) -> bool:
     return GIT_MARKER in entries and "objects" in entries and "refs" in entries
-
-
-def _named_by_git(git_folder: str) -> list[str]:
-    """Its folder of hooks, its file monitor and the settings that it includes."""
-    text, file = "", f"{git_folder}/config"
-    if os.path.isfile(file):
-        with suppress(OSError), open(file, "rb") as settings:
-            text = os.fsdecode(settings.read(_LARGEST_SETTINGS_BYTES))
-    places: list[str] = []
-    for key, value in re.findall(_GIT_SETTING, text):
-        start = git_folder if key.lower() == "path" else os.path.dirname(git_folder)
-        if value.strip().lower() not in ("true", "false"):
-            places += places_on_the_way(os.path.join(start, os.path.expanduser(value.strip())))
-    return places

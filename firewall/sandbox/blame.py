@@ -6,6 +6,7 @@ only if the policy does deny what it names.
 """
 
 import os
+import platform
 import re
 import sys
 from collections.abc import Iterable, Iterator
@@ -35,10 +36,13 @@ _PATH = (
     r"""|(?:^|: )(?:open |mkdir |cannot \w+ )?([^:'"]+): (?:permission denied|operation not)"""
 )
 _NOT_FOUND = (
-    r"""(?im)(?:^|[\s'"`])([\w.+-]+)['"`]?:? (?:is |was |command )?"""
-    r"not (?:found|installed|[oi]n (?:the |your )?\$?PATH)"
+    r"""(?im)(?:\b(module|package|fixture|file|key|name):?)?(?:^|[\s'"`]+)([\w.+-]+)['"`]?:? """
+    r"(?:(?:executable|binary|program|CLI) )?(?:is |was |command )?"
+    r"(?:not (?:found|installed|[oi]n (?:the |your )?\$?PATH)|could not be found)"
+    r"""|(?:(?:executable|program|command) not found:|not find(?: the)?) ['"`]?([\w+-]+)"""
 )
-_NO_LOOKUP = r"(?i)failure in name resolution|EAI_AGAIN ?([\w.-]*)|not resolve host:? ([\w.-]+)"
+_NO_LOOKUP = r"failure in name resolution|getaddrinfo EAI_AGAIN ([\w.-]+)|resolve host: ([\w.-]+)"
+_CACHE = r"/(\.\w*cache|pytest-cache-files-\w+)(/|$)"
 _LONGEST_LINE = 2000
 
 
@@ -48,33 +52,61 @@ def denials_to_tell(
     """`output` is the end of what the program printed."""
     lines = [line[:_LONGEST_LINE] for line in output.splitlines()]
     complaints = [line for line in lines if tells_of_a_denial(line)]
-    found = [each for each in noted if not _is_probe(each) or _is_named(each, complaints)]
+    named = filter(None, (_as_the_program_knows(each, ran) for each in noted))
+    found = [each for each in named if not _is_probe(each) or _is_named(each, complaints)]
     if not (policy.guard and sys.platform == "linux"):
         seen = {each.subject for each in found}
         unseen = _complained_of(complaints, Places(policy, access), ran)
         found += [each for each in unseen if each.subject not in seen]
     if failed:
-        names = re.findall(_NOT_FOUND, "\n".join(lines))
-        found += [Denial("run", name, "not on PATH") for name in names]
-        # Only a resolver other than the GNU C library's gets no answer from the supervisor.
-        if policy.hosts != "any":
+        found += [Denial("run", name, "not on PATH") for name in _said_to_be_missing(lines)]
+        # The supervisor answers the GNU C library's resolver, and no other.
+        if policy.hosts != "any" and platform.libc_ver()[0] != "glibc":
             found += [Denial("look up", "".join(each)) for each in re.findall(_NO_LOOKUP, output)]
-    return [each for each in dict.fromkeys(found) if _is_real(each, found, ran)]
+    real = (each for each in dict.fromkeys(found) if _is_real(each, found, ran))
+    if failed:
+        return [*real]
+    return [each._replace(is_harmless=_is_spare(each, complaints, str(ran.cwd))) for each in real]
+
+
+def _said_to_be_missing(lines: list[str]) -> Iterator[str]:
+    for other_kind, before, after in re.findall(_NOT_FOUND, "\n".join(lines)):
+        if not other_kind:
+            name = before or after
+            yield from (name, name.lower())
+
+
+def _as_the_program_knows(denial: Denial, ran: Program) -> Denial | None:
+    """Nothing for a missing program that it did not look for on its PATH."""
+    if denial.reason == "not on PATH":
+        folder, name = os.path.split(denial.subject)
+        was_searched = folder in ran.env.get("PATH", "").split(os.pathsep)
+        return denial._replace(subject=name) if was_searched else None
+    # The supervisor looked it up, so the number is ours.
+    return denial._replace(subject=re.sub(rf"^/proc/{os.getpid()}\b", "/proc/self", denial.subject))
+
+
+def _is_spare(denial: Denial, complaints: list[str], cwd: str) -> bool:
+    """Tools that read every file meet the secrets too, and a cache only saves time."""
+    if denial.action == "read" and denial.reason == "secret":
+        return not complaints
+    is_cache = denial.action == "write" and re.search(_CACHE, denial.subject.removeprefix(cwd))
+    return denial.reason == "denied" or bool(is_cache)
 
 
 def _is_probe(denial: Denial) -> bool:
     if denial.action not in ("read", "write", "use socket") or denial.reason == "denied":
         return False
     # Python lists each folder of its path, and git refreshes its index when it can.
-    if denial.subject in sys.path or denial.subject.endswith("/.git/index.lock"):
+    if denial.subject in sys.path or re.search(r"/\.git/(.*/)?index\.lock$", denial.subject):
         return True
     patterns = _PROBED.split() if denial.reason == "not granted" else ["*/__pycache__*"]
     return any(fnmatchcase(denial.subject, pattern) for pattern in patterns)
 
 
 def _is_named(denial: Denial, complaints: list[str]) -> bool:
-    # We know `/proc/self` only by a number.
-    ending = re.sub(r"^/proc/\d+|.*(?=/index\.lock$)", "", denial.subject)
+    # It may know its own folder of `/proc` by a number, and the index by a relative path.
+    ending = re.sub(r"^/proc/(\d+|self)|.*(?=/index\.lock$)", "", denial.subject)
     return any(ending in line for line in complaints)
 
 

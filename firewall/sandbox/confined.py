@@ -27,6 +27,8 @@ _DEFAULT_ENVIRONMENT = {
     "GIT_ATTR_NOSYSTEM": "1",
     # Or `git status` would try to write the index.
     "GIT_OPTIONAL_LOCKS": "0",
+    # Or every `npm run` would try to reach the registry.
+    "npm_config_update_notifier": "false",
 }
 
 

@@ -18,6 +18,8 @@ class Denial(NamedTuple):
     subject: str = ""
     """An absolute path, a program's name, or HOST:PORT."""
     reason: Reason = "not granted"
+    is_harmless: bool = False
+    """The call did well without it. That is for the audit log, and no news to the user."""
 
 
 class DenialLog(dict[Denial, None]):

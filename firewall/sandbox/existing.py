@@ -5,8 +5,9 @@ from pathlib import Path
 from typing import NamedTuple
 
 from ...plugins.protected import is_obeyed
-from .aliases import find_aliases, lineage, listings, places_on_the_way
+from .aliases import find_aliases, listings
 from .git_records import without_credentials
+from .links import lineage, places_on_the_way
 from .paths import Access
 from .places import Found, Places, found_at
 from .policy import Guard, Policy

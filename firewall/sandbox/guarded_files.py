@@ -16,12 +16,12 @@ from .denials import Action, DenialLog, Reason
 from .entries import Entry, found_in, pinned_entry, place_of
 from .file_changes import AT_EMPTY_PATH, AT_SYMLINK_FOLLOW, RENAME_EXCHANGE, RENAME_NOREPLACE
 from .git_records import without_credentials
+from .links import MOST_LINKS
 from .linux_calls import call as system_call
 from .paused_call import AT_FDCWD, PausedCall, failure
 from .places import Found, Places
 
 AT_REMOVEDIR = 0x200
-_MOST_LINKS = 40
 _MOST_WAITING = 64
 _LARGEST_RECORD_BYTES = 64 * 1024 * 1024
 _ONLY_TO_FIND = os.O_CREAT | os.O_EXCL | os.O_NOFOLLOW
@@ -34,7 +34,7 @@ class GuardedFiles:
 
     def open(self, call: PausedCall, start: int, path: bytes, flags: int, mode: int) -> None:
         is_exclusive = flags & os.O_CREAT and flags & os.O_EXCL
-        for _ in range(_MOST_LINKS):
+        for _ in range(MOST_LINKS):
             try:
                 pinned = call.open_path(start, path, not (is_exclusive or flags & os.O_NOFOLLOW))
             except FileNotFoundError:

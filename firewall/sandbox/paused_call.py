@@ -13,6 +13,7 @@ AT_FDCWD = -100
 RESOLVE_NO_MAGICLINKS = 2
 _PATH_MAX = 4096
 _OWN_DESCRIPTOR = re.compile(rb"(?s)/(?:proc/self|proc/thread-self|dev)/fd/([0-9]{1,9})(/.*)?")
+_OWN_FOLDER = re.compile(rb"(?s)/proc/(?:self|thread-self)/cwd(/.*)")
 _STREAMS = {b"/dev/stdin": 0, b"/dev/stdout": 1, b"/dev/stderr": 2}
 
 NOTIF_RECV, NOTIF_SEND, NOTIF_ID_VALID, NOTIF_ADDFD = 0xC0502100, 0xC0182101, 0x40082102, 0x40182103
@@ -65,15 +66,18 @@ class PausedCall:
         return self._paths[index]
 
     def umask(self) -> int:
-        facts = os.read(self._open_own("status", os.O_RDONLY), 512)
-        return int(facts.partition(b"\nUmask:")[2].split()[0], 8)
+        return self._octal_field("status", b"Umask")
 
     def open_path(self, folder: int, path: bytes, follow: bool = True) -> int:
         """Pin the file that `path` means to the caller, from its descriptor `folder`."""
         # Opened by us, these would be our own descriptors.
         if follow and path in _STREAMS:
             return self.open_descriptor(_STREAMS[path])
-        if (own := _OWN_DESCRIPTOR.fullmatch(path)) and own[2]:
+        if follow and path == b"/proc/self/exe":
+            return self._open_own("exe", os.O_PATH)
+        if own := _OWN_FOLDER.fullmatch(path):
+            folder, path = AT_FDCWD, b"." + own[1]
+        elif (own := _OWN_DESCRIPTOR.fullmatch(path)) and own[2]:
             folder, path = int(own[1]), b"." + own[2]
         elif own and follow:
             return self.open_descriptor(int(own[1]))
@@ -93,8 +97,7 @@ class PausedCall:
 
     def replace_descriptor(self, descriptor: int, replacement: int) -> None:
         """Put a file of ours in its place, as blocking and as inheritable as the caller's was."""
-        facts = os.read(self._open_own(f"fdinfo/{descriptor}", os.O_RDONLY), 256)
-        flags = int(facts.partition(b"flags:")[2].split()[0], 8)
+        flags = self._octal_field(f"fdinfo/{descriptor}", b"flags")
         os.set_blocking(replacement, not flags & os.O_NONBLOCK)
         request = (self._id, _FLAG_SETFD, replacement, descriptor, flags & os.O_CLOEXEC)
         fcntl.ioctl(self._listener, NOTIF_ADDFD, struct.pack("=QIIII", *request))
@@ -128,6 +131,12 @@ class PausedCall:
     def kept(self, opened: int) -> int:
         self._opened.append(opened)
         return opened
+
+    def _octal_field(self, file: str, name: bytes) -> int:
+        facts = os.read(self._open_own(file, os.O_RDONLY), 512)
+        if not (field := re.search(rb"\n%b:\s+([0-7]+)" % name, facts)):
+            raise failure(errno.ESRCH)  # It was killed just now.
+        return int(field[1], 8)
 
     def _read(self, index: int, size: int) -> bytes:
         memory = self._open_own("mem", os.O_RDONLY)

@@ -19,16 +19,10 @@ from ...kernel.redaction.secret_files import (
     is_source,
 )
 from ...plugins.protected import is_obeyed
-from .aliases import (
-    PACKAGE_FOLDERS,
-    Aliases,
-    find_aliases,
-    lineage,
-    names_by_inode,
-    places_on_the_way,
-)
+from .aliases import PACKAGE_FOLDERS, Aliases, find_aliases, names_by_inode
 from .denials import Reason
 from .git_records import may_hold_credentials
+from .links import lineage, places_on_the_way
 from .paths import Access
 from .policy import Guard, Policy
 
@@ -184,7 +178,7 @@ class Places:
         for folder in self._aliases.git_folders:
             if place.startswith(f"{folder}/"):
                 return place[len(folder) + 1 :]
-        _, found, inside = f"/{self._name(place)}".partition("/.git/")
+        _, found, inside = place.removeprefix(self._workspace).partition("/.git/")
         return inside if found else None
 
     def _name(self, place: str) -> str:

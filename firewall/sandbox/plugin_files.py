@@ -115,7 +115,7 @@ class PluginFiles:
             pinned = call.open_path(AT_FDCWD, path)
         except OSError as error:
             if error.errno == errno.ENOENT and path:
-                self._denials.note("run", os.fsdecode(os.path.basename(path)), "not on PATH")
+                self._denials.note("run", os.fsdecode(path), "not on PATH")
             return call.let_through()
         place, found = place_of(pinned), found_in(pinned)
         if not (found.is_file and found.facts.st_mode & 0o111):

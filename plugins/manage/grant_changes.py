@@ -100,6 +100,8 @@ def _denied(typed: Reach, caller: ManageContext) -> Reach:
             hint = "Name each file or folder, with a flag of its own."
             raise BadInput(f"`{one_line(text)}` does not exist, and patterns are not read.", hint)
         caller.user.tell(f"{one_line(text)} does not exist here yet. It is denied nonetheless.")
+    if typed.read and ".git" not in typed.read and os.path.lexists(caller.cwd / ".git"):
+        caller.user.tell("What was ever committed stays readable, unless you also deny .git.")
     read, write = (
         tuple(form for text in paths for form in _forms_of(text, caller))
         for paths in (typed.read, typed.write)

@@ -3,13 +3,14 @@
 import json
 import shlex
 import shutil
+import subprocess
 import sys
 from pathlib import Path
 
 import pytest
 
 from ouroboros.firewall.sandbox.entrypoint import entry_programs
-from support.plugins import entrypoint, events, install, permission, write_plugin
+from support.plugins import command, entrypoint, events, install, permission, write_plugin
 from support.sandbox import linux_only, web_server
 
 pytestmark = linux_only
@@ -22,6 +23,7 @@ READ, WRITE, SHELL, LISTEN = (
 )
 QUIETLY = "try: {}\nexcept OSError: sys.exit('It went wrong.')"
 RUN = "import subprocess; subprocess.run([{!r}], check=True)"
+WHICH = "import shutil; shutil.which('mytool') or sys.exit({!r})"
 SERVE = """
 import http.server, socket, threading, urllib.request
 server = http.server.HTTPServer(("", 0), http.server.SimpleHTTPRequestHandler)
@@ -49,6 +51,7 @@ def advice_in(done):
         (READ, QUIETLY.format("open('{home}/notes')"), "--allow-read {home}/notes"),
         (READ, "open('.env')", "--allow-read {project}/.env"),
         (READ, "open('new', 'w')", f"--scope {WRITE}"),
+        (READ, "import tempfile; tempfile.mkstemp(dir='{tools}')", "--allow-write {tools}"),
         (WRITE, "open('.mcp.json', 'w')", "--allow-write {project}/.mcp.json"),
         (WRITE, "os.makedirs('.github/workflows')", "--allow-write {project}/.github"),
         (None, "import urllib.request as u; u.urlopen('{url}')", "--allow-host localhost:{port}"),
@@ -59,6 +62,9 @@ def advice_in(done):
         ),
         (None, RUN.format("true"), "--allow-program true"),
         (None, RUN.format("mytool"), "--allow-program mytool"),
+        (None, WHICH.format("Mytool CLI was not found."), "--allow-program mytool"),
+        (None, WHICH.format("mytool executable not found on PATH"), "--allow-program mytool"),
+        (None, WHICH.format("Could not find `mytool`."), "--allow-program mytool"),
         (SHELL, "sys.exit(os.system('mytool') > 0)", "--allow-program mytool"),
         (None, SERVE.replace("{", "{{").replace("}", "}}"), f"--scope {LISTEN}"),
     ],
@@ -72,6 +78,7 @@ def test_the_command_that_a_denial_names_grants_it(ooo, scope, attempt, flag):
     install(ooo, permissions=[*optional, *([permission(scope)] if scope else [])])
     with web_server() as server:
         facts = {"home": ooo.user_home, "project": ooo.project, "port": server.server_port}
+        facts["tools"] = ooo.tools
         attempt, flag = attempt.format(url=server.url, **facts), flag.format(**facts)
 
         (line,) = advice_in(ooo("probe", "go", attempt, code=1))
@@ -88,14 +95,85 @@ import getpass, mimetypes, socket, ssl, subprocess, tempfile, uuid
 getpass.getuser(), mimetypes.init(), ssl.create_default_context(), os.cpu_count()
 socket.socket(socket.AF_INET).bind(("127.0.0.1", 0)), tempfile.TemporaryFile()
 subprocess.run(["bash", "-c", "git status; ls /usr/bin; echo >/dev/stderr"], capture_output=True)
+try: subprocess.run(["./venv/bin/mytool"])
+except FileNotFoundError: print("err.code === 'EAI_AGAIN'", "fixture 'mytool' not found")
 sys.exit("a.py: line 3: `open('a.py')` can raise Permission denied; module 'sh' not found")
 """
 
 
 @pytest.mark.parametrize("scopes", [[SHELL], [SHELL, READ]])
 def test_a_failure_without_a_denial_gets_no_advice(ooo, scopes):
+    (ooo.tools / "mytool").touch(0o755)
     install(ooo, permissions=[*map(permission, scopes), permission("network:read", False)])
     assert len(ooo("probe", "go", NOISY, code=1).err.splitlines()) == 1
+
+
+def follow(ooo, line):
+    """Through a shell, as the user would."""
+    words = ["bash", "-c", f"printf '%s\\0' {line.partition(': ooo ')[2]}"]
+    ooo(*subprocess.check_output(words, text=True).split("\0")[:-1])
+
+
+@pytest.mark.parametrize(
+    "attempt",
+    [
+        "import tempfile; tempfile.mkstemp(dir='.lint_cache/1')",
+        "open('two  spaces\\n.txt', 'w')",
+    ],
+)
+def test_the_command_also_serves_the_next_call(ooo, attempt):
+    (ooo.project / ".lint_cache/1").mkdir(parents=True)
+    install(ooo, permissions=[permission(READ)])
+    follow(ooo, *advice_in(ooo("probe", "go", attempt, code=1)))
+    assert ooo("probe", "go", attempt).err == ""
+    ooo("probe", "go", "open('other', 'w')", code=1)
+
+
+@pytest.mark.parametrize("folder", ["sub", "../tree"])
+def test_one_command_lets_git_read_its_repository_from_elsewhere(ooo, folder):
+    script = """
+        mkdir sub && git init -q && git remote add origin https://me:PLANTED@a.test/r
+        git -c user.name=A -c user.email=a@a.test commit -qm first --allow-empty
+        git worktree add -q ../tree
+    """
+    subprocess.run(["sh", "-ec", script], cwd=ooo.project, check=True)
+    install(ooo, permissions=[permission(READ), permission(SHELL)])
+    attempt = "sys.exit(os.system('git log --format=%s && git config -l') > 0)"
+    cwd = (ooo.project / folder).resolve()
+    follow(ooo, *advice_in(ooo("probe", "go", attempt, code=1, cwd=cwd)))
+    for each in (cwd, ooo.project):
+        done = ooo("probe", "go", attempt, cwd=each)
+        assert done.out.startswith("first\n") and "url=https://a.test/r" in done.out
+
+
+@pytest.mark.parametrize(
+    ("attempt", "said"),
+    [
+        ("open('{home}/.netrc')", ".netrc, which may hold secrets."),
+        ("open('{home}/.bashrc', 'a')", ".bashrc, which other programs run or obey."),
+        ("open('/proc/self/environ')", "reading /proc/self/environ. No grant"),
+    ],
+)
+def test_a_denial_says_what_the_path_is(ooo, attempt, said):
+    (ooo.user_home / ".netrc").touch()
+    install(ooo, permissions=[permission(READ)])
+    assert said in advice_in(ooo("probe", "go", attempt.format(home=ooo.user_home), code=1))[0]
+
+
+@pytest.mark.parametrize(
+    ("attempt", "is_told"),
+    [
+        ("try: open('.env')\nexcept OSError: pass", False),
+        ("try: os.mkdir('.lint_cache')\nexcept OSError as error: print(error)", False),
+        ("try: open('.env')\nexcept OSError as error: print(error)", True),
+        ("try: open('report', 'w')\nexcept OSError: pass", True),
+    ],
+)
+def test_what_a_successful_call_did_well_without_is_only_audited(ooo, attempt, is_told):
+    (ooo.project / ".env").touch()
+    install(ooo, permissions=[permission(READ)])
+    assert len(advice_in(ooo("probe", "go", attempt))) == is_told
+    assert len(events(ooo, "--outcome", "blocked")) == 1
 
 
 def test_the_users_own_denials_outweigh_grants_and_outlast_versions(ooo):
@@ -103,7 +181,9 @@ def test_the_users_own_denials_outweigh_grants_and_outlast_versions(ooo):
         (ooo.project / name).parent.mkdir(exist_ok=True)
         (ooo.project / name).touch()
     install(ooo, permissions=[permission(WRITE)])
-    ooo("plugin", "trust", "probe", "--deny-read", "private", "--deny-write", "frozen")
+    (ooo.project / ".git").mkdir()
+    done = ooo("plugin", "trust", "probe", "--deny-read", "private", "--deny-write", "frozen")
+    assert "ever committed" in done.err
     install(ooo, permissions=[permission(WRITE), permission(SHELL)], version="2.0.0")
 
     ooo("probe", "go", "open('open', 'w'), open('frozen/a')")
@@ -134,6 +214,19 @@ def test_a_hook_is_told_of_its_denial_too(ooo):
     (ooo.project / ".env").touch()
     install(ooo, permissions=[permission(READ), permission(*hook["permissions"])], hooks=[hook])
     assert f"--allow-read {ooo.project}/.env" in ooo("probe", "go", code=1).err
+
+
+def test_a_hook_is_not_told_to_get_a_scope_that_its_command_leaves_out(ooo):
+    hook = {
+        "name": "before_invocation",
+        "entrypoint": entrypoint("python -c \"open('new', 'w')\""),
+        "failure_policy": "fail_closed",
+        "permissions": ["plugin:lifecycle:policy"],
+    }
+    scopes = [READ, *hook["permissions"]]
+    asked = [*map(permission, [*scopes, WRITE])]
+    install(ooo, permissions=asked, hooks=[hook], commands=[command(permissions=scopes)])
+    assert f"does not list {WRITE}" in ooo("probe", "go", code=1).err
 
 
 @pytest.mark.parametrize(

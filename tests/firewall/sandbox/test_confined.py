@@ -38,7 +38,7 @@ def test_the_environment_is_the_given_one(world, monkeypatch):
     names = {line.partition("=")[0] for line in world.output("env").splitlines()}
     for_git = ("GIT_CONFIG_NOSYSTEM", "GIT_ATTR_NOSYSTEM", "GIT_OPTIONAL_LOCKS")
     for_proxy = proxy_environment(1, {}, has_hosts=False)
-    assert names == {*world.env, *for_git, *for_proxy}
+    assert names == {*world.env, *for_git, *for_proxy, "npm_config_update_notifier"}
 
 
 @linux_only

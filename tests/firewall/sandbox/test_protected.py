@@ -64,6 +64,7 @@ WORKS = """
     read('.git/config'), read('.git/refs/heads/api-token'), read('.mcp.json'), read('sample')
     read('env3/lib/site-packages/certifi/cacert.pem'), read('keep/frozen/file')
     assert '.env' in os.listdir()
+    read('/proc/self/cwd/a.py'), write('/proc/self/cwd/o'), open('/proc/self/exe', 'rb')
     write('new.py'); write('a.py.tmp'); os.replace('a.py.tmp', 'a.py'); os.remove('new.py')
     write('credentials.tmp'); shutil.copy('credentials.py', 'c'); os.replace('c', 'credentials.py')
     os.makedirs('b/c/token'); write('b/c/token/d'); os.rename('b', 'e'); shutil.rmtree('e')
@@ -84,6 +85,8 @@ FAILS = """
     read('deep/er/.env.local')
     read('secrets.py')
     read('deploy')
+    read('/proc/self/cwd/.env')
+    write('/proc/self/cwd/.envrc')
     read('node_modules/a/.env')
     read('plain')
     read('twin')
@@ -214,6 +217,51 @@ def test_a_path_that_is_named_is_granted_alone(world, guarded):
     }
     found = outcomes(world, policy, "\n".join(lines))
     assert {line: how == "works" for line, how in found.items()} == lines
+
+
+COMMITTED = """
+    export GIT_AUTHOR_NAME=A GIT_AUTHOR_EMAIL=a@a.test GIT_COMMITTER_NAME=A
+    export GIT_COMMITTER_EMAIL=a@a.test
+    mkdir -p sub/h && touch sub/h/a sub/free && git init -q && git add . && git commit -qm first
+"""
+HOOKS = "config core.hooksPath sub/h"
+SUBMODULE = f"git -c protocol.file.allow=always submodule -q add $PWD mod; git -C mod {HOOKS}"
+
+
+@pytest.mark.parametrize(
+    ("script", "workspace", "obeyed", "free"),
+    [
+        (f"git {HOOKS}; git worktree add -q ../tree", "../tree", "sub/h/a", "sub/free"),
+        (f"git {HOOKS}; git worktree add -q ../tree", "../tree/sub", "h/a", "free"),
+        (
+            f"git clone -q --bare . bare; cd bare; git {HOOKS}; git worktree add -q tree",
+            *("bare/tree", "sub/h/a", "sub/free"),
+        ),
+        (SUBMODULE, ".", "mod/sub/h/a", "sub/h/a"),
+        (SUBMODULE, "mod", "sub/h/a", "sub/free"),
+        ("git config -f $OWN core.hooksPath sub/h", ".", "sub/h/a", "sub/free"),
+        (
+            "git config include.path ../more; git config -f more core.hooksPath sub/h",
+            *(".", "sub/h/a", "sub/free"),
+        ),
+        ("ln -s ../../sub/h/a .git/hooks/pre-commit", "sub", "h/a", "free"),
+        ("ln -s sub/h/a AGENTS.md", "sub", "h/a", "free"),
+        ("", ".git/hooks", "pre-commit", None),
+        ("mkdir -p .github/workflows", ".github/workflows", "ci.yml", None),
+    ],
+)
+def test_what_is_obeyed_from_around_the_workspace(
+    world, monkeypatch, script, workspace, obeyed, free
+):
+    monkeypatch.setenv("GIT_CONFIG_GLOBAL", own := str(world.workspace.with_name("gitconfig")))
+    env = {**world.env, "OWN": own}
+    subprocess.run(["sh", "-ec", COMMITTED + script], cwd=world.workspace, env=env, check=True)
+    root, temp = (world.workspace / workspace).resolve(), world.workspace.with_name("temp")
+    temp.mkdir()
+    policy = Policy(writable=(temp,), guard=Guard(root, writable=(root,)))
+    lines = "\n".join(f"write('{root / name}')" for name in filter(None, (obeyed, free)))
+    expected = ["Permission denied", *(["works"] if free else [])]
+    assert [*outcomes(world, policy, lines).values()] == expected
 
 
 def test_a_swapped_link_or_rewritten_path_reaches_nothing_protected(world, guarded):
