@@ -7,16 +7,33 @@ import re
 import sys
 import urllib.error
 import urllib.request
+from http.client import HTTPException
 from typing import Any
+from urllib.parse import urlsplit
 
 import ouroboros_plugin
 
-REFERENCE = re.compile(r"(?:https://[^/]+/)?([\w.-]+/[\w.-]+)(?:#|/issues/)([0-9]+)(?:[/?#].*)?")
+API_URL = "https://api.github.com"
+REFERENCE = re.compile(
+    r"(?:(?:https?://)?(?P<host>[^/]+\.[^/]+|(?<=//)[^/]+)/)?(?P<repository>[\w.-]+/[\w.-]+)"
+    r"(?:#|/issues/|/pull/)(?P<number>[0-9]+)(?:[/?#].*)?"
+)
 OPEN_TASK = re.compile(r"^[ \t]*(?:[-*+]|[0-9]+[.)]) \[ \] +(\S.*)", re.MULTILINE)
+CODE_BLOCK = re.compile(r"(?ms)^ {0,3}(?P<fence>`{3,}+|~{3,}+)[^`\n]*$.*?(?:^ {0,3}(?P=fence)|\Z)")
 # What a reader of the page does not see must not reach the agent, as a template's hints would.
-HIDDEN = re.compile(r"<!--.*?(?:-->|\Z)", re.DOTALL)
-CODE_BLOCK = re.compile(r"^```.*?(?:^```|\Z)", re.DOTALL | re.MULTILINE)
+# In code, a comment is shown.
+CODE_OR_COMMENT = re.compile(rf"{CODE_BLOCK.pattern}|`[^`\n]+`|(?P<comment><!--.*?(?:-->|\Z))")
 HOW_TO_LOG_IN = "set GITHUB_TOKEN and run: ooo plugin trust github-issue --scope github:read"
+
+
+class Redirects(urllib.request.HTTPRedirectHandler):
+    """An issue that was moved is followed, but the token stays with the server that was named."""
+
+    def redirect_request(self, req: urllib.request.Request, *rest: Any, **named: Any) -> Any:
+        moved = super().redirect_request(req, *rest, **named)
+        if moved and urlsplit(moved.full_url)[:2] != urlsplit(req.full_url)[:2]:
+            moved.remove_header("Authorization")
+        return moved
 
 
 def fetch(api_url: str, repository: str, number: str) -> dict[str, Any]:
@@ -30,7 +47,7 @@ def fetch(api_url: str, repository: str, number: str) -> dict[str, Any]:
     )
     if token := os.environ.get("GITHUB_TOKEN", "").strip():
         request.add_header("Authorization", f"Bearer {token}")
-    with urllib.request.urlopen(request, timeout=30) as response:
+    with urllib.request.build_opener(Redirects).open(request, timeout=30) as response:
         return json.load(response)
 
 
@@ -46,7 +63,8 @@ def explained(error: urllib.error.HTTPError) -> str:
 
 def seed_for(issue: dict[str, Any]) -> dict[str, Any]:
     """An issue is a stranger's text, so none of it becomes a command."""
-    body = HIDDEN.sub("", issue["body"] or "").replace("\r\n", "\n").strip()
+    written = (issue["body"] or "").replace("\r\n", "\n")
+    body = CODE_OR_COMMENT.sub(lambda found: "" if found["comment"] else found[0], written).strip()
     tasks = [task.strip() for task in OPEN_TASK.findall(CODE_BLOCK.sub("", body))]
     return {
         "goal": f"{issue['title']}\n\n{body}".strip(),
@@ -59,16 +77,20 @@ def main() -> None:
     parser = argparse.ArgumentParser(prog="ooo github-issue")
     command = parser.add_subparsers(required=True).add_parser("seed")
     command.add_argument("issue")
-    command.add_argument("--api-url", default="https://api.github.com")
+    command.add_argument("--api-url", default=API_URL)
     arguments = parser.parse_args()
-    reference = REFERENCE.fullmatch(arguments.issue)
+    reference = REFERENCE.fullmatch(arguments.issue.strip())
     if not reference:
         command.error("write the issue as OWNER/REPO#NUMBER, or give its address")
+    host = (reference["host"] or "github.com").lower().removeprefix("www.")
+    if host != "github.com" and arguments.api_url == API_URL:
+        # On github.com, that name is somebody else's repository.
+        command.error(f"that issue is not on github.com. Add --api-url https://{host}/api/v3")
     try:
-        issue = fetch(arguments.api_url, *reference.groups())
+        issue = fetch(arguments.api_url, reference["repository"], reference["number"])
     except urllib.error.HTTPError as error:
         sys.exit(explained(error))
-    except (OSError, ValueError) as error:
+    except (OSError, ValueError, HTTPException) as error:
         sys.exit(f"Could not get the issue from {arguments.api_url}: {error}")
     if "pull_request" in issue:
         sys.exit("That is a pull request, not an issue.")

@@ -6,6 +6,7 @@ import sys
 import time
 import urllib.error
 import urllib.request
+from http.client import HTTPException
 from pathlib import Path
 from typing import Any
 from urllib.parse import urlsplit
@@ -15,6 +16,13 @@ STYLES = {"hooks.slack.com": "slack", "discord.com": "discord", "ntfy.sh": "ntfy
 ENDINGS = {"completed": "passed", "failed": "did not pass", "cancelled": "was cancelled"}
 MOST_CRITERIA_NAMED = 5
 RETRY_SECONDS = (2, 10)
+
+
+class NoRedirects(urllib.request.HTTPRedirectHandler):
+    """Followed, a post would become a GET, which succeeds and delivers nothing."""
+
+    def redirect_request(self, *_: Any, **__: Any) -> None:
+        return None
 
 
 def short(text: str, limit: int) -> str:
@@ -57,11 +65,13 @@ def post(message: str, notice: dict[str, Any], waits: tuple[int, ...]) -> None:
     for wait in (*waits, None):
         try:
             request = urllib.request.Request(webhook["url"], body, headers)
-            return urllib.request.urlopen(request, timeout=15).close()
+            return urllib.request.build_opener(NoRedirects).open(request, timeout=15).close()
         except urllib.error.HTTPError as error:
             problem, may_pass = f"status {error.code}", error.code == 429 or error.code >= 500
         except OSError as error:
             problem, may_pass = str(getattr(error, "reason", error)), True
+        except HTTPException:
+            problem, may_pass = "the exchange was not valid HTTP", True
         if wait is None or not may_pass:
             sys.exit(f"{host} did not take the message: {problem}.")
         time.sleep(wait)

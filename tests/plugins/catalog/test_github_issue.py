@@ -8,6 +8,10 @@ import pytest
 
 from support.saved_seeds import descriptions, only_seed
 
+IN_CODE = (
+    "A `<!--` breaks it:\n````html\n<!-- a -->\n```\n````\n~~~\n- [ ] code\n~~~\n- [ ] Mend it"
+)
+
 
 def issue(number, body, **more):
     address = f"https://github.example/octo/app/issues/{number}"
@@ -21,11 +25,14 @@ class GitHub(BaseHTTPRequestHandler):
     def do_GET(self):
         tasks = "Why.\r\n<!--\r\n- [ ] hidden\r\n-->\r\n- [ ] CSV\r\n- [x] done\r\n* [ ] JSON\r\n"
         token = self.headers["Authorization"]
+        elsewhere = f"http://localhost:{self.server.server_port}/repos/octo/private/issues/1"
         answers = {
             "/repos/octo/app/issues/1": (200, issue(1, tasks + "```\n- [ ] code\n```"), {}),
             "/repos/octo/app/issues/2": (301, {}, {"Location": "/repositories/7/issues/9"}),
             "/repositories/7/issues/9": (200, issue(9, None), {}),
             "/repos/octo/app/issues/3": (200, issue(3, "", pull_request={}), {}),
+            "/repos/octo/app/issues/6": (200, issue(6, IN_CODE + "<!-- hint -->"), {}),
+            "/repos/octo/app/issues/7": (301, {}, {"Location": elsewhere}),
             "/repos/octo/app/issues/4": (410, {}, {}),
             "/repos/octo/app/issues/5": (403, {}, {"x-ratelimit-remaining": "0"}),
         }
@@ -66,6 +73,11 @@ def test_a_github_issue_becomes_a_seed(ooo, github):
     assert descriptions(seed) == ["CSV", "JSON"] and "hidden" not in seed["goal"]
     fetch("octo/app#2")
     assert descriptions(only_seed(ooo)) == ["The issue is resolved: Export"]
+    fetch("octo/app#6")
+    seed = only_seed(ooo)
+    assert (seed["goal"], descriptions(seed)) == (f"Export\n\n{IN_CODE}", ["Mend it"])
+    foreign = ooo("github-issue", "https://git.example.test/octo/app/issues/1", code=2)
+    assert "--api-url https://git.example.test/api/v3" in foreign.err
     for number, cause in {3: "pull request", 4: "deleted", 5: "rate limit"}.items():
         assert cause in fetch(f"octo/app#{number}", code=1).err
 
@@ -73,3 +85,5 @@ def test_a_github_issue_becomes_a_seed(ooo, github):
     ooo("plugin", "trust", "github-issue", "--scope", "github:read")
     fetch("octo/private#1")
     assert only_seed(ooo)["goal"] == "Export\n\nSecret."
+    ooo("plugin", "trust", "github-issue", "--allow-host", github.replace("127.0.0.1", "localhost"))
+    assert "no such issue" in fetch("octo/app#7", code=1).err

@@ -14,6 +14,7 @@ def webhook(ooo):
         def do_POST(self):
             server.posts.append(self.rfile.read(int(self.headers["content-length"])).decode())
             self.send_response(server.statuses.pop(0) if server.statuses else 204)
+            self.send_header("Location", "/moved")
             self.end_headers()
 
         def log_message(self, *_):
@@ -59,5 +60,7 @@ def test_the_webhook_can_be_tried_and_forgotten(ooo, webhook):
     webhook.statuses = [404]
     failed = ooo("notify", "test", code=1).err
     assert "status 404" in failed and "private-part" not in failed
+    webhook.statuses = [301]
+    assert "status 301" in ooo("notify", "test", code=1).err
     ooo("notify", "off")
     ooo("notify", "test", code=1)
