@@ -29,6 +29,8 @@ class Extension(NamedTuple):
     is_required: bool = False
     """By the machine's policy, so that no flag may leave it out."""
     is_sandboxed: bool = True
+    may_read_project: bool = False
+    """By a scope of its own. A role shows it the work, and not the project's history."""
     secrets: tuple[str, ...] = ()
     """The values of the variables that it was granted."""
     is_denied: Callable[[str], bool] = lambda _: False
@@ -101,6 +103,7 @@ at_hand: ContextVar[Callable[[], Extensions] | None] = ContextVar("extensions", 
 
 @contextmanager
 def offering(find: Callable[[], Extensions]) -> Generator[None]:
+    """Within the block, these plugins can be chosen as the runtime or the model."""
     token = at_hand.set(find)
     try:
         yield

@@ -32,7 +32,9 @@ class NoReply(OuroborosError):
     def __init__(self, extension: Extension, problem: str, ended: Ended, last_words: str) -> None:
         said = f" It said: {last_words}" if last_words else ""
         message = f"The {extension.role or 'check'} of the plugin `{extension.plugin}` {problem}."
-        super().__init__(message + said, "\n".join(ended.notes))
+        can_be_left_out = extension.role == "check" and not extension.is_required
+        way_out = [f"To go on without it: ooo plugin disable {extension.plugin}"] * can_be_left_out
+        super().__init__(message + said, "\n".join([*ended.notes, *way_out]))
         self.ended = ended
 
 
@@ -60,12 +62,20 @@ async def reply_of(
         problem = f"replied with more than {MAX_REPLY_BYTES:,} bytes"
     if not problem:
         try:
-            return shape.model_validate_json(stdout, strict=True)
+            return shape.model_validate_json(_well_formed(bytes(stdout)), strict=True)
         except ValidationError as invalid:
             error = invalid.errors()[0]
             place = ".".join(map(str, error["loc"])) or "its stdout"
             problem = f"gave no valid reply ({one_line(place, 80)}: {error['msg']})"
-    raise NoReply(extension, problem, ended, last_line(bytes(stderr), extension))
+    raise NoReply(extension, problem, ended, _last_line(bytes(stderr), extension))
+
+
+def _well_formed(reply: bytes) -> bytes:
+    """Half a character becomes `?`. One stands in a file name that is not UTF-8, or a cut text."""
+    try:
+        return json.dumps(json.loads(reply), ensure_ascii=False).encode(errors="replace")
+    except (ValueError, RecursionError):
+        return reply
 
 
 def problem_of(ended: Ended) -> str:
@@ -73,6 +83,6 @@ def problem_of(ended: Ended) -> str:
     return problems.get(ended.ending, f"exited with {ended.exit_code}" if ended.exit_code else "")
 
 
-def last_line(output: bytes, extension: Extension) -> str:
+def _last_line(output: bytes, extension: Extension) -> str:
     text = redact_text(output.decode(errors="replace"), extension.secrets)
     return one_line(text.strip().rpartition("\n")[2], 300)

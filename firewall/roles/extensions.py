@@ -1,5 +1,6 @@
 """Finds the plugins that take part in a run, and calls them through `invoke`."""
 
+import shlex
 from collections.abc import Awaitable, Callable, Collection, Sequence
 from contextlib import AbstractAsyncContextManager, nullcontext
 from dataclasses import replace
@@ -73,11 +74,11 @@ class PluginExtensions:
         if words[0] in RESERVED_NAMES or words[0].startswith("-"):
             return None
         try:
-            return named_as_check(
-                self._plugin(words[0]), words[1:], self._folder, self._caller.settings.confine
-            )
+            plugin = self._plugin(words[0])
         except BadInput as error:
             raise Refused(f"A check cannot run. {error.message}", error.hint) from None
+        check = named_as_check(plugin, words[1:], self._folder, self._caller.settings.confine)
+        return check._replace(is_required=check.plugin in read_policy().required_checks)
 
     async def call(
         self, extension: Extension, placement: Placement, stdin: bytes, stdout: Sink, stderr: Sink
@@ -135,6 +136,9 @@ class PluginExtensions:
             if role == "check" and is_required:
                 raise _required(name, "has no check", f"ooo plugin update {name}")
             return []
+        if is_required and (denied := plugin.grant.denied.read):
+            remedy = f"ooo plugin trust {name} --revoke {one_line(shlex.quote(denied[0]))}"
+            raise _required(name, "you keep from reading a part of the work", remedy)
         try:
             command = require_usable(plugin, command.name if command else "")
         except OuroborosError as error:

@@ -7,7 +7,7 @@ from pathlib import Path
 from ...kernel.errors import Refused
 from ...kernel.extensions import Extension
 from ...kernel.text import one_line
-from ...plugins.grants import denied_reads
+from ...plugins.grants import READ_WORKSPACE, WRITE_WORKSPACE, denied_reads
 from ...plugins.installed import Plugin
 from ...plugins.manifest import Command
 from ..plugin.admission import require_granted, runnable_manifest
@@ -22,6 +22,7 @@ def extension_of(plugin: Plugin, command: Command, project: Path) -> Extension:
         command.role,
         events=command.events,
         is_sandboxed=grant.sandboxed,
+        may_read_project=not {READ_WORKSPACE, WRITE_WORKSPACE}.isdisjoint(grant.scopes),
         secrets=tuple(os.environ.get(name, "") for name in grant.reach.env),
         is_denied=denied_reads(grant, project),
     )

@@ -16,7 +16,7 @@ from ..redaction import redact_text
 from ..seed.model import Check, CheckFile
 from ..text import counted, listed, one_line
 from ..workspace.checkouts import Checkout
-from .lint_findings import each_line_as_finding, read_findings
+from .lint_findings import each_line_as_finding, read_findings, words_in
 from .runners.recording import Recording, recording_tests
 from .runners.reports import without_colours
 from .verdicts import CheckResult
@@ -66,7 +66,9 @@ async def run_plugin_check(
         if called.findings:
             problem = f"it has {counted(len(called.findings), 'finding')}"
             return result.but(findings=called.findings, problem=problem)
-        lines = each_line_as_finding(output.start)
+        # An error, or a bare count of faults, reads the same before the work and after it.
+        names_a_file = any(_is_file_in(checkout.folder, each) for each in words_in(output.start))
+        lines = each_line_as_finding(output.start) if names_a_file else ()
         return result.but(findings=(result.findings or lines) if lines else ())
 
     return await _with_artifacts(check, checkout, run_command)
@@ -224,6 +226,11 @@ class _Output:
 def _exists_inside(folder: Path, path: str) -> bool:
     real = Path(os.path.realpath(folder / path))
     return real.is_relative_to(folder) and real.exists()
+
+
+def _is_file_in(folder: Path, word: str) -> bool:
+    path = os.path.normpath(folder / word)
+    return path.startswith(f"{folder}/") and os.path.isfile(path)  # noqa: PTH113 (never raises)
 
 
 def _has_content(path: Path) -> bool:

@@ -15,7 +15,7 @@ from ..text import listed
 from .checker import Checker
 from .comparison import Comparison, baseline_of, excuses_old_failures
 from .original_rules import Restoration, commit_with, file_of, find_restoration, shown_change
-from .plugin_commands import comparing_with
+from .plugin_commands import plugin_words
 from .tests import Tally
 from .trees import Trees
 from .verdicts import Baseline, Checked, CheckResult, Rules, Subject
@@ -128,7 +128,11 @@ class _Trial:
         """A partial tree may lack artifacts, for a test can be one."""
         check = self.subject.check
         assert check
-        check = comparing_with(check, self.examiner.base)
+        if plugin_words(check):
+            # Only a plugin is shown the diff, so other checks share results whatever the base.
+            # Without a base every file is new, or it would be shown nothing.
+            base = self.examiner.base or await self.examiner.trees.repository.empty_tree()
+            check = check.but(base=base)
         return await self.examiner.checker.run(
             check.but(artifacts=()) if is_partial else check,
             commit,

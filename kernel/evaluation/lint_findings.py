@@ -59,6 +59,11 @@ def each_line_as_finding(output: str) -> tuple[str, ...]:
     )
 
 
+def words_in(output: str) -> set[str]:
+    """Those that could be paths, without the marks that tools put around one."""
+    return {word.rstrip(".") for word in re.findall(r"""[^\s:,;='"`()\[\]<>]+""", output)}
+
+
 def _last_part(path: re.Match[str]) -> str:
     """Each copy has another place."""
     return path[0].rpartition("/")[2]

@@ -68,16 +68,21 @@ class Mechanical(Frozen):
     def commands(self) -> dict[str, str]:
         """All that may run, the setup first."""
         setup = {"setup": self.setup} if self.setup and is_setup_command(self.setup) else {}
-        return setup | self._checks() | {f"plugin:{k}": line for k, line in self.plugins.items()}
+        plugins = {f"plugin:{name}": line for name, line in self._plugin_checks().items()}
+        return setup | self._checks() | plugins
 
     def subjects(self) -> list[Subject]:
         """Each command as an invariant, so that work which breaks one is sent back to mend it."""
         own = [self._subject(name, command) for name, command in self._checks().items()]
-        return own + [plugin_guard(name, line) for name, line in self.plugins.items()]
+        return own + [plugin_guard(name, line) for name, line in self._plugin_checks().items()]
 
     def with_plugins(self, checks: Iterable[Extension]) -> "Mechanical":
+        return self.but(plugins={each.plugin: each.line for each in checks})
+
+    def _plugin_checks(self) -> dict[str, str]:
+        """One that the project names too is run once."""
         declared = self._checks().values()
-        return self.but(plugins={c.plugin: c.line for c in checks if c.line not in declared})
+        return {name: line for name, line in self.plugins.items() if line not in declared}
 
     def _checks(self) -> dict[str, str]:
         declared = {name: getattr(self, name) for name in COMMANDS if getattr(self, name)}

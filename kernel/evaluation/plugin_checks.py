@@ -36,7 +36,7 @@ async def call_as_check(
     assert extensions
     visible = await visible_part(repository, checkout.prefix, base, commit, extension.is_denied)
     # Git needs these in the copy. They hold each file, so one that is hidden keeps them closed.
-    is_open = visible.is_whole and not checkout.prefix
+    is_open = extension.may_read_project and visible.is_whole and not checkout.prefix
     objects = tuple(map(Path.resolve, repository.object_folders())) if is_open else ()
     placement = Placement(checkout.folder, objects, timeout=timeout)
     if extension.role is None:

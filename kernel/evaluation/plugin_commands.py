@@ -13,8 +13,3 @@ def plugin_words(check: Check) -> list[str]:
     """What follows `ooo`, if that is all that the command does."""
     command = (check.command or "").strip()
     return shlex.split(command)[1:] if _PLAIN_CALL.fullmatch(command) else []
-
-
-def comparing_with(check: Check, base: str | None) -> Check:
-    """Only a plugin is shown the diff, so other checks share their results whatever the base."""
-    return check.but(base=base) if base and plugin_words(check) else check

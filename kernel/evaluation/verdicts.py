@@ -129,7 +129,7 @@ class Baseline(Frozen):
     hung: bool = False
     is_flaky: bool = False
     unusable: str = ""
-    """Of a command that was detected: why it guards nothing."""
+    """Of a command that was detected, or a plugin that is gone: why it guards nothing."""
 
 
 class Checked(Frozen):

@@ -32,11 +32,12 @@ def show(lines: Sequence[str], user: User) -> None:
 
 def request_lines(manifest: Manifest, source: str, tools: Tools) -> list[str]:
     """The author's text is cut, quoted and put on its own line, so it cannot pass for ours."""
-    commands = listed((command.name for command in manifest.commands), 8)
+    typed = [each.name for each in manifest.commands if each.role in (None, "check")]
     lines = [f"{manifest.name} {manifest.version}, {source}"]
     if manifest.description:
         lines.append(f"  {_quoted(manifest.description)}")
-    lines.append(f"  Commands: ooo {manifest.namespace} {commands}")
+    if typed:
+        lines.append(f"  Commands: ooo {manifest.namespace} {listed(typed, 8)}")
     if manifest.dependencies:
         lines.append(f"  Dependencies: {one_line(listed(manifest.dependencies, 8))}")
     if manifest.hooks:

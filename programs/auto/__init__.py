@@ -5,6 +5,7 @@ from dataclasses import replace
 
 from ...kernel.context import Context, Result
 from ...kernel.errors import BadInput
+from ...kernel.extensions import offering
 from ...kernel.files import given_path
 from ...kernel.runtimes.factory import create_agent_runtime
 from ...kernel.runtimes.model import create_model
@@ -15,6 +16,7 @@ from ...kernel.tree.records import RUNS
 from ...kernel.workspace.project import locate_project
 from ..interview.conversation import read_goal
 from ..run.crew import find_workers
+from ..run.delivery.clearance import refuse_in_place
 from ..run.delivery.finding import find_run
 from ..run.options import require_branch_for_commits, require_model_for_tier, require_valid_id
 from ..sessions.flags import RUN_FLAGS, Flags, given_flags
@@ -118,8 +120,14 @@ async def _begin(
     # These raise if an agent or a model is missing, before anything is spent.
     settings = context.settings.with_flags(**flags)
     policy, in_place = flags.get("commit_policy"), settings.auto_works_in_place
-    if not (skip_run or await find_workers(context, settings, flags, project, in_place=in_place)):
-        create_agent_runtime(settings)
+    if not skip_run:
+        with offering(lambda: context.extensions(project.folder)):
+            if not await find_workers(context, settings, flags, project, in_place=in_place):
+                create_agent_runtime(settings)
+        if in_place:
+            refuse_in_place(context, project)
+        # What would refuse the run must do so before the interview.
+        context.extensions(project.folder).in_role("check")
     require_branch_for_commits(policy, project, in_place=in_place)
     create_model(settings, "interview")
     started = AutoStarted(

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from ...kernel.context import Context
 from ...kernel.errors import BadInput
+from ...kernel.extensions import offering
 from ...kernel.settings import Settings, Value
 from ...kernel.tree.run import Options, Run
 from ...kernel.workspace.project import Project
@@ -79,10 +80,12 @@ async def choose_options(
         # The branch is also updated by `ooo apply`, which goes by the run's flags.
         given["commit_policy"] = settings.commit_policy
     consensus = bool(flags.consensus or (earlier and earlier.consensus))
-    crew = await find_workers(context, settings, given, project, in_place=in_place)
-    services = find_services(
-        context.home, settings, consensus=consensus, of_workers=crew and crew.runtime
-    )
+    # Pins and denied paths go by the project, which need not be the current folder.
+    with offering(lambda: context.extensions(project.folder)):
+        crew = await find_workers(context, settings, given, project, in_place=in_place)
+        services = find_services(
+            context.home, settings, consensus=consensus, of_workers=crew and crew.runtime
+        )
     if crew:
         given |= {name: getattr(settings, name) for name in _TO_FIND_WORKERS}
     for warning in services.bridge.warnings:

@@ -14,7 +14,7 @@ from ...kernel.tree.run import Run
 from ...kernel.workspace.origin import origin_of
 from ...kernel.workspace.placements import names_of, place_run
 from ...kernel.workspace.snapshots import take_snapshot
-from .decide.results import resumption
+from .decide.results import dropped_guards, resumption
 from .delivery.applying import apply_run
 from .delivery.finding import find_run, follow_project
 from .delivery.folder import transactions_of
@@ -105,12 +105,14 @@ async def resume_run(context: Context, run_id: str, flags: RunFlags) -> Result:
             journal.require_originals()
             work_of(context.home, run)  # Refuses a run that was cleaned up.
             options, services = await choose_options(context, flags, run.project, run.options)
+            checks = context.extensions(run.project.folder).in_role("check")
             if run.options.on_workers and run.agents_at_work and not options.on_workers:
                 from .remote.leaving import leave_workers
 
                 settings = settings_for(context, run.options, run.options.flags)
                 await leave_workers(run, settings, context.user)
-            await journal.record(resumption(run, options))
+            dropped = dropped_guards(run, [each.line for each in checks])
+            await journal.record(resumption(run, options), *dropped)
             was_killed = run.status == "running"
             await supervise(
                 context, journal, services, plan_only=flags.plan_only, was_killed=was_killed

@@ -95,8 +95,9 @@ def program_details(manifest: Manifest, *, disabled: bool) -> dict[str, object]:
 def plugin_table(plugins: Sequence[Plugin]) -> str:
     rows = [("NAME", "VERSION", "CALL", "STATE", "GRANTED")]
     for plugin in plugins:
-        far_reaching = filter(leaves_the_sandbox, plugin.grant.capabilities)
-        entry, granted = plugin.entry, ", ".join([*plugin.grant.scopes, *far_reaching]) or "-"
+        held = plugin.grant.capabilities
+        weighty = (each for each in held if leaves_the_sandbox(each) or each.startswith("role:"))
+        entry, granted = plugin.entry, ", ".join([*plugin.grant.scopes, *weighty]) or "-"
         needs = f" (needs {', '.join(plugin.missing)})" if plugin.missing else ""
         rows.append(
             (entry.name, entry.version, f"ooo {entry.namespace}", _state(plugin), granted + needs)

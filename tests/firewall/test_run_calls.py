@@ -72,6 +72,19 @@ def test_a_plugin_reads_only_the_runs_on_its_folder(honest):
         assert "NotFound" in done.err
 
 
+def test_a_diff_holds_no_secret_of_the_repository_around_the_project(honest):
+    install_caller(honest.ooo, RUN_READ)
+    honest.commit({"part/a.txt": "", ".gitignore": ".env"})
+    honest.write({".env": "DB_PASSWORD=plantedvalue77\n"})
+    honest.agent(f"{HONEST}; echo plantedvalue77 > a.txt")
+    honest.run("--project-dir", "part")
+
+    call = "print(str(kernel.run.diff('latest'))[::-1])"
+    seen = honest.ooo("probe", "go", call, cwd=honest.project / "part").out[::-1]
+
+    assert "a.txt" in seen and "plantedvalue77" not in seen
+
+
 def test_a_plugin_passes_options_and_cancels(honest):
     install_caller(honest.ooo, EXECUTE, named=["runtime:execute"])
     seed = json.loads(honest.seed_file.read_text())

@@ -185,6 +185,8 @@ def test_no_flag_or_setting_gets_work_past_a_required_check(bench, file, governe
     assert "the required check `secret-scan`" in governed("apply", "--force", code=1)
     assert "@plugin:secret-scan" in governed(*run, code=1)
     assert "work in place" in governed(*run, "--in-place", code=2)
+    bench.ooo("plugin", "trust", "secret-scan", "--deny-read", "app.py")
+    assert "ooo plugin trust secret-scan --revoke" in governed(*run, code=1)
     bench.ooo("plugin", "disable", "secret-scan")
     assert "requires the check `secret-scan`" in governed(*run, code=1)
     assert bench.files() == {}

@@ -8,6 +8,7 @@ from ....kernel.tree.events import RunApplied, RunUndone
 from ....kernel.tree.records import RUNS
 from ....kernel.tree.run import Application, Run
 from ....kernel.workspace.applying import ApplyConflict
+from ...run.delivery.clearance import NotCleared
 from ...run.delivery.finding import follow_project
 from ...run.delivery.folder import holding_folder
 from ...run.delivery.undoing import undo_runs
@@ -36,6 +37,10 @@ async def take_back(context: Context, lineage: Lineage, generation: int) -> list
         except ApplyConflict as conflict:
             hint = "Set those changes aside, or rewind the Seed alone with --no-apply."
             raise Refused(conflict.message, hint) from None
+        except NotCleared as refusal:
+            message = f"Nothing was changed. Of generation {generation}: {refusal.message}"
+            hint = "Rewind the Seed alone with --no-apply. `ooo undo` takes the later work out."
+            raise Refused(message, f"{refusal.hint}\n{hint}".strip()) from None
 
 
 def may_stay(run: Run) -> bool:

@@ -135,7 +135,8 @@ async def _guards(
     if base is None:
         return now
     async with copies.borrow(base) as checkout:
-        before = project_commands(checkout.folder, settings, request.seed).subjects()
+        of_base = project_commands(checkout.folder, settings, request.seed)
+    before = of_base.but(plugins=request.mechanical.plugins).subjects()
     declared = {each.id for each in before if not each.is_detected}
     added = {each.id: each for each in now if not each.is_detected and each.id not in declared}
     kept = (

@@ -9,6 +9,7 @@ from ....kernel.tree.records import RUNS
 from ....kernel.tree.report import observe_run
 from ....kernel.workspace.placements import other_machine_of, own_run_ids
 from ..delivery.finding import find_run, project_run_ids
+from ..delivery.listeners import heard_by_listeners
 from ..delivery.safekeeping import end_safekeeping
 from ..delivery.storage import publish_and_clean
 
@@ -53,7 +54,8 @@ async def _cancel(context: Context, run_id: str, reason: str) -> None:
     # A live owner cancels the run and releases it. If there is no owner, we cancel it here.
     async with RUNS.own(context.store, run_id, CANCEL_TIMEOUT_SECONDS) as journal:
         if journal.state.status in _UNFINISHED:
-            await journal.record(RunCancelled(reason=reason))
+            async with heard_by_listeners(context, journal):
+                await journal.record(RunCancelled(reason=reason))
             is_here = not await other_machine_of(context.store, run_id)
             if (run := journal.state).options.on_workers:
                 from ..remote.leaving import leave_workers

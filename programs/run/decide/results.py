@@ -1,8 +1,10 @@
 """What is recorded when a step begins and when it has ended, and when a run resumes or ends."""
 
 import graphlib
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 
+from ....kernel.evaluation.mechanical import PLUGIN_GUARD
+from ....kernel.evaluation.plugin_commands import plugin_words
 from ....kernel.evaluation.verdicts import Baseline, Checked, Judged, WrittenCheck
 from ....kernel.process.denials import DENIAL_ADVICE
 from ....kernel.seed.model import Criterion
@@ -94,6 +96,17 @@ def resumption(run: Run, options: Options) -> events.RunResumed:
     )
 
 
+def dropped_guards(run: Run, in_force: Collection[str]) -> list[events.CriterionBaselined]:
+    """For the plugins' checks that the user has switched off. `in_force` are the others' lines."""
+    baseline = Baseline(outcome="no_check", unusable="the plugin's check is no longer in force")
+    return [
+        baselined(run, node, baseline)
+        for node in run.tree.nodes.values()
+        if node.source == "project" and node.id.startswith(PLUGIN_GUARD) and node.decides_the_run
+        if node.check and node.check.command not in in_force
+    ]
+
+
 def pausing(run: Run, reason: str) -> events.RunPaused:
     if not (run.options.on_workers and run.agents_at_work):
         return events.RunPaused(reason=reason)
@@ -134,7 +147,12 @@ def _after_baseline(run: Run, node: Node, result: contract.BaselineResult) -> Re
         return Record([event.but(early_failure=result.early_failure)])
     command = one_line((node.check and node.check.command) or "", 80)
     reason = f"fails with: {result.denial}. {DENIAL_ADVICE}. If it fails outside the sandbox too"
-    if not result.denial:
+    if not result.denial and node.check and plugin_words(node.check):
+        reason = (
+            f"fails and names no file ({one_line(result.cannot_start, 200)}), so it may be broken. "
+            "Mend that, or to require that it holds after the work"
+        )
+    elif not result.denial:
         reason = (
             f"cannot run ({one_line(result.cannot_start, 200)}), so it would guard nothing. "
             "Mend that, or to go on without this guard"

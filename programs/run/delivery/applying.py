@@ -17,7 +17,7 @@ from ....kernel.workspace.own_objects import copy_borrowed_objects
 from ....kernel.workspace.project import last_commit
 from ....kernel.workspace.repository import Repository
 from ....kernel.workspace.snapshots import take_snapshot
-from .clearance import require_clearance
+from .clearance import NotCleared, require_clearance
 from .finding import follow_project, require_folder
 from .folder import (
     TRIES,
@@ -68,7 +68,10 @@ async def apply_run(
         part = await part_of(context, run, choice) if choice else None
         for _ in range(TRIES):
             edit = await _checked_merge(context, run, part, origin, None if force else rechecker)
-            await require_clearance(context, run, repository, edit, rechecker, force)
+            try:
+                await require_clearance(context, run, repository, edit, rechecker, force)
+            except NotCleared as refusal:
+                raise _not_cleared(run, refusal) from None
             paths = await changed_paths(run.project, repository, edit)
             commit, criteria = part or (run.offered, ())
             event = await applied_event(run, repository, commit, edit, paths, criteria)
@@ -167,6 +170,11 @@ async def _merged(repository: Repository, run: Run, taken: Edit, snapshot: str) 
             f"  ooo apply {run.id} --to FOLDER"
         )
         raise Clash(conflict.message, run.id, by_hand) from None
+
+
+def _not_cleared(run: Run, refusal: NotCleared) -> Refused:
+    override = f"To take it all the same: ooo apply {run.id} --force" * refusal.can_be_forced
+    return Refused(f"Nothing was applied. {refusal.message}", f"{refusal.hint}\n{override}".strip())
 
 
 def _part_fails(failure: str) -> Refused:

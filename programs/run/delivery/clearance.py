@@ -1,4 +1,4 @@
-"""Before work reaches the user's folder: plugins' vetoes, and the checks that policy requires."""
+"""Before work reaches the user's folder: the checks and vetoes that are in force by then."""
 
 import tempfile
 from pathlib import Path
@@ -9,7 +9,7 @@ from ....kernel.evaluation.mechanical import plugin_guard
 from ....kernel.extensions import Extension, Extensions, Placement
 from ....kernel.redaction import redact_text
 from ....kernel.replies import Reply, reply_of
-from ....kernel.text import one_line, printable
+from ....kernel.text import one_line
 from ....kernel.tree.nodes import Node
 from ....kernel.tree.report import brief_report
 from ....kernel.tree.run import Run
@@ -17,10 +17,8 @@ from ....kernel.workspace.applying import Edit
 from ....kernel.workspace.project import Project
 from ....kernel.workspace.repository import Repository
 from ....kernel.workspace.shown_work import export, shown_work, visible_part
-from .rechecking import Rechecker
+from .rechecking import Rechecker, quoting
 from .screening import has_held_on
-
-_OUTPUT_LINES = 6
 
 
 class VetoReply(Reply):
@@ -28,20 +26,27 @@ class VetoReply(Reply):
     reason: str = ""
 
 
+class NotCleared(Refused):
+    def __init__(self, error: OuroborosError, *, can_be_forced: bool) -> None:
+        super().__init__(error.message, error.hint)
+        self.can_be_forced = can_be_forced
+
+
 async def require_clearance(
     context: Context, run: Run, repository: Repository, edit: Edit, checks: Rechecker, force: bool
 ) -> None:
-    """Raises Refused. `force` overrides the user's own plugins, and not the machine's policy."""
+    """Raises NotCleared. `force` overrides the user's own plugins, and not the machine's policy."""
     if edit.before == edit.after:
         return
-    extensions = context.extensions(run.project.folder)
+    extensions, asked = context.extensions(run.project.folder), None
     try:
-        for check in extensions.in_role("check", only_required=True):
-            await _require_check(check, run, repository, edit, checks)
-        for veto in extensions.in_role("veto", only_required=force):
-            await _ask_veto(extensions, veto, run, repository, edit)
+        vetoes = extensions.in_role("veto", only_required=force)
+        for asked in extensions.in_role("check", only_required=force):
+            await _require_check(asked, run, repository, edit, checks)
+        for asked in vetoes:
+            await _ask_veto(extensions, asked, run, repository, edit)
     except OuroborosError as error:
-        raise Refused(f"Nothing was applied. {error.message}", error.hint) from None
+        raise NotCleared(error, can_be_forced=bool(asked and not asked.is_required)) from None
 
 
 def refuse_in_place(context: Context, project: Project) -> None:
@@ -56,7 +61,7 @@ def refuse_in_place(context: Context, project: Project) -> None:
 async def _require_check(
     check: Extension, run: Run, repository: Repository, edit: Edit, checks: Rechecker
 ) -> None:
-    """The run may be older than the policy, or its work may have failed this very check."""
+    """The run may be older than the plugin, or its work may have failed this very check."""
     is_as_offered = edit.after == await repository.tree_id(run.offered)
     guards = (n for n in run.tree.nodes.values() if n.check and n.check.command == check.line)
     if is_as_offered and any(has_held_on(each, run.offered) for each in guards):
@@ -65,26 +70,23 @@ async def _require_check(
     after = await repository.commit(edit.after, before, "The work, merged with the folder")
     guard = Node(**dict(plugin_guard(check.plugin, check.line)))
     if (result := await checks.since(before)(guard, after)).outcome != "held":
-        output = printable(result.output).strip().splitlines()[-_OUTPUT_LINES:]
-        headline = f"The work fails the required check `{check.plugin}`: {result.problem}."
-        raise Refused("\n".join([headline, *(f"  | {line[:200]}" for line in output)]))
+        kind = "required check" if check.is_required else "check"
+        raise Refused(
+            quoting(f"The work fails the {kind} `{check.plugin}`: {result.problem}.", result)
+        )
 
 
 async def _ask_veto(
     extensions: Extensions, veto: Extension, run: Run, repository: Repository, edit: Edit
 ) -> None:
-    override = "" if veto.is_required else f"To take it all the same: ooo apply {run.id} --force"
     visible = await visible_part(repository, run.project.prefix, *edit, veto.is_denied)
     with tempfile.TemporaryDirectory(prefix="veto-", dir=repository.path) as scratch:
         await export(repository, visible.new_tree, workspace := Path(scratch, "work").resolve())
         async with shown_work(visible) as work:
             placement = Placement(workspace, (work.folder,))
             request = {**work.request, "run": brief_report(run)}
-            try:
-                reply = await reply_of(extensions, veto, placement, request, VetoReply)
-            except OuroborosError as error:
-                raise Refused(error.message, f"{error.hint}\n{override}".strip()) from None
+            reply = await reply_of(extensions, veto, placement, request, VetoReply)
     if not reply.allow:
         reason = one_line(redact_text(reply.reason[:10_000], veto.secrets), 500)
         said = f' It says: "{reason}"' if reason else ""
-        raise Refused(f"The plugin `{veto.plugin}` vetoed the work.{said}", override)
+        raise Refused(f"The plugin `{veto.plugin}` vetoed the work.{said}")

@@ -70,10 +70,15 @@ async def first_failure(
         if has_held_on(node, run.offered) or (
             (await check_on(node, run.offered)).outcome == "held"
         ):
-            output = printable(result.output).strip().splitlines()[-_OUTPUT_LINES:]
             headline = (
                 f"fails the check of {node.id} "
                 f"({one_line(node.criterion.description, 80)}): {result.problem}."
             )
-            return "\n".join([headline, *(f"  | {line[:200]}" for line in output)])
+            return quoting(headline, result)
     return None
+
+
+def quoting(headline: str, result: CheckResult) -> str:
+    """With the end of the check's output below it."""
+    output = printable(result.output).strip().splitlines()[-_OUTPUT_LINES:]
+    return "\n".join([headline, *(f"  | {line[:200]}" for line in output)])

@@ -14,8 +14,10 @@ from ....kernel.workspace.repository import Repository
 from ....kernel.workspace.snapshots import take_snapshot
 from ....kernel.workspace.transaction.plan import Attributes
 from .applying import applied_event
+from .clearance import require_clearance
 from .finding import require_folder
 from .folder import TRIES, FolderEvent, KeepsChanging, change_folder, changed_paths
+from .rechecking import checking
 from .storage import work_of
 
 
@@ -23,7 +25,8 @@ async def undo_runs(context: Context, runs: Sequence[Run], keeping: Run | None =
     """Reverse every apply of these runs, given oldest first, in one transaction.
 
     The caller owns the runs and holds the folder. `keeping` is a run whose work the first of them
-    carried into the folder, and which is to stay there. Returns the paths changed.
+    carried into the folder, and which is to stay there. The later work may have mended it, so
+    it needs a clearance of its own. Returns the paths changed.
     """
     host = keeping or runs[0]
     project, repository = runs[0].project, work_of(context.home, host)
@@ -37,6 +40,8 @@ async def undo_runs(context: Context, runs: Sequence[Run], keeping: Run | None =
     remembered = {row[0]: Attributes(*row[1:]) for each in newest_first for row in each.attributes}
     events = [FolderEvent(run.id, RunUndone()) for run in runs]
     if keeping and (kept := await _with_work_of(keeping, repository, edits[-1].after)):
+        async with checking(context, keeping) as checks:
+            await require_clearance(context, keeping, repository, kept, checks, force=False)
         paths = await changed_paths(project, repository, kept)
         events.append(await applied_event(keeping, repository, keeping.head, kept, paths))
         edits[-1] = Edit(edits[-1].before, kept.after)

@@ -174,14 +174,22 @@ def test_a_plugins_command_guards_a_project_and_only_old_findings_are_excused(be
     assert guards(bench.run()) == {"@lint": "preexisting"}
 
 
-@pytest.mark.parametrize("code", ["raise SystemExit(1)", "import no_such_module"])
+@pytest.mark.parametrize(
+    "code",
+    [
+        "raise SystemExit(1)",
+        "import no_such_module",
+        "raise SystemExit('Found 3 faults.')",
+        "raise SystemExit(f'{__file__}:1: rules.toml is missing')",
+    ],
+)
 def test_a_command_that_fails_and_names_nothing_is_never_excused(bench, code):
     install_linter(bench.ooo, code)
     bench.commit({MECHANICAL: 'lint = "ooo probe go"'})
     bench.seed(*numbered(1))
     bench.agent(HONEST)
 
-    assert "cannot run" in bench.run(code=3)["reason"]
+    assert "names no file" in bench.run(code=3)["reason"]
     assert bench.calls == []
     assert guards(bench.resume("--retries", "0", code=1)) == {"@lint": "failed"}
 
@@ -254,3 +262,74 @@ def test_what_the_user_denies_is_in_neither_the_copy_the_base_nor_the_diff(bench
     (guard,) = bench.run("--retries", "0", code=1)["mechanical"]
 
     assert "1.txt" in guard["output"] and "PLANTED" not in guard["output"]
+
+
+def test_a_check_that_came_after_the_run_is_asked_before_its_work_is_applied(bench):
+    bench.commit({"old.txt": "BAD"})
+    bench.seed(*numbered(1))
+    bench.agent(f"{HONEST}; echo BAD > new.txt")
+    bench.run("--plan-only", code=3)
+    install_role(bench.ooo, "check", FINDS_BAD)
+
+    assert not bench.resume(code=1)["applied"]
+    refusal = bench.ooo("apply", code=1).err
+    assert "new.txt: It is bad." in refusal and "--force" in refusal
+    bench.ooo("apply", "--path", "1.txt")
+    assert set(bench.files()) == {"old.txt", "1.txt"}
+
+
+@pytest.mark.parametrize("ending", ["disable", "remove"])
+def test_a_run_goes_on_once_the_check_that_crashed_is_switched_off(bench, ending):
+    install_role(bench.ooo, "check", "reply = {'findings': []}; assert not request['changes']")
+    bench.seed(*numbered(1))
+    bench.agent(HONEST)
+    assert "ooo plugin disable probe" in bench.run(code=3)["reason"]
+    bench.ooo("plugin", ending, "probe")
+
+    done = bench.ooo("run", "--resume", "latest")
+
+    assert "Cannot guard: `ooo probe go`" in done.out
+    assert set(bench.files()) == {"1.txt"} and bench.calls == ["1"]
+
+
+def test_a_finding_may_name_a_file_whose_name_is_not_utf8(bench):
+    install_role(bench.ooo, "check", FINDS_BAD)
+    bench.commit({"a.txt": ""})
+    bench.write({"caf\udce9.txt": "BAD"})
+
+    assert bench.ooo("probe", "go", code=1).out == "caf?.txt:1: It is bad.\n"
+
+
+@pytest.mark.parametrize("has_git", [True, False])
+def test_evaluate_shows_a_check_the_work_whatever_the_work_declares(bench, has_git):
+    in_the_changes = """
+        bad = [each for each in request["changes"] if each["path"] == "bad"]
+        reply = {"findings": [{"message": "It is bad."} for _ in bad]}
+    """
+    install_role(bench.ooo, "check", in_the_changes)
+    if has_git:
+        bench.commit({MECHANICAL: 'lint = "true"'})
+    bench.write({MECHANICAL: 'lint = "ooo probe go"', "bad": "", "1.txt": "1\n"})
+    bench.seed(*numbered(1))
+
+    assert "It is bad." in bench.ooo("evaluate", bench.seed_file, code=1).out
+
+
+def test_a_role_does_not_open_the_history(bench):
+    asks_git = """
+        import subprocess
+        log = subprocess.run(["git", "log", "-p"], capture_output=True, text=True)
+        (pathlib.Path.home() / "seen").write_text(log.stdout + log.stderr)
+        reply = {"findings": []}
+    """
+    scopes = [permission("shell:execute")]
+    install_role(bench.ooo, "check", asks_git, permissions=scopes, programs=["git"])
+    bench.commit({".env": "PLANTED=1\n", "a.txt": ""})
+    bench.git("rm", "-q", ".env")
+    bench.git("commit", "-qm", "Remove the secret")
+    bench.seed(*numbered(1))
+    bench.agent(HONEST)
+
+    bench.run()
+
+    assert "PLANTED" not in (data_of(bench.ooo) / "seen").read_text()

@@ -39,6 +39,18 @@ def test_a_plugin_is_the_agent_once_that_is_granted_by_name(bench):
     assert "my-agent" in ooo("config", "set", "runtime", "my-agnet", code=2).err
 
 
+def test_a_runtime_goes_by_the_project_and_not_by_the_current_folder(bench):
+    ooo = bench.ooo
+    reads = "    try: open('private').close()\n    except OSError: pass\n    else: sys.exit(9)\n"
+    install_role(ooo, "runtime", reads + WORKS)
+    bench.commit({"private": "PLANTED"})
+    ooo("plugin", "trust", "probe", "--deny-read", bench.project / "private")
+    bench.seed(*numbered(1))
+
+    flags = ("--runtime", "probe", "--project-dir", bench.project, "--retries", "0")
+    assert statuses(bench.run(*flags, cwd=bench.notes)) == ["passed"]
+
+
 @pytest.mark.parametrize(
     ("code", "status", "attempts"),
     [

@@ -78,6 +78,11 @@ def test_work_in_place_would_get_past_a_veto(honest):
     assert honest.calls == []
 
 
+def test_a_role_is_listed_as_a_grant_and_not_as_a_command(ooo):
+    assert "Commands: ooo notify to, test, off\n" in ooo("plugin", "install", "notify", "--yes").err
+    assert "role:listener" in ooo("plugin", "list").out
+
+
 def test_a_listener_hears_each_event_once_and_in_order(honest):
     install_role(honest.ooo, "listener", RECORDS, events=ALL_EVENTS)
     honest.agent(f'[ "$TRY" = 1 ] || {{ {HONEST}; }}')
@@ -124,3 +129,27 @@ def test_a_listener_hears_that_the_runs_process_was_killed(honest):
 
     (notice,) = heard(honest.ooo, 1)
     assert notice["run"]["reason"] == "Its process ended before the run did."
+
+
+def test_a_listener_hears_that_a_paused_run_was_cancelled(honest):
+    install_role(honest.ooo, "listener", RECORDS, events=["run.cancelled"])
+    honest.run("--plan-only", code=3)
+
+    honest.ooo("cancel", "latest")
+
+    assert [each["run"]["status"] for each in heard(honest.ooo, 1)] == ["cancelled"]
+
+
+def test_a_rewind_brings_in_no_work_that_a_veto_objects_to(honest):
+    install_role(honest.ooo, "veto", "reply = {'allow': not os.path.exists('bad')}")
+    honest.ooo.env["OUROBOROS_RETRIES"] = "0"
+    honest.seed(*numbered(2))
+    honest.agent(f'[ "$ID" != 1 ] || {{ {HONEST}; touch bad; }}')
+    honest.ooo("evolve", honest.seed_file, "--lineage-id", "line", code=None)
+    honest.seed(*numbered(3))
+    honest.agent(f"{HONEST}; rm -f bad")
+    honest.ooo("evolve", "--seed", honest.seed_file, "--lineage-id", "line")
+
+    assert "`probe` vetoed" in honest.ooo("lineage", "rewind", "line", 1, code=1).err
+    assert set(honest.files()) == {"1.txt", "2.txt", "3.txt"}
+    honest.ooo("lineage", "rewind", "line", 1, "--no-apply")
