@@ -2,6 +2,7 @@ import hashlib
 
 import pytest
 
+from support.plugins import events, kinds
 from support.runs import HONEST, numbered
 
 TOKEN = "ghp_" + "x7Qm2Lp9Zr4T" * 3
@@ -36,6 +37,8 @@ def test_the_agent_is_sent_back_to_take_a_token_out(scanned):
         ({}, {"big.txt": "line\n" * 200_000 + TOKEN}, ["big.txt:200001"]),
         ({}, {".env": f"A={TOKEN}\n", "deploy": KEY}, [".env", "deploy"]),
         ({}, {".env": "DEBUG=1\n", "a.py": "password = input()\n"}, []),
+        ({}, {"a.py": TOKEN, "b.py": "", "c.py": f"\n{TOKEN}\n{TOKEN}"}, ["a.py:1", "c.py:2"]),
+        ({}, {"a.yml": "password:", "b.txt": "  x7Qm2Lp9Zr4TuB8kW3nY\n"}, []),
         ({}, {"submissions/a.toml": PIN}, []),
         ({"a.py": TOKEN}, {"a.py": "", "b.py": TOKEN}, []),
         ({ALLOW: "# Made up.\ntests/*\n"}, {"tests/a/b.py": TOKEN}, []),
@@ -50,3 +53,11 @@ def test_what_it_finds(scanned, before, after, places):
     done = scanned.ooo("secret-scan", code=1 if places else 0)
 
     assert [line.split(": ")[0] for line in done.out.splitlines() if ": " in line] == places
+
+
+def test_many_files_take_one_kernel_call(scanned):
+    scanned.write({f"{n}.py": "x = 1\n" for n in range(50)})
+
+    scanned.ooo("secret-scan")
+
+    assert kinds(events(scanned.ooo, "--plugin", "secret-scan")).count("kernel_call") == 1
