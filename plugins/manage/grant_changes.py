@@ -8,6 +8,7 @@ from pathlib import Path
 
 from ...kernel.errors import BadInput
 from ...kernel.text import did_you_mean, one_line
+from ...kernel.workspace.git import Git
 from .. import grants, stored
 from ..audit_trail import Trail, plugin_field
 from ..grants import Grant, Tools, check_path, is_outside, items_of
@@ -90,6 +91,20 @@ def _quota(text: str) -> tuple[str, int]:
     return name, int(number)
 
 
+async def with_history_denied(change: GrantChange, caller: ManageContext) -> GrantChange:
+    """A file that was ever committed could be read from git's objects."""
+    git = Git(caller.cwd)
+    for text in filter(None, change.deny.read):
+        found = await git.attempt("rev-list", "--all", "-1", "--", _absolute(text, caller))
+        if found.stdout:
+            objects = await git.line("rev-parse", "--path-format=absolute", "--git-path", "objects")
+            caller.user.tell(
+                f"{one_line(text)} is in git's history, so that is denied too: {one_line(objects)}"
+            )
+            return replace(change, deny=change.deny | Reach(read=(objects,)))
+    return change
+
+
 def _denied(typed: Reach, caller: ManageContext) -> Reach:
     for text in typed.read + typed.write:
         if not text:
@@ -100,8 +115,6 @@ def _denied(typed: Reach, caller: ManageContext) -> Reach:
             hint = "Name each file or folder, with a flag of its own."
             raise BadInput(f"`{one_line(text)}` does not exist, and patterns are not read.", hint)
         caller.user.tell(f"{one_line(text)} does not exist here yet. It is denied nonetheless.")
-    if typed.read and ".git" not in typed.read and os.path.lexists(caller.cwd / ".git"):
-        caller.user.tell("What was ever committed stays readable, unless you also deny .git.")
     read, write = (
         tuple(form for text in paths for form in _forms_of(text, caller))
         for paths in (typed.read, typed.write)

@@ -181,9 +181,7 @@ def test_the_users_own_denials_outweigh_grants_and_outlast_versions(ooo):
         (ooo.project / name).parent.mkdir(exist_ok=True)
         (ooo.project / name).touch()
     install(ooo, permissions=[permission(WRITE)])
-    (ooo.project / ".git").mkdir()
-    done = ooo("plugin", "trust", "probe", "--deny-read", "private", "--deny-write", "frozen")
-    assert "ever committed" in done.err
+    ooo("plugin", "trust", "probe", "--deny-read", "private", "--deny-write", "frozen")
     install(ooo, permissions=[permission(WRITE), permission(SHELL)], version="2.0.0")
 
     ooo("probe", "go", "open('open', 'w'), open('frozen/a')")
@@ -329,3 +327,18 @@ def test_without_the_scope_the_loader_starts_no_other_program(ooo):
     loader = entry_programs(Path(sys.executable), None)[-1]
     attempt = f"import subprocess; subprocess.run(['{loader}', '/bin/true'])"
     assert "PermissionError" in ooo("probe", "go", attempt, code=1).err
+
+
+def test_a_denied_file_cannot_be_read_from_gits_history(bench):
+    ooo = bench.ooo
+    scopes = [permission("filesystem:read"), permission("shell:execute")]
+    install(ooo, permissions=scopes, programs=["git"])
+    bench.commit({"private/notes": "PLANTED"})
+    bench.write({"scratch": ""})
+    shows = "os.system('git show HEAD:private/notes')"
+    ooo("plugin", "trust", "probe", "--deny-read", "scratch")
+    assert "PLANTED" in ooo("probe", "go", shows).out
+
+    assert "history" in ooo("plugin", "trust", "probe", "--deny-read", "private").err
+
+    assert "PLANTED" not in ooo("probe", "go", shows).out
