@@ -53,9 +53,11 @@ class Member(NamedTuple):
 
 async def call_roll(server: Server, seconds: float = ANSWER_SECONDS) -> list[Member]:
     """Of every release. Empty unless one of them answers in time."""
-    if (answering := await _first_answer(server, seconds)) is None:
-        return []
-    return sorted({answering, *await _listed(server)})
+    answering, members = await _first_answer(server, seconds), await _listed(server)
+    if members and not answering:
+        # They may be alive, and only short of processor time.
+        answering = await _first_answer(server, ANSWER_SECONDS)
+    return sorted({answering, *members}) if answering else []
 
 
 def usable(server: Server, members: Sequence[Member]) -> list[Member]:
