@@ -5,7 +5,6 @@ from typing import Literal
 
 from pydantic import computed_field
 
-from ..evaluation.mechanical import PLUGIN_GUARD
 from ..evaluation.tests import Tally
 from ..evaluation.verdicts import Judgement, Subject, Verdict
 from ..frozen import Frozen
@@ -91,11 +90,6 @@ class RunReport(Frozen):
     @property
     def nodes(self) -> tuple[NodeReport, ...]:
         return self.criteria + self.mechanical
-
-    @property
-    def has_project_commands(self) -> bool:
-        """A plugin's check does not stand in for the project's own tests."""
-        return any(not each.id.startswith(PLUGIN_GUARD) for each in self.mechanical)
 
     @property
     def unmet(self) -> list[NodeReport]:

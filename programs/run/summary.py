@@ -6,6 +6,7 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from ...kernel.context import MARKS, Tone
+from ...kernel.evaluation.mechanical import PLUGIN_GUARD
 from ...kernel.home import Home
 from ...kernel.text import counted, listed, one_line
 from ...kernel.tree.report import CriterionResult, NodeReport, RunReport, report_run
@@ -63,7 +64,7 @@ async def describe_run(run: Run, home: Home) -> str:
         lines = verdict_lines(report.nodes) + await _changed_files(run, home)
     summary = tally(report.criteria, report.mechanical)
     lines += ["", *(run.environment.describe() if run.environment else [])]
-    lines += _missing_guards(run, report)
+    lines += missing_guards(run, report)
     lines += [f"{run.id} {run.status}: {summary}. {run.usage.describe()}."]
     if run.reason:
         lines.append(one_line(run.reason))
@@ -91,12 +92,13 @@ async def _changed_files(run: Run, home: Home) -> list[str]:
     return ["", *stat_lines(files, LISTED_FILES)] if files else []
 
 
-def _missing_guards(run: Run, report: RunReport) -> list[str]:
+def missing_guards(run: Run, report: RunReport) -> list[str]:
+    """A plugin's check does not stand in for the project's own tests."""
     lines = [f"Cannot guard: {one_line(each, 200)}" for each in report.unusable_guards]
-    if not report.has_project_commands and not any(
-        each.invariant for each in run.seed.acceptance_criteria
-    ):
-        lines.append("No guard: nothing was run but the Seed's own checks.")
+    has_commands = any(not each.id.startswith(PLUGIN_GUARD) for each in report.mechanical)
+    if not (has_commands or any(each.invariant for each in run.seed.acceptance_criteria)):
+        plugins = " and your plugins'" if report.mechanical else ""
+        lines.append(f"No guard: nothing was run but the Seed's own checks{plugins}.")
     return lines
 
 

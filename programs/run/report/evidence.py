@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from ....kernel.tree.report import VerdictReport, report_run
 from ....kernel.tree.run import Run
-from ..summary import tally
+from ..summary import missing_guards, tally
 
 
 class Evidence(NamedTuple):
@@ -31,11 +31,7 @@ def evidence_of(run: Run) -> Evidence:
     report = report_run(run)
     notes = [run.reason] if run.reason else []
     notes += [f"Left out: {each}." for each in run.left_out]
-    notes += [f"Cannot guard: {each}" for each in report.unusable_guards]
-    if not report.has_project_commands and not any(
-        each.invariant for each in run.seed.acceptance_criteria
-    ):
-        notes.append("No guard: nothing was run but the Seed's own checks.")
+    notes += missing_guards(run, report)
     return Evidence(
         id=run.id,
         goal=run.seed.goal,

@@ -64,7 +64,7 @@ def test_a_finding_goes_back_to_the_agent_and_an_old_one_is_excused(bench):
     assert set(bench.files()) == {"old.txt", "1.txt"}
     assert "New:\nnew.txt: It is bad." in bench.prompt("@plugin:probe")
     assert "ooo probe go" not in bench.prompt(1)
-    assert "No guard" in bench.ooo("status", "latest").out
+    assert "the Seed's own checks and your plugins'." in bench.ooo("status", "latest").out
     calls = events(bench.ooo, "--plugin", "probe")
     assert {each["provenance"].get("sandbox") for each in calls} >= {"on"}
 
