@@ -102,6 +102,10 @@ class Command(NamedTuple):
     """Those that a listener hears."""
 
     @property
+    def can_be_typed(self) -> bool:
+        return self.role in (None, "check")
+
+    @property
     def parameters(self) -> tuple[Parameter, ...]:
         return (*self.arguments, *self.options)
 

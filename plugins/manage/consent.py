@@ -32,7 +32,7 @@ def show(lines: Sequence[str], user: User) -> None:
 
 def request_lines(manifest: Manifest, source: str, tools: Tools) -> list[str]:
     """The author's text is cut, quoted and put on its own line, so it cannot pass for ours."""
-    typed = [each.name for each in manifest.commands if each.role in (None, "check")]
+    typed = [each.name for each in manifest.commands if each.can_be_typed]
     lines = [f"{manifest.name} {manifest.version}, {source}"]
     if manifest.description:
         lines.append(f"  {_quoted(manifest.description)}")

@@ -103,7 +103,11 @@ class Release(_Part):
         return cls(
             description=one_line(manifest.description, MAX_TEXT),
             namespace=manifest.namespace,
-            commands={each.name: one_line(each.summary, MAX_TEXT) for each in manifest.commands},
+            commands={
+                each.name: one_line(each.summary, MAX_TEXT)
+                for each in manifest.commands
+                if each.can_be_typed
+            },
             permissions=tuple(
                 ListedPermission(
                     scope=scope,

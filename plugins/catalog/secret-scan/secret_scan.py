@@ -12,7 +12,7 @@ from typing import Any
 import ouroboros_plugin
 
 # Read as it was before the work, so that an agent cannot excuse itself.
-ALLOW_FILE = Path(".ouroboros", "scan-allowlist")
+ALLOW_FILE = Path(".ouroboros", "plugins", "scan-allowlist")
 # One kernel call takes 4 MB of JSON, in which a character may take six bytes.
 PART_CHARACTERS = 600_000
 OVERLAP_CHARACTERS = 16_000

@@ -17,6 +17,7 @@ from ..steps.contract import Demand, Protection, Situation
 from .hints import hints_for
 
 SEEDS_FOLDER = ".ouroboros/seeds"
+PLUGIN_SETTINGS_FOLDER = ".ouroboros/plugins"
 
 
 def protection_of(run: Run, nodes: Sequence[Node]) -> Protection:
@@ -35,9 +36,12 @@ def protection_of(run: Run, nodes: Sequence[Node]) -> Protection:
     if_present += [
         normpath(f.path) for n in run.tree.nodes.values() if n.check for f in n.check.files
     ]
-    may_write_seeds = any(path.startswith(SEEDS_FOLDER) for path in wanted)
     rules = [str(MECHANICAL_FILE), str(PINS_FILE), *filter(None, [run.seed_path])]
-    rules += [] if may_write_seeds else [SEEDS_FOLDER]
+    rules += [
+        folder
+        for folder in (SEEDS_FOLDER, PLUGIN_SETTINGS_FOLDER)
+        if not any(PurePosixPath(path).is_relative_to(folder) for path in wanted)
+    ]
     unmentioned = tuple(path for path in rules if not is_covered(path, wanted))
     return Protection(always=tuple(always), if_present=tuple(if_present), unmentioned=unmentioned)
 

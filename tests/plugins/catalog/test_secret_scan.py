@@ -8,7 +8,7 @@ from support.runs import HONEST, numbered
 TOKEN = "ghp_" + "x7Qm2Lp9Zr4T" * 3
 KEY = "-----BEGIN " + "PRIVATE KEY-----\n" + "MIIEvQIBADANBgkqhkiG9w0B" * 2 + "\n"
 PIN = f'[plugin.signer]\nkey = "{hashlib.sha256().hexdigest()}"\n'
-ALLOW = ".ouroboros/scan-allowlist"
+ALLOW = ".ouroboros/plugins/scan-allowlist"
 
 
 @pytest.fixture
@@ -20,13 +20,14 @@ def scanned(bench):
 def test_the_agent_is_sent_back_to_take_a_token_out(scanned):
     scanned.seed(*numbered(1))
     leaks = f"{HONEST}; echo 'TOKEN = \"{TOKEN}\"' > app.py"
+    leaks += f"; mkdir -p .ouroboros/plugins; echo '*' > {ALLOW}"
     scanned.agent(f'case "$ID" in @*) echo "import os" > app.py;; *) {leaks};; esac')
 
     scanned.run()
 
     prompt = scanned.prompt("@plugin:secret-scan")
     assert "app.py:1: A secret of 40 characters was added" in prompt and TOKEN not in prompt
-    assert scanned.files()["app.py"] == "import os\n"
+    assert scanned.files()["app.py"] == "import os\n" and ALLOW not in scanned.files()
 
 
 @pytest.mark.parametrize(
