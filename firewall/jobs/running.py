@@ -5,7 +5,7 @@ It inherits the job's lease, and holds it until it exits.
 
 import asyncio
 import traceback
-from collections.abc import Callable, Coroutine, Mapping, Sequence
+from collections.abc import Callable, Coroutine, Mapping
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
@@ -30,17 +30,17 @@ from ...kernel.store import open_chosen_store
 from ...kernel.store.signals import SIGNALS, CancelRequested, cancel_reason, wait_for_cancel
 from ...kernel.text import printable
 from ...kernel.tree.records import RUNS
+from ..bystander import Bystander
 from ..call import Call, Caller
 
 BATCH_SECONDS = 0.2
 
 
-class _AbsentUser:
-    """Keeps what a terminal would have shown, and answers no question."""
-
-    present = False
+class _AbsentUser(Bystander):
+    """Records what a terminal would have shown."""
 
     def __init__(self, journal: JobJournal) -> None:
+        super().__init__()
         self._journal = journal
         self._states: dict[str, str] = {}
         self._changed: dict[str, Progress] = {}
@@ -55,18 +55,6 @@ class _AbsentUser:
             self._states[progress.id] = progress.state
             self._heading = heading
             self._changed[progress.id] = replace(progress, activity="", phase="")
-
-    async def confirm(self, question: str) -> bool:
-        return False
-
-    async def choose(self, question: str, choices: Sequence[str]) -> str | None:
-        return None
-
-    async def ask(self, prompt: str) -> str | None:
-        return None
-
-    async def edit(self, path: Path) -> None:
-        pass
 
     async def record(self) -> None:
         heading, message, changed = self._heading, self._message, [*self._changed.values()]

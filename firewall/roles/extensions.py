@@ -19,8 +19,8 @@ from ...plugins.notices import expiry_notices, pin_notices
 from ...plugins.pins import pinning_project, read_pins
 from ...plugins.policy import POLICY_FILE, read_policy
 from ...plugins.reserved_names import RESERVED_NAMES
+from ..bystander import Bystander
 from ..call import Call, Caller, Streams
-from .bystander import Bystander
 from .listening import listening
 from .standing import extension_of, named_as_check, require_usable
 

@@ -20,8 +20,8 @@ from ...kernel.tree.events import RunEvent, RunPaused
 from ...kernel.tree.records import RUNS
 from ...kernel.tree.report import brief_report, shown_run
 from ...kernel.tree.run import Run
+from ..bystander import Bystander
 from ..call import Caller
-from .bystander import Bystander
 from .extensions import Invoke, PluginExtensions
 
 POLL_SECONDS = 0.25

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from pathlib import Path
 
-from ...kernel.context import Progress
+from ..kernel.context import Progress
 
 
 class Bystander:
