@@ -11,6 +11,7 @@ from typing import NamedTuple
 
 from ..files import write_atomically
 from ..redaction.files import is_withheld
+from ..redaction.public_files import is_plainly_public
 from ..redaction.secret_files import has_secret_name, holds_private_key
 from .blobs import read_blobs
 from .changes import ABSENT, Entry
@@ -60,12 +61,16 @@ class StandIns:
         repository, withheld = self._repository, (await self.of(parent)).withheld
         changes = await repository.changes(begun_from, theirs)
         holders = folders_holding(withheld)
-        barred = [c.path for c in changes if lies_in(c.path, withheld) or f"{c.path}/" in holders]
+        barred = [
+            path
+            for path in (change.path for change in changes)
+            if lies_in(path, withheld) or f"{path}/" in holders or _leads_astray(path)
+        ]
         taken = {change.path: change.new for change in changes if change.path not in barred}
         if looking_secret := await self._secrets_among(theirs, taken):
             self._made_by_workers |= looking_secret
             write_atomically(self._record, json.dumps(sorted(self._made_by_workers)).encode())
-        if withheld:
+        if withheld or barred:
             tree = await with_entries(repository, parent, taken.items())
         else:
             tree = await repository.tree_id(theirs)
@@ -102,11 +107,7 @@ class StandIns:
         present = {path: entry.blob for path, entry in entries.items() if entry.mode != ABSENT}
         suspects = {*filter(has_secret_name, present), *await self._naming_a_key(commit, present)}
         contents = await read_blobs(self._repository, (present[path] for path in suspects))
-
-        def is_secret(path: str, content: bytes) -> bool:
-            return holds_private_key(content) or is_withheld(path, content.decode(errors="replace"))
-
-        return {path for path in suspects if is_secret(path, contents.get(present[path], b""))}
+        return {path for path in suspects if _is_secret(path, contents.get(present[path]))}
 
     async def _naming_a_key(self, commit: str, paths: Collection[str]) -> list[str]:
         if not paths:
@@ -118,3 +119,16 @@ class StandIns:
             raise GitError("The files could not be searched for keys, so none was sent.")
         records = found.stdout.decode(errors="surrogateescape").split("\0")
         return [path for each in records if (path := each.partition(":")[2]) in paths]
+
+
+def _is_secret(path: str, content: bytes | None) -> bool:
+    if content is None:
+        return has_secret_name(path)
+    text = content.decode(errors="replace")
+    looks_so = is_withheld(path, text) and not is_plainly_public(path, text)
+    return looks_so or holds_private_key(content)
+
+
+def _leads_astray(path: str) -> bool:
+    """Git adds no such path, but a tree that was made elsewhere can hold one."""
+    return not {"", ".", "..", ".git"}.isdisjoint(path.lower().split("/"))
