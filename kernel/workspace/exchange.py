@@ -6,7 +6,9 @@ A run's refs lie under `refs/ouroboros/RUN/`, which no clone fetches and no host
 import asyncio
 import os
 import re
-from collections.abc import Awaitable, Callable, Collection, Mapping
+import tempfile
+from collections.abc import AsyncGenerator, Awaitable, Callable, Collection, Mapping
+from contextlib import asynccontextmanager
 from pathlib import Path
 
 from .. import process
@@ -33,6 +35,10 @@ _ALONE = "--recurse-submodules=no"
 
 class ExchangeError(OuroborosError):
     pass
+
+
+def refs_of(run: str) -> str:
+    return f"refs/ouroboros/{run}/"
 
 
 def commit_name(commit: str) -> str:
@@ -103,7 +109,7 @@ class Exchange:
     def __init__(self, repository: Repository, url: str, run: str) -> None:
         self._repository = repository
         self._url = url
-        self._prefix = f"refs/ouroboros/{run}/"
+        self._prefix = refs_of(run)
         self._commits: dict[str, str] = {}
         self._sent = _Batches(self._push)
         self._fetched = _Batches(self._fetch)
@@ -162,6 +168,35 @@ class Exchange:
 
     async def _git(self, verb: str, *arguments: str) -> str:
         return await _git(self._repository, self._url, verb, *arguments)
+
+
+async def remove_all(url: str, run: str, object_format: str) -> None:
+    """Of what an `Exchange` for this run has sent."""
+    if is_yet_to_be_made(url):
+        return
+    async with _scratch_repository(object_format) as repository:
+        exchange = Exchange(repository, url, run)
+        await exchange.remove(await exchange.names())
+
+
+async def require_writable(url: str) -> None:
+    """As far as that can be told without writing."""
+    pushing = (*_PUSH, "--dry-run", "--", _for_git(url), f":{refs_of('trial')}none")
+    async with _scratch_repository("sha1") as repository:
+        try:
+            await _git(repository, url, "written to", *pushing, timeout=30)
+        except ExchangeError as error:
+            # A remote of SHA-256 says so only once it has let us in.
+            if "hash algorithm" not in error.message:
+                raise
+
+
+@asynccontextmanager
+async def _scratch_repository(object_format: str) -> AsyncGenerator[Repository]:
+    """Git pushes only from a repository, and a run's own may be on another machine."""
+    with tempfile.TemporaryDirectory(prefix="ouroboros-") as scratch:
+        await (repository := Repository(Path(scratch))).create(object_format)
+        yield repository
 
 
 def _for_git(url: str) -> str:

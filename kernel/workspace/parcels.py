@@ -6,12 +6,10 @@ such holes, so the pack travels as the one file of a commit of its own.
 """
 
 import hashlib
-import tempfile
 from collections.abc import Collection
-from pathlib import Path
 
 from .changes import Entry
-from .exchange import Exchange, is_yet_to_be_made
+from .exchange import Exchange, is_yet_to_be_made, remove_all
 from .repository import Repository
 from .stand_ins import StandIns
 
@@ -24,7 +22,7 @@ class Parcels:
     ) -> None:
         self._repository = repository
         self._url = url
-        self._exchange = _exchange(repository, url, key)
+        self._exchange = Exchange(repository, url, _name_on_remote(key))
         self._stand_ins = StandIns(repository, base)
         self._sent = {users_head} if users_head else set[str]()
 
@@ -63,15 +61,9 @@ class Parcels:
 
 
 async def remove_parcels(url: str, key: str, object_format: str) -> None:
-    if is_yet_to_be_made(url):
-        return
-    with tempfile.TemporaryDirectory(prefix="ouroboros-") as scratch:
-        # Git pushes only from a repository, and the run's may be on another machine.
-        await (repository := Repository(Path(scratch))).create(object_format)
-        exchange = _exchange(repository, url, key)
-        await exchange.remove(await exchange.names())
+    await remove_all(url, _name_on_remote(key), object_format)
 
 
-def _exchange(repository: Repository, url: str, key: str) -> Exchange:
+def _name_on_remote(key: str) -> str:
     """Apart from what workers are sent, which is removed whenever the run stops."""
-    return Exchange(repository, url, f"{key}.parcels")
+    return f"{key}.parcels"

@@ -27,7 +27,12 @@ from ...kernel.settings import Settings
 from ...kernel.store import open_chosen_store
 from ...kernel.text import counted, listed, one_line, printable
 from ...kernel.workspace.branches import exposing_branches
-from ...kernel.workspace.exchange import is_yet_to_be_made, require_readable, without_login
+from ...kernel.workspace.exchange import (
+    is_yet_to_be_made,
+    require_readable,
+    require_writable,
+    without_login,
+)
 from ...kernel.workspace.history import project_roots
 from ...kernel.workspace.project import find_project
 from ...plugins import policy
@@ -242,7 +247,8 @@ async def _work_remote(settings: Settings) -> Diagnosis:
     if is_yet_to_be_made(remote):
         return Diagnosis("temporal", "work remote", "ok", f"the first run will make {remote}")
     await require_readable(remote)
-    return Diagnosis("temporal", "work remote", "ok", f"{without_login(remote)} can be read")
+    await require_writable(remote)
+    return Diagnosis("temporal", "work remote", "ok", f"{without_login(remote)} takes pushes")
 
 
 async def _exposing_branches(home: Home, here: Path) -> list[Diagnosis]:

@@ -1,15 +1,11 @@
 """Takes back what a run has given to workers and to the work remote."""
 
-import tempfile
-from pathlib import Path
-
 from ....kernel.cluster import require_extra
 from ....kernel.context import User
 from ....kernel.errors import OuroborosError, Refused
 from ....kernel.settings import Settings
 from ....kernel.tree.run import Run
-from ....kernel.workspace.exchange import Exchange
-from ....kernel.workspace.repository import Repository
+from ....kernel.workspace.exchange import refs_of, remove_all
 from .facts import key_of
 
 
@@ -32,13 +28,9 @@ async def leave_workers(run: Run, settings: Settings, user: User) -> None:
 
 async def clear_remote(run: Run, settings: Settings, user: User) -> None:
     """Nothing there is needed any more: a resume sends its commits again."""
-    with tempfile.TemporaryDirectory(prefix="ouroboros-") as scratch:
-        # Git pushes only from a repository, and the run's may be on another machine.
-        await (repository := Repository(Path(scratch))).create(run.project.object_format)
-        exchange = Exchange(repository, settings.work_remote or "", key_of(run))
-        try:
-            if not settings.work_remote:
-                raise Refused("No work remote is named here.")
-            await exchange.remove(await exchange.names())
-        except OuroborosError as error:
-            user.tell(f"Warning: delete the refs {exchange.ref('*')}. {error.message}")
+    try:
+        if not settings.work_remote:
+            raise Refused("No work remote is named here.")
+        await remove_all(settings.work_remote, key_of(run), run.project.object_format)
+    except OuroborosError as error:
+        user.tell(f"Warning: delete the refs {refs_of(key_of(run))}*. {error.message}")

@@ -8,7 +8,15 @@ import pytest
 
 from ouroboros.kernel.settings import SETTINGS
 from ouroboros.kernel.workspace.changes import Entry
-from ouroboros.kernel.workspace.exchange import Exchange, commit_name, prepare_remote, without_login
+from ouroboros.kernel.workspace.exchange import (
+    Exchange,
+    ExchangeError,
+    commit_name,
+    prepare_remote,
+    require_readable,
+    require_writable,
+    without_login,
+)
 from ouroboros.kernel.workspace.repository import Repository
 from ouroboros.kernel.workspace.stand_ins import StandIns
 
@@ -32,6 +40,7 @@ def test_a_stand_in_has_no_secret_and_no_history_and_work_on_it_removes_none(tmp
     public = {
         "app.py": b"",
         ".env.example": b"A=",
+        ".npmrc": b"save-exact=true",
         "credentials.py": b"def load():\n    pass\n",
         "about.md": b"Keep your PRIVATE KEY safe.",
     }
@@ -59,6 +68,24 @@ def test_a_stand_in_has_no_secret_and_no_history_and_work_on_it_removes_none(tmp
     asyncio.run(scenario())
 
 
+@pytest.mark.parametrize("folder", ["..", ".git", ".GIT"])
+def test_work_from_a_worker_has_no_path_that_git_would_not_add(tmp_path, folder):
+    async def scenario():
+        repository = await new_repository(tmp_path / "work.git")
+        base = await commit_of(repository, {})
+        inner = await repository.tree_id(await commit_of(repository, {"config": b"x"}))
+        listing = f"040000 tree {inner}\t{folder}\n040000 tree {inner}\tplain\n"
+        tree = await repository.git.line("mktree", stdin=listing.encode())
+        theirs = await repository.commit(tree, base, "Work")
+
+        received = await StandIns(repository, base).receive(theirs, base, base, "Work")
+
+        assert [*await repository.files(received.commit)] == ["plain/config"]
+        assert received.put_back == (f"{folder}/config",)
+
+    asyncio.run(scenario())
+
+
 def test_a_worker_is_not_sent_the_files_that_it_has_from_an_earlier_run(tmp_path):
     url, files = str(tmp_path / "remote.git"), {f"{n}": os.urandom(500) for n in range(150)}
 
@@ -82,6 +109,20 @@ def test_a_worker_is_not_sent_the_files_that_it_has_from_an_earlier_run(tmp_path
         assert counts == [153, 153]
 
     asyncio.run(scenario())
+
+
+@pytest.mark.parametrize("object_format", ["sha1", "sha256"])
+def test_a_remote_that_takes_no_push_is_found_out(tmp_path, monkeypatch, object_format):
+    url = str(tmp_path / "remote.git")
+    asyncio.run(prepare_remote(url, object_format))
+    asyncio.run(require_writable(url))
+
+    monkeypatch.setenv("GIT_CONFIG_COUNT", "1")
+    monkeypatch.setenv("GIT_CONFIG_KEY_0", f"url.{tmp_path}/closed.pushInsteadOf")
+    monkeypatch.setenv("GIT_CONFIG_VALUE_0", url)
+    asyncio.run(require_readable(url))
+    with pytest.raises(ExchangeError, match="cannot be written to"):
+        asyncio.run(require_writable(url))
 
 
 @pytest.mark.parametrize(
