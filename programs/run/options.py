@@ -9,6 +9,7 @@ from ...kernel.errors import BadInput
 from ...kernel.extensions import offering
 from ...kernel.settings import Settings, Value
 from ...kernel.tree.run import Options, Run
+from ...kernel.workspace.exchange import without_login
 from ...kernel.workspace.project import Project
 from ..sessions.flags import RUN_FLAGS
 from .crew import find_workers
@@ -16,9 +17,6 @@ from .decide.routing import fixed_tier, model_set_for
 from .delivery.clearance import refuse_in_place
 from .run_settings import settings_for, values_to_record
 from .services import Services, find_services
-
-# Kept as if given, so that a resume or a cancel in another terminal finds the steps under way.
-_TO_FIND_WORKERS = ("temporal", "work_remote", "temporal_namespace", "temporal_queue")
 
 
 class RunFlags(NamedTuple):
@@ -87,7 +85,7 @@ async def choose_options(
             context.home, settings, consensus=consensus, of_workers=crew and crew.runtime
         )
     if crew:
-        given |= {name: getattr(settings, name) for name in _TO_FIND_WORKERS}
+        given |= _to_find_workers(settings)
     for warning in services.bridge.warnings:
         context.user.tell(f"Warning: {warning}")
     runtime = services.runtime.name
@@ -107,6 +105,17 @@ async def choose_options(
         recorded=values_to_record(settings),
     )
     return options, services
+
+
+def _to_find_workers(settings: Settings) -> dict[str, Value]:
+    """Kept as if given, so that a resume or a cancel in another terminal finds the steps under way.
+
+    Not a URL with a login. No other machine can take over a run whose history holds a secret.
+    """
+    names = ["temporal", "temporal_namespace", "temporal_queue"]
+    if settings.work_remote and without_login(settings.work_remote) == settings.work_remote:
+        names.append("work_remote")
+    return {name: getattr(settings, name) for name in names}
 
 
 def require_branch_for_commits(asked: Value, project: Project, *, in_place: bool) -> None:

@@ -2,6 +2,7 @@
 
 import signal
 from contextlib import closing
+from pathlib import Path
 
 import pytest
 
@@ -39,3 +40,19 @@ def test_an_attempt_under_way_goes_to_the_new_owner_and_the_old_one_leaves_it(re
         assert new.wait() == 0, new.stderr.read()
         assert statuses(other("status", "latest", "--json").json) == ["passed"] * 2
         assert (remote.calls, two.files().keys()) == (["1", "2"], {"README", "1.txt", "2.txt"})
+
+
+def test_a_login_in_the_remotes_url_is_not_recorded_and_so_bars_no_take_over(bench, own):
+    url = "https://ci:hunter2Xq9Lm@example.invalid/work.git"
+    own.git("init", "-q", "--bare")
+    own.add("ada", OUROBOROS_WORK_REMOTE=str(own.remote)).join(bench)
+    Path(bench.ooo.env["HOME"], ".gitconfig").write_text(f'[url "{own.remote}"]\ninsteadOf = {url}')
+    bench.ooo.env["OUROBOROS_WORK_REMOTE"] = url
+    bench.seed(*numbered(1))
+    bench.agent(HONEST)
+
+    bench.run("--plan-only", code=None)
+    assert statuses(bench.resume()) == ["passed"]
+
+    assert not (bench.ooo.home / "events.key").exists()
+    assert "hunter2" not in "".join(own.server.stored(own.queue))
