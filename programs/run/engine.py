@@ -10,14 +10,16 @@ from collections.abc import Awaitable, Callable, Sequence
 from ...kernel.errors import EXIT_PAUSED, OuroborosError
 from ...kernel.process.tasks import end_tasks
 from ...kernel.runtimes.budget import Meter, OverBudget
+from ...kernel.runtimes.usage import Usage
 from ...kernel.store.signals import POLL_SECONDS, HintSent
 from ...kernel.tree.events import RunSteered
 from ...kernel.tree.run import Run
 from .decide.decision import Decision, Record
 from .decide.next_step import finishes_paid_work, next_step
+from .decide.pacing import has_room_for_another
 from .decide.results import at_end, at_start
 from .recorder import Recorder
-from .steps.contract import AttemptStep, DiscoverStep, Step, StepResult
+from .steps.contract import AttemptResult, AttemptStep, DiscoverStep, Step, StepResult
 
 
 class Paused(OuroborosError):
@@ -41,6 +43,8 @@ class Engine:
         """They count as active, so that they are not begun again."""
         self._pause: OuroborosError | None = None
         self._reasons: list[str] = []
+        self._attempts = Usage()
+        """Of those that this process has seen end."""
 
     def take_up(self, step: AttemptStep) -> None:
         """An attempt that an earlier process began, and whose start is recorded."""
@@ -76,7 +80,16 @@ class Engine:
         run = self._recorder.run
         decision = next_step(run, [*self._active.values(), *self._broken])
         is_held_back = decision and self._pause and not finishes_paid_work(run, decision)
-        return None if is_held_back else decision
+        return None if is_held_back or self._must_wait_for_costs(decision) else decision
+
+    def _must_wait_for_costs(self, decision: Decision | None) -> bool:
+        run = self._recorder.run
+        if not (run.options.on_workers and _calls_agent(decision)):
+            return False
+        under_way = sum(map(_calls_agent, self._active.values()))
+        return not has_room_for_another(
+            self._meter.settings, run.options.runtime, run.usage, self._attempts, under_way
+        )
 
     async def _begin(self, decision: Decision) -> None:
         if isinstance(decision, Record):
@@ -100,6 +113,8 @@ class Engine:
             self._pause = self._pause or error
         else:
             await self._record(at_end(self._recorder.run, step, result))
+            if isinstance(result, AttemptResult):
+                self._attempts += result.usage
         if _calls_agent(step):
             self._meter.release()
 
@@ -112,6 +127,6 @@ class Engine:
                 self._pause = Paused("\n".join(self._reasons))
 
 
-def _calls_agent(step: Step) -> bool:
+def _calls_agent(step: Decision | None) -> bool:
     """A step that asks a model reserves each of its calls itself, through a metered model."""
     return isinstance(step, AttemptStep | DiscoverStep)
