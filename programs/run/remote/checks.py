@@ -1,23 +1,24 @@
-"""Has workers run checks, unless what they lack could change the result. Those run here."""
+"""Has workers run checks, and runs those here that `placing.py` does not leave to them."""
 
 import asyncio
-import json
-import re
 from collections import defaultdict
-from collections.abc import Hashable
+from collections.abc import Awaitable, Callable, Hashable
+from functools import partial
+from typing import TypeVar
 
-from ....kernel.evaluation.plugin_commands import plugin_words
+from ....kernel.errors import Refused
+from ....kernel.evaluation.evidence import why_it_cannot_start
 from ....kernel.evaluation.verdicts import Checked, CheckResult, Rules, Subject
 from ....kernel.redaction import redact_data, redact_prompt
 from ....kernel.seed.model import Check, Criterion
-from ....kernel.text import listed, one_line
+from ....kernel.text import one_line
 from ....kernel.workspace.copies import Copies
 from ..steps.worker import Worker
 from .dispatch import Dispatcher, WorkerError
-from .messages import LARGEST_MESSAGE, BaselineTask, ExamineTask
+from .messages import BaselineTask, Examined, ExamineTask
+from .placing import clears, is_partial_pass, sees_more, why_it_stays
 
-# A worker has neither the user's history and index, nor the project's neighbours.
-_LOOKS_BEYOND_THE_FILES = re.compile(r"(?<![\w./-])(git\s|\.\./)")
+T = TypeVar("T")
 
 
 class RemoteChecks:
@@ -33,6 +34,9 @@ class RemoteChecks:
         """A worker on which it held before the work."""
         self._seen_before = defaultdict[Check, set[bool]](set)
         """Whether it held before the work, in each run of it."""
+        self._needing_this_machine: set[Check] = set()
+        self._is_set_up_here = True
+        """Until the project's setup is seen to fail on this machine."""
         self._said: set[str] = set()
 
     async def baseline(self, check: Check, *, is_guard: bool) -> CheckResult:
@@ -44,40 +48,73 @@ class RemoteChecks:
     async def examine(
         self, subject: Subject, rules: Rules, commit: str, occasion: Hashable, *, again: bool
     ) -> Checked:
-        async def here() -> Checked:
-            async with self._room_here:
-                examiner = self._here.examiner
-                checked = await examiner.examine(subject, rules, commit, occasion, again=again)
-            await self._dispatcher.recorder.add_environment(self._copies.environment)
-            return checked
-
-        assert subject.check
-        if await self._must_stay(subject.check, commit):
-            return await here()
-        there = await self._examine_there(subject, rules, commit, occasion, again)
-        has_held = there.result.outcome == "held"
-        if (has_held and not there.is_excused) or not self._lacks_lent_files():
+        check = subject.check
+        assert check
+        examine_here = partial(self._here.examiner.examine, subject, rules, commit, occasion)
+        if await self._must_stay(check, commit):
+            return await self._run_here(partial(examine_here, again=again))
+        there, skipped = await self._examine_there(subject, rules, commit, occasion, again)
+        if there.result.outcome == "held":
+            if not await self._may_have_missed_a_failure(subject, there, skipped):
+                return there
+            return await self._try_here(partial(examine_here, again=again)) or there
+        if there.result.is_flaky:
             return there
-        checked = await here()
-        return checked if has_held or checked.result.outcome == "held" else there
+        # It must hold twice, or a check that holds by luck would have one more chance.
+        here = await self._try_here(partial(examine_here, again=True))
+        if not (here and clears(here, there)):
+            return there
+        self._keep_here(check)
+        return here
 
     async def _baseline(self, check: Check, is_guard: bool) -> CheckResult:
-        here = self._here
-        if not await self._must_stay(check, here.base):
-            reply = await self._dispatcher.ask(BaselineTask(check=check, is_guard=is_guard))
-            result = reply.result
-            assert isinstance(result, CheckResult)
-            self._note_baseline(check, result.outcome, result.is_flaky, reply.worker)
-            if result.outcome == "held" or not is_guard or not self._lacks_lent_files():
-                return result
+        if await self._must_stay(check, self._here.base):
+            return await self._run_here(partial(self._baseline_here, check, is_guard))
+        reply = await self._dispatcher.ask(BaselineTask(check=check, is_guard=is_guard))
+        there = reply.result
+        assert isinstance(there, CheckResult)
+        self._note_baseline(check, there.outcome, there.is_flaky, reply.worker)
+        if there.outcome == "held" or there.is_flaky or not is_guard:
+            return there
+        # A guard that fails before the work is dropped or excused.
+        here = await self._try_here(partial(self._baseline_here, check, is_guard))
+        if here is None or why_it_cannot_start(here):
+            return there
+        if here.outcome == "held" or why_it_cannot_start(there):
+            self._keep_here(check)
+        return here
+
+    async def _may_have_missed_a_failure(
+        self, subject: Subject, there: Checked, skipped: tuple[str, ...]
+    ) -> bool:
+        assert subject.check
+        if not is_partial_pass(subject, there, skipped, lacks_files=bool(self._copies.lent)):
+            return False
+        before = await self._try_here(partial(self._baseline_here, subject.check, subject.is_guard))
+        return before is not None and sees_more(before, there, skipped)
+
+    async def _baseline_here(self, check: Check, is_guard: bool) -> CheckResult:
+        return await self._here.checker.baseline(check, self._here.base, is_guard=is_guard)
+
+    async def _run_here(self, run: Callable[[], Awaitable[T]]) -> T:
         async with self._room_here:
-            result = await here.checker.baseline(check, here.base, is_guard=is_guard)
+            result = await run()
         await self._dispatcher.recorder.add_environment(self._copies.environment)
         return result
 
+    async def _try_here(self, run: Callable[[], Awaitable[T]]) -> T | None:
+        """None if the project cannot be set up here, which a run on workers does not need."""
+        try:
+            return await self._run_here(run) if self._is_set_up_here else None
+        except Refused as refusal:
+            self._is_set_up_here = False
+            self._say(f"The workers' results stand unconfirmed. Here: {refusal.message}")
+            return None
+
     async def _examine_there(
         self, subject: Subject, rules: Rules, commit: str, occasion: Hashable, again: bool
-    ) -> Checked:
+    ) -> tuple[Checked, tuple[str, ...]]:
+        """With the tests that were skipped."""
         check, stand_in = subject.check, await self._dispatcher.send(commit)
         assert check
         task = ExamineTask(
@@ -88,21 +125,21 @@ class RemoteChecks:
             again=again,
         )
         reply = await self._dispatcher.ask(task, [stand_in])
-        checked = reply.result
-        assert isinstance(checked, Checked) and checked.before
-        before = checked.before
+        assert isinstance(reply.result, Examined)
+        checked, before = reply.result.checked, reply.result.checked.before
+        assert before
         self._note_baseline(check, before.outcome, before.is_flaky, reply.worker)
         is_red = before.outcome != "held" and not before.is_flaky
         if subject.is_guard and is_red and check in self._held_on:
             # Its failures would be excused as old ones, and so hide whatever the work broke.
             raise WorkerError(
-                f"Before any work, `{one_line(check.command or '', 80)}` holds on worker "
+                f"Before any work, {_named(check)} holds on worker "
                 f"{self._held_on[check]}, but not on {reply.worker}.",
                 "Give all workers the same tools and services, and resume.",
             )
         if not (subject.is_guard or checked.doubt) and self._varies(check):
             checked = checked.but(doubt="before the work it both held and failed, on the workers")
-        return checked.but(commit=commit)
+        return checked.but(commit=commit), reply.result.skipped
 
     def _note_baseline(self, check: Check, outcome: str, is_flaky: bool, worker: str) -> None:
         self._seen_before[check] |= {True, False} if is_flaky else {outcome == "held"}
@@ -114,35 +151,23 @@ class RemoteChecks:
         return len(self._seen_before[check]) > 1
 
     async def _must_stay(self, check: Check, commit: str) -> bool:
-        if plugin_words(check):
-            self._say("Plugins check the work here, since their grants are yours.")
-            return True
         withheld = (await self._dispatcher.stand_ins.of(commit)).withheld
-        if secrets := sorted({*withheld, *self._copies.lent_secrets}):
-            names = listed(map(one_line, secrets))
-            self._say(f"Checks run here, since what looks like a secret stays here: {names}.")
-            return True
-        if _LOOKS_BEYOND_THE_FILES.search(check.command or ""):
-            self._say(
-                "A check that calls git or names `../` runs here, where it finds all of yours."
-            )
-            return True
-        fields = check.to_json()
-        if redact_data(fields) != fields or len(json.dumps(fields)) > LARGEST_MESSAGE:
-            self._say("A check that holds a secret, or a megabyte of files, runs here.")
-            return True
-        return False
+        if reason := why_it_stays(check, {*withheld, *self._copies.lent_secrets}):
+            self._say(reason)
+        return bool(reason) or check in self._needing_this_machine
 
-    def _lacks_lent_files(self) -> bool:
-        if lent := self._copies.lent:
-            names = listed(map(one_line, lent))
-            self._say(f"A check that fails on a worker is run here too, with your {names}.")
-        return bool(lent)
+    def _keep_here(self, check: Check) -> None:
+        self._needing_this_machine.add(check)
+        self._say(f"Workers lack something that {_named(check)} needs, so it runs here.")
 
     def _say(self, text: str) -> None:
         if text not in self._said:
             self._said.add(text)
             self._dispatcher.onlooker.user.tell(text)
+
+
+def _named(check: Check) -> str:
+    return f"`{one_line(check.command, 80)}`" if check.command else "a check"
 
 
 def _without_words(subject: Subject) -> Subject:

@@ -3,8 +3,8 @@
 import asyncio
 import json
 import os
-from collections.abc import Collection
-from contextlib import suppress
+from collections.abc import Collection, Generator
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 
 from ....kernel.cluster.jobs import Ended, Job, OnProgress, Queue
@@ -84,7 +84,8 @@ class Dispatcher:
     async def reply_of(self, job: Job, ended: Ended) -> Reply | None:
         if ended.reply is None:
             return None
-        reply = Answer.model_validate(ended.reply).reply
+        with _reading():
+            reply = Answer.model_validate(ended.reply).reply
         return await self._noted(reply) if reply else await self.reply_on_remote(job)
 
     async def reply_on_remote(self, job: Job) -> Reply | None:
@@ -97,7 +98,9 @@ class Dispatcher:
                 raise
             return None
         commit = await self.repository.git("cat-file", "commit", self.exchange.ref(name))
-        return await self._noted(Reply.model_validate(json.loads(commit.partition(b"\n\n")[2])))
+        with _reading():
+            reply = Reply.model_validate(json.loads(commit.partition(b"\n\n")[2]))
+        return await self._noted(reply)
 
     async def _noted(self, reply: Reply) -> Reply:
         reply = reply.but(worker=one_line(reply.worker, 100))
@@ -110,3 +113,12 @@ class Dispatcher:
     async def _show(self, content: object) -> None:
         progress = Progress.model_validate(content)
         self.onlooker.show_worker(progress.worker, progress.activity)
+
+
+@contextmanager
+def _reading() -> Generator[None]:
+    try:
+        yield
+    except ValueError:
+        hint = "Install the same build of Ouroboros on both sides."
+        raise WorkerError("A worker's reply cannot be read.", hint) from None

@@ -1,5 +1,6 @@
 """What a run and a worker say to each other. Each commit in here is a stand-in."""
 
+import re
 from pathlib import Path
 from typing import Annotated, Literal
 
@@ -10,6 +11,7 @@ from ....kernel.frozen import Frozen
 from ....kernel.runtimes.usage import Usage
 from ....kernel.seed.model import Check
 from ....kernel.settings import Value
+from ....kernel.tree.nodes import Work
 from ....kernel.workspace.environment import Environment
 from ..steps.contract import AttemptResult, AttemptStep, DiscoverResult, DiscoverStep, Outage
 
@@ -21,14 +23,22 @@ SETTINGS_OF_THE_RUN = (
     *("max_cost", "max_tokens", "max_calls", "timeout", "outage_patience"),
 )
 
-Commit = Annotated[str, Field(pattern=r"^[0-9a-f]{40,64}$")]
+_COMMIT = r"^[0-9a-f]{40,64}$"
+Commit = Annotated[str, Field(pattern=_COMMIT)]
 Key = Annotated[str, Field(pattern=r"^[\w-]{1,100}$")]
 
 
-def _inside(prefix: str) -> str:
-    if prefix.startswith("/") or ".." in prefix.split("/"):
-        raise ValueError("it leads out of the project")
-    return prefix
+def _inside(path: str) -> str:
+    if path.startswith("/") or ".." in path.split("/"):
+        raise ValueError("it leads out of its folder")
+    return path
+
+
+def _require_commits(work: Work | None, *others: str) -> None:
+    """Git would take anything else for a name or an option."""
+    for each in (*others, *((work.base, work.commit) if work else ())):
+        if not re.fullmatch(_COMMIT, each):
+            raise ValueError("it is no commit")
 
 
 class RunFacts(Frozen):
@@ -86,11 +96,30 @@ PaidTask = AttemptStep | DiscoverStep
 Task = PaidTask | BaselineTask | ExamineTask | LocksTask
 
 
+def _sound_task(task: Task) -> Task:
+    """Steps and checks take any text, since on one machine it was checked when it was read."""
+    paths: list[str | None] = []
+    match task:
+        case AttemptStep():
+            _require_commits(task.earlier_work, task.commit)
+            paths = [task.hidden, *task.artifacts]
+        case DiscoverStep():
+            _require_commits(task.failed_work, task.commit)
+            paths = [task.hidden, task.log_name]
+        case BaselineTask(check=check) | ExamineTask(subject=Subject(check=Check() as check)):
+            paths = [*check.artifacts, *(file.path for file in check.files)]
+        case _:
+            pass
+    for path in filter(None, paths):
+        _inside(path)
+    return task
+
+
 class Order(Frozen):
     """A job's input."""
 
     run: RunFacts
-    task: Annotated[Task, Field(discriminator="kind")]
+    task: Annotated[Task, Field(discriminator="kind"), AfterValidator(_sound_task)]
     commits: tuple[Commit, ...]
     """Those that the task needs, beside the base."""
     spent: Usage
@@ -119,14 +148,26 @@ class LockedCommit(Frozen):
     with_fresh_locks: Commit
 
 
-TaskResult = Checked | CheckResult | AttemptResult | Outage | DiscoverResult | LockedCommit
+class Examined(Frozen):
+    checked: Checked
+    skipped: tuple[str, ...]
+    """The tests that skipped themselves, before the work or after it."""
+
+
+TaskResult = Examined | CheckResult | AttemptResult | Outage | DiscoverResult | LockedCommit
+
+
+def _sound_result(result: TaskResult) -> TaskResult:
+    if isinstance(result, AttemptResult | Outage):
+        _require_commits(result.work)
+    return result
 
 
 class Reply(Frozen):
     """With neither a result nor an error, the job was stopped."""
 
     worker: str
-    result: TaskResult | None = None
+    result: Annotated[TaskResult, AfterValidator(_sound_result)] | None = None
     error: tuple[str, str] | None = None
     """A message and a hint."""
     spent: Usage = Usage()

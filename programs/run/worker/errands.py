@@ -13,7 +13,7 @@ from pydantic import ValidationError
 
 from ....kernel.context import User
 from ....kernel.errors import Refused, explained
-from ....kernel.evaluation.verdicts import Checked, CheckResult
+from ....kernel.evaluation.verdicts import CheckResult
 from ....kernel.files import remove_tree
 from ....kernel.process.tasks import end_tasks
 from ....kernel.redaction import Certainty, redact_data, redact_text
@@ -23,7 +23,7 @@ from ....kernel.text import one_line
 from ....kernel.workspace.exchange import ExchangeError, commit_name
 from ..remote import messages
 from ..remote.live_logs import LogSource
-from ..remote.messages import Answer, Order, Progress, Reply, TaskResult
+from ..remote.messages import Answer, Examined, Order, Progress, Reply, TaskResult
 from ..steps.attempt import attempt
 from ..steps.contract import AttemptResult, AttemptStep, DiscoverStep, Outage
 from ..steps.study import discover
@@ -94,7 +94,7 @@ class Errand:
                 log=self._log.whole(),
             )
             text = json.dumps(reply.to_json())
-            if isinstance(result, Checked | CheckResult) and len(text) < messages.LARGEST_MESSAGE:
+            if isinstance(result, Examined | CheckResult) and len(text) < messages.LARGEST_MESSAGE:
                 return Answer(reply=reply)
             await _despite_a_stop(self._send(site, text, _commit_in(result) or order.run.base))
         return Answer()
@@ -155,15 +155,24 @@ async def _perform(task: messages.Task, site: Site, worker: Worker) -> TaskResul
             result = await worker.checker.baseline(check, worker.base, is_guard=task.is_guard)
             return CheckResult.model_validate(redact_data(result.to_json(), Certainty.CERTAIN))
         case messages.ExamineTask():
-            assert task.subject.check
-            subject = task.subject.but(check=site.redirected(task.subject.check))
-            checked = await worker.examiner.examine(
-                subject, task.rules, task.commit, task.occasion, again=task.again
-            )
-            return Checked.model_validate(redact_data(checked.to_json(), Certainty.CERTAIN))
+            examined = await _examine(task, site, worker)
+            return Examined.model_validate(redact_data(examined.to_json(), Certainty.CERTAIN))
         case messages.LocksTask():
             commit = await worker.with_fresh_locks(task.commit, task.parent, "Work", task.protected)
             return messages.LockedCommit(with_fresh_locks=commit)
+
+
+async def _examine(task: messages.ExamineTask, site: Site, worker: Worker) -> Examined:
+    assert task.subject.check
+    check, checker = site.redirected(task.subject.check), worker.checker
+    checked = await worker.examiner.examine(
+        task.subject.but(check=check), task.rules, task.commit, task.occasion, again=task.again
+    )
+    # The checker has both results at hand.
+    before = await checker.baseline(check, worker.base, is_guard=task.subject.is_guard)
+    after = await checker.run(check, task.commit, task.occasion)
+    skipped = {id for each in (before, after) if each.tests for id in each.tests.skipped}
+    return Examined(checked=checked, skipped=tuple(sorted(skipped)))
 
 
 def _commit_in(result: TaskResult) -> str | None:

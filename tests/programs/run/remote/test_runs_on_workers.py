@@ -105,14 +105,55 @@ def test_a_check_with_a_secret_or_of_history_runs_here(remote, shared):
     assert token not in "".join(shared.server.stored(shared.queue))
 
 
-def test_good_work_does_not_fail_for_an_ignored_file_that_workers_lack(remote):
+@pytest.mark.parametrize("need", ["-s generated.txt", "-d empty", "-n $ONLY_HERE"])
+def test_good_work_does_not_fail_for_what_workers_lack(remote, need):
     remote.commit({".gitignore": "generated.txt\n"})
-    remote.write({"generated.txt": "needed"})
-    remote.seed(noting(remote, "test -s generated.txt -a -s 1.txt"))
+    remote.write({"generated.txt": "needed"} if "generated" in need else {})
+    (remote.project / "empty").mkdir()
+    remote.ooo.env["ONLY_HERE"] = "1"
+    flag, subject = need.split()
+    remote.seed(noting(remote, f'test {flag} "{subject}" -a -s 1.txt'))
     remote.agent(HONEST)
 
     assert statuses(remote.run()) == ["passed"] and remote.calls == ["1"]
     assert places(remote) > {"home"}
+
+
+@pytest.mark.parametrize(
+    "guard",
+    [
+        "python3 -m unittest",
+        "test ! -e data.txt || test ! -e broken",
+        'test -n \\"$ONLY_HERE\\" -a ! -e broken',
+    ],
+    ids=["a test that skips itself", "a script that does", "a guard that fails there anyway"],
+)
+def test_bad_work_does_not_pass_for_what_workers_lack(remote, guard):
+    tests = """import os, unittest
+class Test(unittest.TestCase):
+    def test_plain(self): pass
+    @unittest.skipUnless(os.path.exists("data.txt"), "no data")
+    def test_with_data(self): assert not os.path.exists("broken")
+"""
+    mechanical = f'test = "{guard}"'
+    remote.commit(
+        {".gitignore": "data.txt\n", "test_a.py": tests, ".ouroboros/mechanical.toml": mechanical}
+    )
+    remote.write({"data.txt": "needed"})
+    remote.ooo.env["ONLY_HERE"] = "1"
+    remote.seed(*numbered(1))
+    remote.agent(f"{HONEST}; touch broken")
+
+    (found,) = remote.run("--retries", 0, code=1)["mechanical"]
+
+    assert found["status"] == "failed" and "broken" not in remote.files()
+
+
+def test_workers_need_no_setup_to_work_here(remote):
+    remote.seed(*numbered(1))
+    remote.agent(f'if [ "$TRY" != 1 ]; then {HONEST}; fi')
+
+    assert statuses(remote.run("--setup", "test $WHERE != home")) == ["passed"]
 
 
 def test_a_written_check_is_tried_on_a_worker_and_a_judge_reads_the_work(remote, model):
@@ -125,7 +166,10 @@ def test_a_written_check_is_tried_on_a_worker_and_a_judge_reads_the_work(remote,
     report = remote.run()
 
     assert statuses(report) == ["passed"] and "approved it" in evidence(report)
-    assert "discover" in report["criteria"][0]["phases"] and places(remote) <= {"ada", "bob"}
+    assert "discover" in report["criteria"][0]["phases"]
+    # Only the failure is confirmed here.
+    ran_on = (remote.notes / "checked").read_text().split()
+    assert {ran_on[0], ran_on[-1]} <= {"ada", "bob"}
 
 
 def test_a_worker_installs_once_for_each_set_of_dependency_files(remote):
@@ -283,3 +327,20 @@ def test_a_runtime_that_only_the_worker_has_is_paid_once_for_a_study(bench, own,
     report = bench.resume("--max-cost", 2)
     assert statuses(report) == ["passed"] and report["usage"]["known_cost_usd"] == 1.5
     assert calls.read_text().split() == ["attempt", "study", "attempt"]
+
+
+def test_many_slots_do_not_carry_a_run_far_past_its_budget(bench, own):
+    works = """
+        reply = {"text": "Done.", "usage": {"input_tokens": 7, "cost_usd": 0.5}}
+    """
+    own.add("ada", slots=8).join(bench)
+    worker = own.workers["ada"]
+    worker.kill()
+    install_role(worker.ooo, "runtime", works, name="my-agent")
+    worker.start(OUROBOROS_RUNTIME="my-agent").wait_until_ready()
+    bench.ooo.env["OUROBOROS_RUNTIME"] = "my-agent"
+    bench.seed(*numbered(8))
+
+    report = bench.run("--max-cost", 0.5, code=3)
+
+    assert "budget of $0.5" in report["reason"] and report["usage"]["known_cost_usd"] == 1.5
