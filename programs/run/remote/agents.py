@@ -26,11 +26,12 @@ from ..steps.contract import AttemptResult, AttemptStep, DiscoverResult, Discove
 from ..steps.worker import Worker
 from .dispatch import MOST_LOSSES, Dispatcher, WorkerError
 from .live_logs import LogCopy
-from .messages import Answer, PaidTask, Progress, Reply, reply_name
+from .messages import SENDING_ONCE_STOPPED_SECONDS, Answer, PaidTask, Progress, Reply, reply_name
 
 _Step = TypeVar("_Step", AttemptStep, DiscoverStep)
-# A worker that the server has given up on may be sending its reply just then.
-_GRACE_SECONDS = 2
+# A worker that the server has given up on may be sending its reply just then. It hears of that
+# with its next heartbeat.
+_GRACES_SECONDS = (1, SENDING_ONCE_STOPPED_SECONDS)
 _WORDS = ("situation", "definition", "gates", "message")
 
 
@@ -158,9 +159,11 @@ class RemoteAgents:
 
     async def _left(self, job: Job) -> Reply | None:
         """It may have finished while the server was down."""
-        await asyncio.sleep(_GRACE_SECONDS)
-        is_there = reply_name(job.id) in await self._dispatcher.exchange.names()
-        return await self._dispatcher.reply_on_remote(job) if is_there else None
+        for seconds in _GRACES_SECONDS:
+            await asyncio.sleep(seconds)
+            if reply_name(job.id) in await self._dispatcher.exchange.names():
+                return await self._dispatcher.reply_on_remote(job)
+        return None
 
     def _count_loss(self, criteria: tuple[str, ...]) -> WorkerError | None:
         self._losses[criteria] += 1

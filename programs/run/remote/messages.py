@@ -17,6 +17,8 @@ from ..steps.contract import AttemptResult, AttemptStep, DiscoverResult, Discove
 
 # Temporal refuses a message of 2 MiB.
 LARGEST_MESSAGE = 1_000_000
+# A worker that is told to stop still has this long to send a result that is paid for.
+SENDING_ONCE_STOPPED_SECONDS = 5
 # The run chooses these. Every other setting is the worker's own, its confinement above all.
 SETTINGS_OF_THE_RUN = (
     *("runtime", "permission_mode", "attempt_timeout", "check_timeout", "idle_timeout"),

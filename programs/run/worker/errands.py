@@ -32,7 +32,6 @@ from .sites import Site, Sites
 
 # For a reply that is paid for, while the work remote is down.
 _SENDING_SECONDS = 600
-_SENDING_ONCE_STOPPED_SECONDS = 5
 # The copies do not know which job they are being prepared for.
 _current: ContextVar["Errand"] = ContextVar("errand")
 
@@ -185,6 +184,6 @@ async def _despite_a_stop(sending: Coroutine[None, None, None]) -> None:
     task = asyncio.create_task(sending)
     with suppress(asyncio.CancelledError):
         await asyncio.wait([task])
-    await asyncio.wait([task], timeout=_SENDING_ONCE_STOPPED_SECONDS)
+    await asyncio.wait([task], timeout=messages.SENDING_ONCE_STOPPED_SECONDS)
     await end_tasks([task])
     task.result()
