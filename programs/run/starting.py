@@ -16,6 +16,7 @@ from ...kernel.workspace.placements import names_of, place_run
 from ...kernel.workspace.snapshots import take_snapshot
 from .decide.results import dropped_guards, resumption
 from .delivery.applying import apply_run
+from .delivery.clearance import refuse_new_checks_in_place
 from .delivery.finding import find_run, follow_project
 from .delivery.folder import transactions_of
 from .delivery.listeners import heard_by_listeners
@@ -106,6 +107,7 @@ async def resume_run(context: Context, run_id: str, flags: RunFlags) -> Result:
             work_of(context.home, run)  # Refuses a run that was cleaned up.
             options, services = await choose_options(context, flags, run.project, run.options)
             checks = context.extensions(run.project.folder).in_role("check")
+            refuse_new_checks_in_place(run, checks)
             if run.options.on_workers and run.agents_at_work and not options.on_workers:
                 from .remote.leaving import leave_workers
 

@@ -1,6 +1,7 @@
 """Before work reaches the user's folder: the checks and vetoes that are in force by then."""
 
 import tempfile
+from collections.abc import Iterable
 from pathlib import Path
 
 from ....kernel.context import Context
@@ -55,6 +56,16 @@ def refuse_in_place(context: Context, project: Project) -> None:
         raise BadInput(
             f"The plugin `{each[0].plugin}` must see the work before it reaches your folder.",
             "So the agent cannot work in place. Let it work on a copy.",
+        )
+
+
+def refuse_new_checks_in_place(run: Run, checks: Iterable[Extension]) -> None:
+    """A check that is younger than its run is asked before the apply, and in place none comes."""
+    known = {node.check.command for node in run.tree.nodes.values() if node.check}
+    if run.options.in_place and (new := [each for each in checks if each.line not in known]):
+        raise Refused(
+            f"{run.id} works in place, and began before the check `{new[0].plugin}` was in force.",
+            "Start a new run. It goes on from your folder as it is.",
         )
 
 

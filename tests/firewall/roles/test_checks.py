@@ -333,3 +333,13 @@ def test_a_role_does_not_open_the_history(bench):
     bench.run()
 
     assert "PLANTED" not in (data_of(bench.ooo) / "seen").read_text()
+
+
+def test_a_run_in_place_does_not_go_on_past_a_check_that_came_later(bench):
+    bench.seed(*numbered(1))
+    bench.agent(HONEST)
+    bench.run("--in-place", "--plan-only", code=3)
+    install_role(bench.ooo, "check", FINDS_BAD)
+
+    assert "Start a new run" in bench.ooo("run", "--resume", "latest", code=1).err
+    assert guards(bench.run("--in-place")) == {"@plugin:probe": "passed"}
