@@ -1,5 +1,6 @@
 """Keeps a secret out of a package, which strangers will read and nobody can call back."""
 
+import codecs
 import stat
 from collections.abc import Collection, Iterator
 from pathlib import Path
@@ -31,7 +32,8 @@ def refuse_secrets(tree: Path, allowed: Collection[str]) -> None:
         more = [f"  and {len(found) - _MAX_SHOWN:,} more"] * (len(found) > _MAX_SHOWN)
         raise Refused(
             "\n".join(["Nothing was packed, since it would publish:", *found[:_MAX_SHOWN], *more]),
-            "Remove the secret, or have git ignore the file. If it is none: --allow-secret PATH",
+            "Remove the secret, or have git ignore the file.\n"
+            "If it is none, add --allow-secret PATH, with the path as it is listed here.",
         )
 
 
@@ -49,7 +51,10 @@ def _secret_in(tree: Path, name: str) -> str | None:
 
 
 def _is_named_as_one(name: str, text: str) -> bool:
-    is_public = "-----BEGIN CERTIFICATE-----" in text or " PUBLIC KEY-----" in text
+    # Only a key's file: an `.npmrc` may hold a certificate beside its password.
+    is_public = name.lower().endswith((".pem", ".key")) and (
+        "-----BEGIN CERTIFICATE-----" in text or " PUBLIC KEY-----" in text
+    )
     # Libraries name their source files `token` or `credentials`. Their text is still read.
     is_library = "node_modules" in name.split("/") and not Path(name).name.startswith(".")
     return is_withheld(name, text) and not (is_public or is_library)
@@ -58,7 +63,10 @@ def _is_named_as_one(name: str, text: str) -> bool:
 def _pieces(path: Path) -> Iterator[tuple[int, str]]:
     """Each with the number of its first line."""
     line, kept = 1, ""
-    with path.open(encoding="utf-8", errors="replace") as file:
+    with path.open("rb") as start:
+        # As Windows PowerShell saves text. It would otherwise pass for a binary file.
+        is_wide = start.read(2) in (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)
+    with path.open(encoding="utf-16" if is_wide else "utf-8-sig", errors="replace") as file:
         while more := file.read(_PIECE_CHARACTERS):
             text = kept + more
             yield line, text

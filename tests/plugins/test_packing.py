@@ -71,6 +71,7 @@ def test_an_install_keeps_what_was_built_but_no_ignored_secret(ooo):
     ("name", "text", "said"),
     [
         (".npmrc", "//registry.test/:_authToken=abc", ".npmrc, a kind of file"),
+        (".npmrc", 'ca="-----BEGIN CERTIFICATE-----"\n_password=abc', ".npmrc, a kind of file"),
         ("conf/credentials.json", "{}", "conf/credentials.json, a kind of file"),
         ("a.py", f"import os\nTOKEN = '{TOKEN}'\n", "a.py, line 2"),
         ("big.js", "x = 1;\n" * 142_855 + f"t = '{TOKEN}'", "big.js, line 142856"),
@@ -84,6 +85,13 @@ def test_a_secret_is_refused_and_not_shown(tmp_path, name, text, said):
         pack(folder, output, None)
     assert TOKEN not in caught.value.message and not output.exists()
     pack(folder, output, None, allowed_secrets=[f"./{name}"])
+
+
+def test_a_secret_is_found_in_text_as_powershell_saves_it(tmp_path):
+    folder = write_plugin(tmp_path)
+    (folder / "notes.txt").write_text(f"Mine:\r\n{TOKEN}\r\n", "utf-16")
+    with pytest.raises(Refused, match=r"notes\.txt, line 2"):
+        pack(folder, tmp_path / "out", None)
 
 
 def test_what_only_speaks_of_secrets_is_packed(tmp_path):
