@@ -5,10 +5,12 @@ named, and never over an unencrypted connection that leaves this machine.
 """
 
 import base64
+import io
 import netrc
 import os
 import re
 from pathlib import Path
+from typing import Any
 from urllib.parse import SplitResult, urlsplit
 
 from ...kernel.errors import BadInput, Refused
@@ -101,7 +103,7 @@ def _netrc_logins() -> tuple[dict[str, tuple[str, str]], str]:
     """By host, and what is wrong with the file. A broken one must not stop public downloads."""
     path = Path(os.environ.get("NETRC") or Path.home() / ".netrc")
     try:
-        hosts = netrc.netrc(path).hosts
+        hosts = _parsed_netrc(path.read_text("utf-8-sig"))
     except FileNotFoundError:
         return {}, ""
     except OSError as error:
@@ -115,3 +117,10 @@ def _netrc_logins() -> tuple[dict[str, tuple[str, str]], str]:
         for host, (user, _, password) in hosts.items()
         if host != "default" and password
     }, ""
+
+
+def _parsed_netrc(text: str) -> dict[str, tuple[str, str, str]]:
+    """The library's public way in takes only a path, and fails on a byte order mark."""
+    parser: Any = netrc.netrc(os.devnull)
+    parser._parse(".netrc", io.StringIO(text), False)
+    return parser.hosts

@@ -133,6 +133,7 @@ def test_a_private_git_repository(market, ooo):
     ("netrc", "url", "is_sent"),
     [
         ("machine A.test login me password {}", "https://a.test:8443/x", True),
+        ("\ufeffmachine a.test\r\n login me\r\n password {}\r\n", "https://a.test/", True),
         ("machine a.test login me password {}", "http://a.test/x", False),
         ("machine a.test login me password {}", "https://a.test.b.test/", False),
         ("machine a.test login me password {}", "https://a.test@b.test/", False),
