@@ -55,8 +55,7 @@ def read_pins(project: Path) -> dict[str, LockEntry]:
     if not (path.is_file() and os.access(path, os.R_OK)) or path.stat().st_size > MAX_BYTES:
         raise Unreadable(f"{path} is no readable file of at most {MAX_BYTES:,} bytes.", _REMEDY)
     with stored.reading(path, _REMEDY) as document:
-        if not document:
-            raise ValueError(f'it lacks `format = "{stored.FORMAT}"`')
+        stored.require_format(document)
         pins = [_pin(project, LockEntry.from_json(row)) for row in document.get("plugin", ())]
         by_name = {pin.name: pin for pin in pins}
         if len(by_name) < len(pins):

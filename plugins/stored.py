@@ -60,6 +60,12 @@ def reading(
         raise Unreadable(f"{path} is damaged: {one_line(cause, 300)}.", remedy) from None
 
 
+def require_format(document: Mapping[str, Any]) -> None:
+    """Within `reading`, for a file that only we write, though people may type it."""
+    if not document:
+        raise ValueError(f'it lacks `format = "{FORMAT}"`')
+
+
 def is_foreign(path: Path) -> bool:
     with reading(path) as document:
         return not document and path.exists()

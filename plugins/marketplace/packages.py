@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from ...kernel.errors import BadInput, Refused
+from ...kernel.text import one_line
 from .. import stored
 from ..manifest import Manifest
 from ..packaging.contents import MAX_BYTES
@@ -49,14 +50,23 @@ def verify_package(
             )
         check_entrypoints(package.manifest, tree)
         content = copy.read_bytes()
-        release = Release.of(
-            package.manifest,
-            digest=package.digest,
-            sha256=hashlib.sha256(content).hexdigest(),
-            length=len(content),
-            publisher=package.signer.to_json(),
-            publisher_name=checked_text(publisher_name, "--publisher") if publisher_name else "",
-            maintainers=tuple(each.to_json() for each in read_maintainers(tree)),
-            published_at=stored.now(),
-        )
+        known_as = checked_text(publisher_name, "--publisher") if publisher_name else ""
+        try:
+            release = Release.of(
+                package.manifest,
+                digest=package.digest,
+                sha256=hashlib.sha256(content).hexdigest(),
+                length=len(content),
+                publisher=package.signer.to_json(),
+                publisher_name=known_as,
+                maintainers=tuple(each.to_json() for each in read_maintainers(tree)),
+                published_at=stored.now(),
+            )
+            # JSON can spell half a character, which UTF-8 cannot hold.
+            release.model_dump_json()
+        except ValueError as error:
+            raise Refused(
+                f"{shown} cannot be listed in an index: {one_line(str(error), 200)}",
+                "Mend its manifest or its list of maintainers, and pack it again.",
+            ) from None
         return VerifiedPackage(package.manifest, release, content, read_readme(tree))

@@ -15,6 +15,7 @@ from ...kernel.text import listed, one_line
 from ...kernel.workspace.git import Git
 from .. import stored
 from ..manifest import version_key
+from ..packaging.contents import PACKAGE_SUFFIX
 from ..packaging.logins import THIS_MACHINE
 from ..signer import Signer
 from .added import NAME
@@ -51,6 +52,9 @@ def check_url(url: str) -> None:
     is_local = parts.scheme == "http" and parts.hostname in THIS_MACHINE
     if not (parts.hostname and (parts.scheme == "https" or is_local) and url.isprintable()):
         raise BadInput("A package's address must be an https:// URL.")
+    # No certificate guards these, so a stranger could have the checker call any local service.
+    if is_local and not parts.path.endswith(PACKAGE_SUFFIX):
+        raise BadInput(f"An address on this machine must end in {PACKAGE_SUFFIX}.")
     if "@" in parts.netloc or parts.query:
         raise BadInput(
             "A package's address can hold no login and no `?` part, since others will read it.",
@@ -70,6 +74,7 @@ def read_submission(path: Path) -> Submission:
     if path.is_symlink() or not path.is_file() or path.stat().st_size > MAX_BYTES:
         raise Refused(f"It is no plain file of at most {MAX_BYTES:,} bytes.", _REMEDY)
     with stored.reading(path, _REMEDY) as document:
+        stored.require_format(document)
         keys = ("name", "version", "url", "sha256")
         texts = [*(document[key] for key in keys), document.get("publisher", "")]
         if not all(type(each) is str for each in texts):

@@ -26,6 +26,7 @@ MAX_REDIRECTS = 10
 ProgressBar = Callable[[str, int | None], AbstractContextManager[Callable[[int], object]]]
 """Takes what is fetched and its size, if known. Gives a function for the bytes so far."""
 
+_MAX_PORT = 65_535
 _BEFORE_A_PAGE = b"\xef\xbb\xbf \t\r\n"
 _PAGE_FOR_A_FILE = (
     "the server answered with a web page, as some do for a missing file or to ask for a login."
@@ -97,6 +98,11 @@ def web_client(server: str, token_variable: str = "") -> "httpx2.AsyncClient":
         elif login:
             request.headers.pop("Authorization", None)
 
+    async def check_port(request: httpx2.Request) -> None:
+        """The client leaves this to the socket, whose error is none of the client's."""
+        if not 0 <= (request.url.port or 0) <= _MAX_PORT:
+            raise httpx2.InvalidURL(f"there is no port {request.url.port}.")
+
     async def stay_encrypted(response: httpx2.Response) -> None:
         goes_to = response.headers.get("location", "") if response.is_redirect else ""
         if response.url.scheme == "https" and goes_to.lower().startswith("http:"):
@@ -107,7 +113,7 @@ def web_client(server: str, token_variable: str = "") -> "httpx2.AsyncClient":
         timeout=MAX_SILENT_SECONDS,
         follow_redirects=True,
         max_redirects=MAX_REDIRECTS,
-        event_hooks={"request": [log_in], "response": [stay_encrypted]},
+        event_hooks={"request": [check_port, log_in], "response": [stay_encrypted]},
         # A proxy would read a login that is not encrypted.
         trust_env=not login or server.lower().startswith("https:"),
     )
@@ -143,8 +149,10 @@ async def download_into(
                         raise TooLarge(url, limit)
                     file.write(chunk)
                     report(response.num_bytes_downloaded)
-    except httpx2.InvalidURL as error:
-        raise BadInput(f"{redacted_url(url)} is not a valid URL: {error}") from None
+    # A host's name that IDNA refuses gives a UnicodeError.
+    except (httpx2.InvalidURL, UnicodeError) as error:
+        cause = one_line(str(error), 200)
+        raise BadInput(f"{redacted_url(url)} is not a valid URL: {cause}") from None
     except httpx2.TimeoutException:
         raise Unreachable(f"{failure}: no answer for {MAX_SILENT_SECONDS} s.") from None
     except httpx2.HTTPError as error:

@@ -23,6 +23,7 @@ def read_maintainers(folder: Path) -> list[Signer]:
     if path.stat().st_size > _MAX_BYTES:
         raise stored.Unreadable(f"{path} is past the limit of {_MAX_BYTES:,} bytes.", remedy)
     with stored.reading(path, remedy) as document:
+        stored.require_format(document)
         return _within_limit([Signer.from_json(each) for each in document["maintainers"]])
 
 

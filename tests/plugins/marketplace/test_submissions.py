@@ -1,5 +1,7 @@
 """Many authors and one marketplace, with the scaffolded workflows' own steps and real git."""
 
+import json
+import re
 import shutil
 import subprocess
 
@@ -7,7 +9,10 @@ import pytest
 import yaml
 
 from ouroboros.kernel import keys
+from ouroboros.kernel.errors import Refused
 from ouroboros.plugins.marketplace.site import read_site
+from ouroboros.plugins.packaging.maintainers import MAINTAINERS_FILE
+from ouroboros.plugins.stored import FORMAT
 from support.web_server import serving
 
 
@@ -51,6 +56,7 @@ def run_workflow(ooo, name, checkout, **variables):
 
 def test_two_pull_requests_merge_and_ci_signs_both(ooo, market, user, submit):
     ooo("marketplace", "scaffold", market.folder)
+    (market.folder / ".gitignore").write_text("*.oooplugin\n")
     origin = ooo.root / "origin.git"
     git(market.folder, "init", "-b", "main")
     commit(market.folder)
@@ -98,6 +104,13 @@ def test_each_bad_submission_is_named_and_the_good_one_is_built(ooo, market, sub
     (folder / "local-1.0.0.toml").write_text(
         lying.replace('"lying"', '"local"').replace("http://", "file://")
     )
+    good = (folder / "good-1.0.0.toml").read_text()
+    for name, text in {
+        "port": re.sub(r":\d+/", ":99999/", good),
+        "service": good.replace(".oooplugin", "/shutdown"),
+        "typed": good.replace("format =", "#"),
+    }.items():
+        (folder / f"{name}-1.0.0.toml").write_text(text.replace('"good"', f'"{name}"'))
     (folder / "link-1.0.0.toml").symlink_to("good-1.0.0.toml")
     market.publish("taken", "0.1.0", key=stranger)
     market.publish("changed", description="Published before.")
@@ -113,6 +126,9 @@ def test_each_bad_submission_is_named_and_the_good_one_is_built(ooo, market, sub
         "other": "must be renamed-1.0.0.toml",
         "lying": "not what the submission says",
         "local": "https://",
+        "port": "no port 99999",
+        "service": "must end in .oooplugin",
+        "typed": "lacks `format",
         "link": "no plain file",
         "taken": "belongs to",
         "changed": "published already",
@@ -146,3 +162,9 @@ def test_an_address_with_a_login_is_not_written_down(ooo, market):
     for url in ("https://me:pw@a.test/x", "https://a.test/x?token=1", "http://a.test/x"):
         ooo("plugin", "submit", market.pack(), "--url", url, "--marketplace", market.folder, code=2)
     assert not (market.folder / "submissions").exists()
+
+
+def test_text_that_no_index_can_hold_is_refused(market):
+    listed = {"format": FORMAT, "maintainers": [{"identity": "\ud800", "issuer": "x"}]}
+    with pytest.raises(Refused, match="cannot be listed"):
+        market.publish(files={MAINTAINERS_FILE: json.dumps(listed)})
