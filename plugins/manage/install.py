@@ -221,8 +221,9 @@ def _warnings(staged: Staged, earlier: Plugin | None, caller: ManageContext) -> 
     yield from staged.left_out
     for fault in entrypoint_faults(staged.manifest, staged.folder):
         yield f"Warning: {fault}."
-    if entry.source_kind != BUILTIN and entry.name in builtin_folders():
-        yield f"Warning: this is not the `{entry.name}` that ships with Ouroboros."
+    for word in sorted({entry.name, entry.namespace} & builtin_folders().keys()):
+        if entry.source_kind != BUILTIN:
+            yield f"Warning: this is not the `{word}` that ships with Ouroboros."
     if earlier:
         yield (
             f"It takes the place of version {earlier.entry.version} from "
