@@ -18,7 +18,7 @@ from .. import stored
 from ..audit_trail import Trail, audited, plugin_field
 from ..marketplace import releasing, revoking
 from ..marketplace.added import check_name
-from ..marketplace.index import MAX_DAYS, Index, Release, package_path, readme_path
+from ..marketplace.index import MAX_DAYS, Index, Release, Releases, package_path, readme_path
 from ..marketplace.keyring import Keyring
 from ..marketplace.metadata import fingerprint, role_key
 from ..marketplace.near_names import near_name_warning
@@ -153,6 +153,8 @@ class Operator:
                     "version_revoked", "success", said, artifact_digest=each.release.digest
                 )
             self._sign(replace(site, index=index), key)
+            for name in dict.fromkeys(each.name for each in versions):
+                self._warn_of_heirs(name, index.plugins[name])
             return Revoked(versions, signer, index)
 
     async def renew(self, days: int | None) -> Site:
@@ -182,6 +184,15 @@ class Operator:
         require_marketplace(self.folder)
         with _locked_folder(self.folder):
             yield read_site(self.folder)
+
+    def _warn_of_heirs(self, name: str, releases: Releases) -> None:
+        """A thief can list a key of their own. Only the operator can tell it from a colleague's."""
+        for version in revoking.let_in_by_revoked(releases):
+            self.caller.user.tell(
+                f"Warning: `{name}` {version} is still on offer. Its signer, "
+                f"{releases[version].signer}, became a maintainer through a version that is "
+                "now revoked. If that was a thief's doing, revoke this signer too."
+            )
 
     def _index_key(self, site: Site) -> keys.PrivateKey:
         return self.keyring.require("index", role_key(site.root, "timestamp"))

@@ -18,11 +18,14 @@ from .staging import open_source
 
 async def vouching_signers(entry: LockEntry, caller: ManageContext) -> frozenset[Signer]:
     """Those of the installed versions' signers whose word covers the signer of `entry`."""
+    namesakes = [each for each in entries_anywhere(caller.home) if each.name == entry.name]
+    namesakes.sort(key=lambda each: version_key(each.version))
+    # A signer's last word counts: another project may still pin a version with an older list.
+    newest = {each.signer: each for each in namesakes if each.signer}
     found: set[Signer] = set()
-    for other in entries_anywhere(caller.home):
-        is_in_question = other.name == entry.name and entry.signer not in (None, other.signer)
-        if is_in_question and other.signer and await _vouches(other, entry, caller):
-            found.add(other.signer)
+    for signer, other in newest.items():
+        if entry.signer not in (None, signer) and await _vouches(other, entry, caller):
+            found.add(signer)
     return frozenset(found)
 
 
@@ -32,11 +35,11 @@ async def _vouches(installed: LockEntry, entry: LockEntry, caller: ManageContext
     if plugin.manifest is None or plugin.revocation or plugin.trust_error:
         return False
     trusted = {installed.signer, *read_maintainers(plugin.folder)}
-    # The user may have skipped the version that first named the newcomer.
+    # The user may have skipped the version that named the newcomer, or that dropped them.
     between = _versions_between(installed, entry, caller)
     signers = [*(offer.publisher for offer in between), entry.signer]
     for offer, (signer, following) in zip(between, pairwise(signers), strict=True):
-        if signer in trusted and following not in trusted:
+        if signer in trusted and following != signer:
             trusted = {signer, *await _maintainers_in(offer, caller)}
     return entry.signer in trusted
 

@@ -207,15 +207,24 @@ def shown_version(releases: Releases) -> str:
 
 
 def owners(releases: Releases) -> list[Signer]:
-    """Who may publish the next version: the last one's signer, and the maintainers that it lists.
+    """Who may publish next: the highest version's signer, and the maintainers that it lists.
 
-    A revoked version may be a thief's, so its list counts for nothing.
+    The highest, since anyone can submit an old package, with a list of its time. A revoked version
+    may be a thief's, so its list counts for nothing. `releases` are in the order of publishing.
     """
-    latest = next(reversed(releases.values()))
-    sound = next((each for each in reversed(releases.values()) if each.revoked is None), None)
-    if sound and (sound is latest or latest.signer in (sound.signer, *sound.maintaining)):
-        return list(dict.fromkeys([sound.signer, *sound.maintaining]))
-    return [latest.signer]
+    allowed: list[Signer] = []
+    listed_by_revoked: set[Signer] = set()
+    highest: tuple[int, ...] = ()
+    for version, release in releases.items():
+        # It is the first, or the operator has handed the name over.
+        if release.signer not in (*allowed, *listed_by_revoked):
+            allowed, highest = [release.signer], ()
+        if release.revoked is not None:
+            listed_by_revoked.update(release.maintaining)
+        elif version_key(version) > highest:
+            allowed, highest = [release.signer, *release.maintaining], version_key(version)
+            listed_by_revoked.clear()
+    return list(dict.fromkeys(allowed))
 
 
 def searchable(name: str, release: Release) -> list[str]:

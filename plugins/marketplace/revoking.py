@@ -6,7 +6,7 @@ from ...kernel.errors import BadInput
 from ...kernel.text import did_you_mean, listed, one_line
 from ..manifest import version_key
 from ..signer import Signer
-from .index import Index, Release, RevokedSigner
+from .index import Index, Release, Releases, RevokedSigner
 
 
 def with_version_revoked(index: Index, name: str, version: str, reason: str) -> Index:
@@ -61,6 +61,22 @@ def newly_revoked(before: Index, after: Index) -> list[tuple[str, str]]:
         for version, release in releases.items()
         if release.revoked != before.plugins[name][version].revoked
     ]
+
+
+def let_in_by_revoked(releases: Releases) -> list[str]:
+    """The versions still on offer whose signers only a revoked version has named."""
+    vouched_for: set[Signer] = set()
+    in_doubt: set[Signer] = set()
+    found: list[str] = []
+    for version, release in releases.items():
+        is_in_doubt = release.signer in in_doubt - vouched_for
+        if not is_in_doubt:
+            vouched_for.add(release.signer)
+        is_sound = release.revoked is None and not is_in_doubt
+        (vouched_for if is_sound else in_doubt).update(release.maintaining)
+        if is_in_doubt and release.revoked is None:
+            found.append(version)
+    return found
 
 
 def _with_marked(index: Index, is_meant: Callable[[str, Release], bool], reason: str) -> Index:

@@ -84,6 +84,43 @@ def test_the_list_of_a_revoked_version_counts_for_nothing(market, user):
         user.install("hello")
 
 
+def test_an_old_package_does_not_bring_a_dropped_maintainer_back(market):
+    market.publish(version="2.0.0")
+    market.publish(version="0.9.0", files=maintained_by(market.author, SECOND))
+    with pytest.raises(Refused, match="belongs to"):
+        market.publish(version="3.0.0", key=SECOND)
+    market.publish(version="1.0.0", key=SECOND, new_publisher=True)
+    assert market.publish(version="1.0.1", key=SECOND).is_new
+
+
+def test_a_thief_does_not_keep_the_name_through_a_second_key(market):
+    market.publish(files=maintained_by(market.author, SECOND))
+    market.publish(version="2.0.0", key=SECOND, files=maintained_by(THIRD))
+    market.publish(version="3.0.0", key=THIRD)
+    market.revoke(signer_of(SECOND))
+    assert "`hello` 3.0.0 is still on offer" in market.told[-1]
+    market.revoke("hello@3.0.0")
+    with pytest.raises(Refused, match="belongs to"):
+        market.publish(version="4.0.0", key=THIRD)
+    assert market.publish(version="4.0.0").is_new
+
+
+@pytest.mark.parametrize("dropping_version", ["skipped", "installed beside a pin"])
+def test_a_dropped_maintainer_gets_no_grants(market, user, ooo, dropping_version):
+    market.publish(files=maintained_by(market.author, SECOND))
+    user.add("acme", market.folder)
+    user.install("hello")
+    market.publish(version="2.0.0", files=maintained_by(market.author))
+    if dropping_version != "skipped":
+        ooo("plugin", "pin", "hello")
+        user.install("hello")
+        with pytest.raises(Refused, match="This one is signed by"):
+            user.install(market.pack(version="2.1.0", key=SECOND))
+    market.publish(version="3.0.0", key=SECOND, new_publisher=True)
+    with pytest.raises(Refused, match="This one is signed by"):
+        user.install("hello")
+
+
 def test_maintainers_are_added_and_removed_by_command(market, ooo):
     folder = market.pack().with_name("sources") / "hello"
     keys.save_public(ooo.project / "b.pub", SECOND)
