@@ -246,17 +246,18 @@ class Clone:
             "GIT_LITERAL_PATHSPECS": "1",
             "GIT_TERMINAL_PROMPT": "0",
         }
-        if arguments[0] == "fetch":
-            fixed |= git_login(self.url, self.token_variable)
-        finished = await process.run(
-            ["git", *(word for each in _GIT_SETTINGS for word in ("-c", each)), *arguments],
-            cwd=self.folder,
-            env=process.inherited_environment() | fixed,
-            timeout=MAX_SECONDS + 1,
-            on_stdout=sink,
-            output_limit=limit,
-            childless=arguments[0] != "fetch",
-        )
+        fetches = arguments[0] == "fetch"
+        no_login = nullcontext(dict[str, str]())
+        with git_login(self.url, self.token_variable) if fetches else no_login as login:
+            finished = await process.run(
+                ["git", *(word for each in _GIT_SETTINGS for word in ("-c", each)), *arguments],
+                cwd=self.folder,
+                env=process.inherited_environment() | fixed | login,
+                timeout=MAX_SECONDS + 1,
+                on_stdout=sink,
+                output_limit=limit,
+                childless=not fetches,
+            )
         if finished.ending == "flooded" and arguments[0] == "ls-tree":
             raise _too_many_files(self.url)
         if not finished.succeeded:

@@ -9,7 +9,10 @@ import io
 import netrc
 import os
 import re
+from collections.abc import Generator
+from contextlib import contextmanager, nullcontext
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any
 from urllib.parse import SplitResult, urlsplit
 
@@ -42,21 +45,17 @@ def authorization(url: str, token_variable: str = "") -> str | None:
     return _basic(*login) if login else None
 
 
-def git_login(url: str, token_variable: str) -> dict[str, str]:
-    """Variables for git, since its arguments are public. It reads `.netrc` by itself."""
+@contextmanager
+def git_login(url: str, token_variable: str) -> Generator[dict[str, str]]:
+    """Variables for git, since its arguments are public."""
     parts = _parts(url)
-    if not (token_variable and _is_private(parts)):
-        return {}
-    origin = f"{parts.scheme}://{parts.netloc.rpartition('@')[2]}/"
-    header = f"Authorization: {_basic('x-access-token', _token(token_variable))}"
-    # After a redirect, git would send the header to the new host too.
-    settings = {f"http.{origin}.extraHeader": header, f"http.{origin}.followRedirects": "false"}
-    given = os.environ.get("GIT_CONFIG_COUNT", "")
-    first = int(given) if given.isdecimal() else 0
-    variables = {"GIT_CONFIG_COUNT": str(first + len(settings))}
-    for number, (key, value) in enumerate(settings.items(), start=first):
-        variables |= {f"GIT_CONFIG_KEY_{number}": key, f"GIT_CONFIG_VALUE_{number}": value}
-    return variables | ({"no_proxy": "*"} if parts.scheme == "http" else {})
+    hides_netrc = parts.scheme in ("http", "https") and not _git_may_read_netrc(parts)
+    if token_variable and _is_private(parts):
+        login = _basic("x-access-token", _token(token_variable))
+    else:
+        login = authorization(url) if hides_netrc else None
+    with _home_without_netrc() if hides_netrc else nullcontext(dict[str, str]()) as home:
+        yield home | (_git_header(parts, login) if login else {})
 
 
 def login_advice(*, was_sent: bool) -> str:
@@ -66,6 +65,41 @@ def login_advice(*, was_sent: bool) -> str:
         "If it is private, put your login in ~/.netrc, "
         "or add the marketplace with --token-env VARIABLE."
     )
+
+
+def _git_may_read_netrc(url: SplitResult) -> bool:
+    """Git sends a `default` login to any host, and any login unencrypted. It may ignore $NETRC."""
+    if not _is_private(url) or os.environ.get("NETRC"):
+        return False
+    try:
+        return b"default" not in (Path.home() / ".netrc").read_bytes().lower().split()
+    except OSError:
+        return True
+
+
+@contextmanager
+def _home_without_netrc() -> Generator[dict[str, str]]:
+    """Git has no setting against `.netrc`, and its credential helpers need the rest of the home."""
+    with TemporaryDirectory() as home:
+        for each in Path.home().glob("*"):
+            if each.name != ".netrc":
+                Path(home, each.name).symlink_to(each)
+        yield {"HOME": home, "NETRC": os.devnull}
+
+
+def _git_header(url: SplitResult, login: str) -> dict[str, str]:
+    origin = f"{url.scheme}://{url.netloc.rpartition('@')[2]}/"
+    settings = {
+        f"http.{origin}.extraHeader": f"Authorization: {login}",
+        # After a redirect, git would send the header to the new host too.
+        f"http.{origin}.followRedirects": "false",
+    }
+    given = os.environ.get("GIT_CONFIG_COUNT", "")
+    first = int(given) if given.isdecimal() else 0
+    variables = {"GIT_CONFIG_COUNT": str(first + len(settings))}
+    for number, (key, value) in enumerate(settings.items(), start=first):
+        variables |= {f"GIT_CONFIG_KEY_{number}": key, f"GIT_CONFIG_VALUE_{number}": value}
+    return variables | ({"no_proxy": "*"} if url.scheme == "http" else {})
 
 
 def _parts(url: str) -> SplitResult:

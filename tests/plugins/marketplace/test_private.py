@@ -4,11 +4,12 @@ import base64
 import os
 import subprocess
 from http.server import SimpleHTTPRequestHandler
+from pathlib import Path
 from urllib.parse import urlsplit
 
 import pytest
 
-from ouroboros.plugins.packaging.logins import authorization
+from ouroboros.plugins.packaging.logins import authorization, git_login
 from support.web_server import serving
 
 SECRET = "plainwordsonly"
@@ -105,11 +106,15 @@ def git_server(root):
     return handle
 
 
-def test_a_private_git_repository(market, ooo):
+def publish_in_git(market):
     market.publish()
     git = ["git", "-C", market.folder, "-c", "user.name=t", "-c", "user.email=t@example.invalid"]
     for words in (["init", "-q"], ["add", "-A"], ["commit", "-qm", "Publish"]):
         subprocess.run([*git, *words], check=True)
+
+
+def test_a_private_git_repository(market, ooo):
+    publish_in_git(market)
     ooo.env["ACME_ACCESS"] = SECRET
     with serving(market.root) as front, serving(market.root) as other:
         adding = ("marketplace", "add", "acme", f"git+{front.url}/acme", "--yes")
@@ -127,6 +132,52 @@ def test_a_private_git_repository(market, ooo):
         (ooo.user_home / ".netrc").write_text(f"machine 127.0.0.1 login me password {SECRET}\n")
         ooo("marketplace", "remove", "acme")
         ooo(*adding)
+
+
+@pytest.mark.parametrize(
+    ("file", "netrc", "is_sent"),
+    [
+        (".netrc", "default login me password {}", False),
+        (".netrc", "machine a.test login a password b\nDEFAULT login me password {}", False),
+        (".netrc", "machine 127.0.0.1 login me password {}\ndefault login a password b", True),
+        ("logins", "machine 127.0.0.1 login me password {}", True),
+    ],
+)
+def test_git_sends_only_the_login_that_is_meant_for_its_server(market, ooo, file, netrc, is_sent):
+    publish_in_git(market)
+    (ooo.user_home / file).write_text(netrc.format(SECRET) + "\n")
+    env = {} if file == ".netrc" else {"NETRC": str(ooo.user_home / file)}
+    with serving(market.root) as server:
+        server.routes = Everywhere(git_server(market.root), basic("me"))
+        url = f"git+{server.url}/acme"
+        ooo("marketplace", "add", "acme", url, "--yes", env=env, code=0 if is_sent else 1)
+    assert server.routes.seen == {basic("me") if is_sent else None}
+
+
+def test_gits_own_login_works_while_the_netrc_is_kept_from_it(market, ooo):
+    publish_in_git(market)
+    (ooo.user_home / ".netrc").write_text("default login anonymous password me\n")
+    (ooo.user_home / ".gitconfig").write_text("[credential]\nhelper = store\n")
+    with serving(market.root) as server:
+        stored = server.url.replace("://", f"://me:{SECRET}@") + "\n"
+        (ooo.user_home / ".git-credentials").write_text(stored)
+        server.routes = Everywhere(git_server(market.root), basic("me"))
+        ooo("marketplace", "add", "acme", f"git+{server.url}/acme", "--yes")
+    assert server.routes.seen == {None, basic("me")}
+    assert SECRET in (ooo.user_home / ".git-credentials").read_text()
+
+
+@pytest.mark.parametrize(
+    ("url", "finds_it"),
+    [("https://a.test/x.git", True), ("git+http://a.test/x", False), ("git@a.test:x", True)],
+)
+def test_git_gets_no_netrc_for_an_unencrypted_address(tmp_path, monkeypatch, url, finds_it):
+    (tmp_path / ".netrc").write_text(f"machine a.test login me password {SECRET}\n")
+    monkeypatch.setenv("HOME", str(tmp_path))
+    monkeypatch.delenv("NETRC", raising=False)
+    with git_login(url, "") as variables:
+        assert Path(variables.pop("HOME", tmp_path), ".netrc").exists() == finds_it
+        assert "GIT_CONFIG_COUNT" not in variables
 
 
 @pytest.mark.parametrize(
