@@ -1,5 +1,6 @@
 import gc
 import os
+import signal
 from functools import partial
 from pathlib import Path
 
@@ -14,6 +15,10 @@ from support.runs import PLAIN_ANSWERS, Bench
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
+
+# Under nohup. A command that a test starts would inherit "ignore", but inherits no handler.
+if signal.getsignal(signal.SIGHUP) == signal.SIG_IGN:
+    signal.signal(signal.SIGHUP, lambda *_: None)
 
 SHARED_DATA = Path(__file__).resolve().parents[2] / "shared" / "data"
 
