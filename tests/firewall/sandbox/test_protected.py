@@ -2,14 +2,18 @@
 
 import json
 import os
+import signal
 import subprocess
 import sys
 
 import pytest
 
 from ouroboros.firewall.sandbox.git_records import without_credentials
+from ouroboros.firewall.sandbox.paused_call import PausedCall
 from ouroboros.firewall.sandbox.policy import Guard, Policy
 from ouroboros.plugins.protected import is_protected
+from support.command import wait_until
+from support.processes import is_alive
 from support.sandbox import linux_only
 
 pytestmark = linux_only
@@ -286,6 +290,29 @@ print(seen == {None, b""})
 """
     argv = (sys.executable, "-c", code, guarded.writable[0])
     assert world.output(*argv, policy=guarded) == "True\n"
+
+
+def test_a_child_that_dies_in_its_call_leaves_the_others_their_files(world, guarded, monkeypatch):
+    open_own = PausedCall._open_own
+
+    def killing_the_first_caller(call, name, flags):
+        opened = open_own(call, name, flags)
+        if name == "status":
+            monkeypatch.setattr(PausedCall, "_open_own", open_own)
+            os.kill(call.thread, signal.SIGKILL)
+            wait_until(lambda: not is_alive(call.thread))
+        return opened
+
+    monkeypatch.setattr(PausedCall, "_open_own", killing_the_first_caller)
+    # The child is left uncollected, so its status can be read and has no umask.
+    code = """
+import os
+if not (child := os.fork()):
+    open("first", "w")
+    os._exit(0)
+print(os.waitid(os.P_PID, child, os.WEXITED | os.WNOWAIT).si_status, open("second", "w").write("a"))
+"""
+    assert world.output(sys.executable, "-B", "-c", code, policy=guarded) == "9 1\n"
 
 
 def test_git_works_for_a_reader_and_shows_no_credentials(world):
