@@ -106,8 +106,11 @@ class Dispatcher:
         reply = reply.but(worker=one_line(reply.worker, 100))
         for warning in reply.warnings:
             self.onlooker.warn(f"on worker {reply.worker}, {warning}")
-        if reply.environment:
-            await self.recorder.add_environment(reply.environment.but(workers=(reply.worker,)))
+        if theirs := reply.environment:
+            borrowed = tuple(f"{each}, on workers" for each in theirs.borrowed)
+            await self.recorder.add_environment(
+                theirs.but(workers=(reply.worker,), borrowed=borrowed)
+            )
         return reply
 
     async def _show(self, content: object) -> None:

@@ -149,6 +149,16 @@ class Test(unittest.TestCase):
     assert found["status"] == "failed" and "broken" not in remote.files()
 
 
+def test_a_python_that_workers_borrow_is_not_taken_for_the_users(remote):
+    remote.commit({"app.py": ""})
+    remote.seed(*numbered(1))
+    remote.agent(HONEST)
+
+    [borrowed] = remote.run()["environment"]["borrowed"]
+
+    assert borrowed.endswith(", on workers")
+
+
 def test_workers_need_no_setup_to_work_here(remote):
     remote.seed(*numbered(1))
     remote.agent(f'if [ "$TRY" != 1 ]; then {HONEST}; fi')
