@@ -11,6 +11,7 @@ from ouroboros.kernel.settings import Settings
 from ouroboros.kernel.store import Conflict, NewEvent, StoreFailure, Stream, open_chosen_store
 from ouroboros.kernel.store.leases import InUse, LeaseLost
 from ouroboros.kernel.store.postgres import connection
+from support.certificates import certificate
 from support.postgres import Wire, sql
 
 pytestmark = pytest.mark.cluster
@@ -143,6 +144,18 @@ def test_machines_share_runs_and_nothing_that_is_true_of_one_machine(machine):
             assert len(await two.seen_from(one.machine).replay(audit)) == 2
 
     asyncio.run(work())
+
+
+def test_tls_holds_the_server_to_its_certificate(ooo, postgres, store_url, tmp_path):
+    def trusting(authority):
+        verified = f"sslmode=verify-full&sslrootcert={authority}"
+        return {"OUROBOROS_STORE": store_url.replace("sslmode=disable", verified)}
+
+    ooo("status", env=trusting(postgres.certificate))
+    assert sql(store_url, "SELECT count(*) FROM ouroboros.events") != [(0,)]
+
+    refused = ooo("status", env=trusting(certificate(tmp_path, "another")[0]), code=1)
+    assert "certificate verify failed" in refused.err
 
 
 def test_another_programs_schema_is_refused(machine, store_url):

@@ -14,6 +14,7 @@ from urllib.parse import quote
 import psutil
 import psycopg
 
+from support.certificates import certificate
 from support.command import wait_until
 
 PROGRAMS = Path(sys.prefix, "servers", "bin")
@@ -28,6 +29,7 @@ class Postgres:
         self._folder, self._process, self._count = folder, None, 0
         with socket.create_server(("127.0.0.1", 0)) as probe:
             self.port = probe.getsockname()[1]
+        self.certificate, self._key = certificate(folder, "server")
         (folder / "password").write_text(PASSWORD)
         options = ["--no-sync", "--no-locale", "--encoding=UTF8", "--auth=scram-sha-256"]
         login = ["--username=ooo", f"--pwfile={folder / 'password'}"]
@@ -40,6 +42,7 @@ class Postgres:
         settings = [
             *("--listen_addresses=127.0.0.1", f"--port={self.port}", "--unix_socket_directories="),
             *("--dynamic_shared_memory_type=mmap", "--shared_buffers=16MB"),
+            *("--ssl=on", f"--ssl_cert_file={self.certificate}", f"--ssl_key_file={self._key}"),
             # What was written outlasts a kill all the same. Only a power cut would lose it.
             "--fsync=off",
         ]
