@@ -24,7 +24,7 @@ from ...plugins.hosts import is_local, parse_host
 from ...plugins.manifest import Command, Permission
 from ...plugins.protected import is_protected
 from ..sandbox.denials import Denial, Reason
-from .advised_paths import path_to_grant, shell_word
+from .advised_paths import objects_around, path_to_grant, shell_word
 from .launch import PluginLauncher
 
 MOST_LINES = 8
@@ -124,6 +124,9 @@ class Adviser(NamedTuple):
             return self._to_lift(place, path, writes)
         if denial.reason == "link":
             return _NO_GRANT
+        if denial.stored_secret:
+            remedy = self._command("--allow-read", objects_around(path))
+            return f"Git would give away {denial.stored_secret}. {remedy}"
 
         def covers(asked: Permission) -> bool:
             listed = [*asked.reach.write, *(() if writes else asked.reach.read)]

@@ -23,6 +23,8 @@ class Aliases(NamedTuple):
     secret: set[str]
     obeyed: set[str]
     git_folders: set[str]
+    checkouts: dict[str, list[str]]
+    """The git folders of each checkout in or around the workspace, by its top."""
 
 
 def find_aliases(workspace: str) -> Aliases:
@@ -49,7 +51,8 @@ def find_aliases(workspace: str) -> Aliases:
     obeyed = _with_targets(obeyed, links, is_obeyed, workspace) | git_folders
     if around and is_obeyed(workspace.removeprefix(around[-1])):
         obeyed.add(workspace)
-    return Aliases(_with_targets(set(), links, has_secret_name, workspace), obeyed, git_folders)
+    secret = _with_targets(set(), links, has_secret_name, workspace)
+    return Aliases(secret, obeyed, git_folders, of_checkouts)
 
 
 def _around(workspace: str, top: str) -> list[str]:

@@ -33,6 +33,9 @@ def protected_now(policy: Policy, guard: Guard, access: Access) -> Protected:
         for place in (each.path for each in entries.values()):
             if (found := found_at(place)) and _is_withheld(places, place, found):
                 unreadable.append(place)
+    for _, folder in places.object_folders if access.guarded else ():
+        if places.why_not_read(f"{folder}/_", None) == "secret":
+            unreadable.append(folder)
     aliases = find_aliases(workspace).obeyed - set(map(str, guard.named))
     no_read, no_write = (
         [place for path in paths for place in places_on_the_way(str(path))]

@@ -6,6 +6,9 @@ from contextlib import suppress
 
 from .links import places_on_the_way
 
+OBJECT_FOLDERS = ("objects", "lfs")
+"""In a git folder, these hold the content of files. The second is that of Git LFS."""
+
 _SETTING = r'(?im)^(?:\[.*?\])?[ \t]*(hookspath|path|fsmonitor)[ \t]*=[ \t]*"?([^"\r\n\0#;]+)'
 _LARGEST_FILE_BYTES = 1024 * 1024
 

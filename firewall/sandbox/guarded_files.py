@@ -223,7 +223,8 @@ class GuardedFiles:
 
     def _insist(self, action: Action, place: str, refusal: Reason | None) -> None:
         if refusal:
-            self._denials.note(action, place, refusal)
+            stored = self._places.secret_among_objects(place) if refusal == "secret" else ""
+            self._denials.note(action, place, refusal, stored)
             raise failure(errno.EACCES)
 
 

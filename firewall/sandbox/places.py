@@ -19,8 +19,9 @@ from ...kernel.redaction.secret_files import (
     is_source,
 )
 from ...plugins.protected import is_obeyed
-from .aliases import PACKAGE_FOLDERS, Aliases, find_aliases, names_by_inode
+from .aliases import PACKAGE_FOLDERS, Aliases, find_aliases, listings, names_by_inode
 from .denials import Reason
+from .git_places import OBJECT_FOLDERS
 from .git_records import may_hold_credentials
 from .links import lineage, places_on_the_way
 from .paths import Access
@@ -74,6 +75,7 @@ class Places:
         )
         self._no_read = _with_links(guard.no_read)
         self._no_write = _with_links(guard.no_write) | self._no_read
+        self._stored_secrets: dict[str, str | None] = {}
 
     def why_not_read(self, place: str, found: Found | None) -> Reason | None:
         if self._no_read and not self._no_read.isdisjoint(lineage(place)):
@@ -82,7 +84,7 @@ class Places:
             return "not granted"
         if not self._readable[root] or (found and found.is_folder):
             return None
-        if self._is_secret(place, found):
+        if self._is_secret(place, found) or self.secret_among_objects(place):
             return "secret"
         return self._by_other_names(place, found, writing=False)
 
@@ -127,6 +129,11 @@ class Places:
         )
         return None if is_ordinary else "link"
 
+    def secret_among_objects(self, place: str) -> str:
+        """For one of git's objects. They are packed together, so one secret closes them all."""
+        tops = (top for top, folder in self.object_folders if place.startswith(f"{folder}/"))
+        return next(filter(None, map(self._secret_stored_by, tops)), "")
+
     def is_guarded(self, place: str) -> bool:
         return self._writable.get(_nearest(self._writable, place) or "", False)
 
@@ -149,13 +156,24 @@ class Places:
                 return False
             if inside.startswith("git-crypt/"):
                 return True
-        # The rule is slow on a long path, and only such a folder can matter to it.
-        file_name = name.rpartition("/")[2]
-        by_name = has_secret_name(name if _HAS_SECRET_FOLDER.search(name) else file_name)
+        by_name, file_name = _is_named_like_a_secret(name), name.rpartition("/")[2]
         if not PACKAGE_FOLDERS.isdisjoint(name.split("/")):
             # Libraries need their `cacert.pem` and `token.json`, and quote keys in their code.
             return by_name and (file_name.startswith(".") or _holds_key(found))
         return (by_name and not _is_code(name, found)) or _holds_key(found)
+
+    def _secret_stored_by(self, top: str) -> str | None:
+        from .git_history import stored_secret
+
+        if top not in self._stored_secrets:
+            self._stored_secrets[top] = stored_secret(top, self._suspects, self._is_withheld)
+        return self._stored_secrets[top]
+
+    def _is_withheld(self, place: str) -> bool:
+        """Whether it is a secret file, and the user has not named it."""
+        found = found_at(place)
+        is_named = self._readable.get(_nearest(self._readable, place) or "") is False
+        return bool(found and found.is_file and not is_named and self._is_secret(place, found))
 
     def _by_other_names(self, place: str, found: Found | None, writing: bool) -> Reason | None:
         """Those of its hard links."""
@@ -190,6 +208,22 @@ class Places:
     @functools.cached_property
     def _aliases(self) -> Aliases:
         return find_aliases(self._workspace)
+
+    @functools.cached_property
+    def object_folders(self) -> list[tuple[str, str]]:
+        """Where git keeps the content of files, each after the top of its checkout."""
+        return [
+            (top, f"{folder}/{name}")
+            for top, folders in self._aliases.checkouts.items()
+            for folder in folders
+            for name in OBJECT_FOLDERS
+        ]
+
+    @functools.cached_property
+    def _suspects(self) -> list[str]:
+        places = (each.path for _, found in listings(self._workspace) for each in found.values())
+        named = (place for place in places if _is_named_like_a_secret(self._name(place)))
+        return [*named, *self._aliases.secret]
 
     @functools.cached_property
     def _names_by_inode(self) -> dict[int, list[str]]:
@@ -227,6 +261,11 @@ def _is_among(aliases: set[str], named: set[str], place: str) -> bool:
 
 def _with_links(paths: Iterable[Path]) -> set[str]:
     return {place for path in paths for place in places_on_the_way(str(path))}
+
+
+def _is_named_like_a_secret(name: str) -> bool:
+    # The rule is slow on a long path, and only such a folder can matter to it.
+    return has_secret_name(name if _HAS_SECRET_FOLDER.search(name) else name.rpartition("/")[2])
 
 
 def _is_code(name: str, found: Found | None) -> bool:

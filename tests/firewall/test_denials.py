@@ -329,6 +329,22 @@ def test_without_the_scope_the_loader_starts_no_other_program(ooo):
     assert "PermissionError" in ooo("probe", "go", attempt, code=1).err
 
 
+@pytest.mark.parametrize("named", [".git/objects", ".env"])
+def test_history_with_a_secret_file_is_read_only_if_either_is_named(bench, named):
+    ooo = bench.ooo
+    scopes = [permission("filesystem:read"), permission("shell:execute")]
+    install(ooo, permissions=scopes, programs=["git"])
+    bench.commit({".env": "PLANTED"})
+    shows = "sys.exit(bool(os.system('git show HEAD:.env')))"
+
+    denied = ooo("probe", "go", shows, code=1)
+
+    assert "PLANTED" not in denied.out and "Git would give away .env." in denied.err
+    assert f"ooo plugin trust probe --allow-read {bench.project}/.git/objects\n" in denied.err
+    ooo("plugin", "trust", "probe", "--allow-read", named)
+    assert "PLANTED" in ooo("probe", "go", shows).out
+
+
 def test_a_denied_file_cannot_be_read_from_gits_history(bench):
     ooo = bench.ooo
     scopes = [permission("filesystem:read"), permission("shell:execute")]

@@ -330,6 +330,41 @@ def test_git_works_for_a_reader_and_shows_no_credentials(world):
     assert ("PLANTED" in said, denials) == (False, [])
 
 
+COMMIT = "git add -A && git commit -qm one"
+ENV = "echo A=PLANTED >.env"
+
+
+@pytest.mark.parametrize(
+    ("script", "is_readable"),
+    [
+        (f"{ENV} && {COMMIT}", False),
+        (f"{ENV} && {COMMIT} && git gc -q", False),
+        (f"{ENV} && git add .env", False),
+        (f"{ENV} && git add .env && git rm -q --cached .env", False),
+        (f"{ENV} && {COMMIT} && git rm -q --cached .env && echo B=2 >>.env", False),
+        (f"{ENV} && {COMMIT} && git reset -q HEAD~ && echo B=2 >>.env", False),
+        (f"mkdir -p a/b && printf -- '{KEY}' >a/b/deploy && {COMMIT}", False),
+        (f"echo PLANTED >local && {COMMIT} && ln -s local .env", False),
+        (f"{ENV}", True),
+        (f"echo A=1 >.env.example && {COMMIT} && cp .env.example .env", True),
+        (f"echo save-exact=true >.npmrc && touch .env && {COMMIT}", True),
+        (f"echo 'def load(): pass' >credentials.py && {COMMIT}", True),
+        (f"echo 'PRIVATE KEY' >notes && {COMMIT}", True),
+    ],
+)
+def test_a_secret_file_cannot_be_read_from_gits_objects(world, script, is_readable):
+    start = "git init -q && git config user.name A && git config user.email a@a.test"
+    start += " && git commit -qm none --allow-empty"
+    subprocess.run(
+        ["sh", "-ec", f"{start}; {script}"], cwd=world.workspace, env=world.env, check=True
+    )
+    policy = Policy(may_start_programs=True, guard=Guard(world.workspace, (world.workspace,)))
+
+    said = world.run("git", "cat-file", "--batch-all-objects", "--batch", policy=policy).stdout
+
+    assert (b"PLANTED" in said, b"author A" in said) == (False, is_readable)
+
+
 @pytest.mark.parametrize(
     ("setting", "shown"),
     [

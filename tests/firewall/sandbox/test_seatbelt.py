@@ -1,6 +1,7 @@
 """Only the profile's text. Whether macOS enforces it is for the canary to find out."""
 
 import re
+import subprocess
 import sys
 from pathlib import Path
 
@@ -55,6 +56,15 @@ def test_protected_paths_are_denied_after_the_workspace_is_allowed(tmp_path):
     names = ["a.py", "a/.GIT/hooks/x", ".gitignore", "b.code-workspace", "xgit"]
     denied = [name for name in names if any(re.match(p, f"{tmp_path}/{name}") for p in patterns)]
     assert denied == ["a/.GIT/hooks/x", "b.code-workspace"]
+
+
+@pytest.mark.parametrize(("added", "is_denied"), [(".env", True), ("a.py", False)])
+def test_gits_objects_are_denied_if_they_hold_a_secret_file(tmp_path, added, is_denied):
+    script = f"git init -q; echo A=1 >.env; echo >a.py; git add -f {added}"
+    subprocess.run(["sh", "-ec", script], cwd=tmp_path, check=True)
+    policy = Policy(guard=Guard(tmp_path, (tmp_path,)))
+    text = profile(policy, access()._replace(guarded=(tmp_path,)), None)
+    assert (f'(subpath "{tmp_path}/.git/objects")' in text) == is_denied
 
 
 FRAMEWORK = "Cellar/python@3.13/3.13.0/Frameworks/Python.framework/Versions/3.13"
