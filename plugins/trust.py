@@ -49,6 +49,16 @@ def read_trust(home: Home, name: str) -> Trust:
         return Trust(grants, document.get("disabled_at"), denied)
 
 
+def may_be_granted_to_any(home: Home, capabilities: set[str]) -> bool:
+    """One of them, to any version of any plugin. A record that cannot be read may grant it."""
+    names = (path.parent.name for path in home.path.glob("trust/*/trust.json"))
+    try:
+        grants = [grant for name in names for grant in read_trust(home, name).grants.values()]
+    except stored.Unreadable:
+        return True
+    return any(capabilities.intersection(grant.capabilities) for grant in grants)
+
+
 def write_trust(home: Home, name: str, trust: Trust) -> None:
     grants = [subject._asdict() | grant_data(grant) for subject, grant in trust.grants.items()]
     content = {"plugin": name, "disabled_at": trust.disabled_at, "grants": grants}

@@ -19,6 +19,7 @@ from ...plugins.notices import expiry_notices, pin_notices
 from ...plugins.pins import pinning_project, read_pins
 from ...plugins.policy import POLICY_FILE, read_policy
 from ...plugins.reserved_names import RESERVED_NAMES
+from ...plugins.trust import may_be_granted_to_any
 from ..bystander import Bystander
 from ..call import Call, Caller, Streams
 from .listening import listening
@@ -41,7 +42,14 @@ class PluginExtensions:
 
     def in_role(self, role: Role, *, only_required: bool = False) -> list[Extension]:
         required = tuple(read_policy().required_checks) if role in _GUARDING else ()
-        plugins = self._plugins(required if only_required else None)
+        try:
+            plugins = self._plugins(required if only_required else None)
+        except stored.Unreadable:
+            # Grants are kept apart from the lock, and show whether the run would lack anything.
+            guarding = {*map(capability_of, _GUARDING)}
+            if required or (not only_required and may_be_granted_to_any(self._home, guarding)):
+                raise
+            plugins = {}
         if role == "check" and (absent := [name for name in required if name not in plugins]):
             raise _required(absent[0], "is not installed", f"ooo plugin install {absent[0]}")
         if role in _GUARDING and not only_required:
@@ -53,7 +61,10 @@ class PluginExtensions:
         return found
 
     def warnings(self) -> list[str]:
-        plugins = self._plugins()
+        try:
+            plugins = self._plugins()
+        except stored.Unreadable as error:
+            return [f"No plugin can take part. {error.message}"]
         takes_part = [each.entry for each in plugins.values() if _has_a_role(each)]
         lines = [*expiry_notices(self._home, takes_part), *pin_notices(self._home, self._folder)]
         for name, plugin in plugins.items():

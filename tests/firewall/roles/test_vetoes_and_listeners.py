@@ -71,6 +71,19 @@ def test_only_a_plain_yes_lets_the_work_through(honest, code, is_applied):
     assert bool(honest.files()) == is_applied
 
 
+@pytest.mark.parametrize(
+    ("role", "goes_on"), [("veto", False), ("check", False), ("listener", True)]
+)
+def test_a_damaged_lock_holds_work_back_only_if_it_may_hide_a_guard(honest, role, goes_on):
+    install_role(honest.ooo, role, "", **({"events": ["run.completed"]} if goes_on else {}))
+    (honest.ooo.home / "plugins.lock").write_text("[[plugin")
+
+    done = honest.ooo("run", honest.seed_file, code=0 if goes_on else 1)
+
+    assert "plugins.lock is damaged" in done.err
+    assert (bool(honest.files()), bool(honest.calls)) == (goes_on, goes_on)
+
+
 def test_work_in_place_would_get_past_a_veto(honest):
     install_role(honest.ooo, "veto", "reply = {'allow': True}")
 
