@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from ..seed.model import Check
 from ..text import counted, listed, one_line
 from .intent import wants_tests_to_pass
-from .lint_findings import failure_lines, new_findings
+from .lint_findings import are_mere_lines, failure_lines, grown_counts, new_findings
 from .plugin_commands import plugin_words
 from .tests import Tally, TestRun
 from .verdicts import Baseline, CheckResult, EarlyFailure, RuleChanges, Subject
@@ -114,6 +114,10 @@ class Comparison:
         before, was, tests = self.before, self.tests_before, tests_of(self.check, result)
         if tests and (_failures(tests) or tests.unfinished or result.flaky_tests):
             return None
+        if are_mere_lines(result.findings) and (
+            grown := grown_counts(before.output, result.output)
+        ):
+            return _failed_by_findings(result, grown)
         if result.findings:
             added = new_findings(before.findings, result.findings)
         elif plugin_words(self.check):

@@ -174,6 +174,19 @@ def test_a_plugins_command_guards_a_project_and_only_old_findings_are_excused(be
     assert guards(bench.run()) == {"@lint": "preexisting"}
 
 
+@pytest.mark.parametrize("line", ["ooo probe go", "echo $(wc -l < old.txt) errors; false"])
+def test_a_guard_that_only_counts_faults_excuses_no_more_of_them(bench, line):
+    counts = "raise SystemExit('old.txt has %d problems' % len(list(open('old.txt'))))"
+    install_linter(bench.ooo, counts)
+    bench.commit({MECHANICAL: f'lint = "{line}"', "old.txt": "BAD\nBAD\n"})
+    bench.seed(*numbered(1))
+
+    bench.agent(f"{HONEST}; echo BAD >> old.txt")
+    assert guards(bench.run("--retries", "0", code=1)) == {"@lint": "failed"}
+    bench.agent(HONEST)
+    assert guards(bench.run()) == {"@lint": "preexisting"}
+
+
 @pytest.mark.parametrize(
     "code",
     [

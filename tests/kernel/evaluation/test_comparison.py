@@ -211,6 +211,33 @@ def test_a_finding_is_read_without_its_line(output, finding):
 
 
 @pytest.mark.parametrize(
+    ("before", "after", "is_excused"),
+    [
+        ("Found 3 errors.", "Found 4 errors.", False),
+        ("Found 1 error in 1 file", "Found 2 errors in 2 files", False),
+        ("3 style violation(s)", "10 style violation(s)", False),
+        ("FAILED: 3 of 20", "FAILED: 7 of 20", False),
+        ("3 of 20 cases failed", "7 of 20 cases failed", False),
+        ("17 passed, 3 failed in 0.2s", "16 passed, 4 failed in 0.1s", False),
+        ("FAILED (failures=2, errors=1)", "FAILED (failures=1, errors=2)", False),
+        ("a.py: 3 problems\nb.py: 1 problem", "a.py: 2 problems\nb.py: 2 problems", False),
+        ("Found 3 errors.", "Found 2 errors.", True),
+        ("17 passed, 3 failed in 0.2s", "19 passed, 3 failed in 0.9s", True),
+        ("3 errors, 2 warnings", "3 errors, 5 warnings", True),
+        ("line 3 errors out", "line 9 errors out", True),
+        ("check.sh:3 error", "check.sh:9 error", True),
+        ("job 4711 failed", "job 4790 failed", True),
+        ("12:00:01 failed: 30ms", "12:00:09 failed: 41ms", True),
+        ("failed: 2026-01-01", "failed: 2027-01-01", True),
+    ],
+)
+def test_old_faults_that_are_only_counted_excuse_no_more_of_them(before, after, is_excused):
+    was, now = (ran(None, 1, output=each) for each in (before, after))
+    failure = Comparison(subject("guard"), was).failure_in(now, has_old_tests=False)
+    assert (failure is None) == is_excused
+
+
+@pytest.mark.parametrize(
     ("before", "after", "new"),
     [
         (["a: x"], ["a: x"], []),
