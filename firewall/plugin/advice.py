@@ -24,7 +24,7 @@ from ...plugins.hosts import is_local, parse_host
 from ...plugins.manifest import Command, Permission
 from ...plugins.protected import is_protected
 from ..sandbox.denials import Denial, Reason
-from .advised_paths import objects_around, path_to_grant, shell_word
+from .advised_paths import path_to_grant, shell_word
 from .launch import PluginLauncher
 
 MOST_LINES = 8
@@ -72,7 +72,7 @@ class Adviser(NamedTuple):
         last = denials[-1]
         more = f" (and {len(denials) - 1} more)" if len(denials) > 1 else ""
         what = f"{self._attempt(last)}{_WHY.get(self._reason(last), '')}{more}"
-        return f"The sandbox kept `{self._name}` from {what}. {remedy}"
+        return f"The sandbox kept `{self._name}` from {what}. {f'{last.cause} {remedy}'.lstrip()}"
 
     def _reason(self, denial: Denial) -> Reason:
         """Whoever is told to grant `~/.ssh` or `~/.bashrc` must also be told what that is."""
@@ -124,9 +124,8 @@ class Adviser(NamedTuple):
             return self._to_lift(place, path, writes)
         if denial.reason == "link":
             return _NO_GRANT
-        if denial.stored_secret:
-            remedy = self._command("--allow-read", objects_around(path))
-            return f"Git would give away {denial.stored_secret}. {remedy}"
+        if denial.cause:
+            return self._command("--allow-read", path)
 
         def covers(asked: Permission) -> bool:
             listed = [*asked.reach.write, *(() if writes else asked.reach.read)]

@@ -6,7 +6,6 @@ import shlex
 from pathlib import Path
 
 from ...kernel.text import one_line
-from ..sandbox.git_places import OBJECT_FOLDERS
 
 # Git changes many files for one task, so to grant one of them is of no use.
 _GIT_WORK = re.compile(r"objects|refs|logs|worktrees|modules|COMMIT_EDITMSG|.*\.lock")
@@ -29,11 +28,6 @@ def path_to_grant(denied: Path, workspace: Path, *, writing: bool) -> Path:
     # `--allow-write` takes a path in a folder that exists.
     first = next(each for each in lineage if each.parent.is_dir())
     return first.parent if _TEMPORARY.search(first.name) and not os.path.lexists(first) else first
-
-
-def objects_around(denied: Path) -> Path:
-    """The folder of git's objects that it lies in. Git needs many of them for one task."""
-    return next((each for each in denied.parents if each.name in OBJECT_FOLDERS), denied)
 
 
 def shell_word(text: str) -> str:

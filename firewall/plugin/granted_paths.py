@@ -29,7 +29,7 @@ def with_granted_paths(
     projects = (workspace, original) if original else (workspace,)
     whole_read, guarded_read = _sorted(read, projects, writing=False)
     whole_write, guarded_write = _sorted(write, projects, writing=True)
-    named = (Path(path) for path in read + write if is_outside(path))
+    named = [Path(path) for path in read + write if is_outside(path)]
     guard = Guard(
         workspace,
         guarded_read,
@@ -37,6 +37,8 @@ def with_granted_paths(
         named=tuple(path for path in named if workspace in path.parents),
         no_read=_denied(grant.denied.read, workspace, original),
         no_write=_denied(grant.denied.write, workspace, original),
+        original=original,
+        histories=(*named, *(path / "objects" for path in whole_write)),
     )
     # Landlock alone can leave nothing out, nor grant what is still to be made.
     by_us = (path for path in whole_write if workspace in path.parents)
@@ -83,7 +85,8 @@ def _in_the_copy(paths: list[str], workspace: Path, original: Path | None) -> li
 
 
 def _denied(paths: tuple[str, ...], workspace: Path, original: Path | None) -> tuple[Path, ...]:
-    return (*(workspace / path for path in paths), *_moved([*paths], workspace, original))
+    here = (folder / path for path in paths for folder in (workspace, original) if folder)
+    return (*here, *_moved([*paths], workspace, original))
 
 
 def _moved(paths: list[str], workspace: Path, original: Path | None) -> list[Path]:

@@ -47,13 +47,6 @@ def placed_grant(grant: Grant, role: Role | None, placement: Placement, project:
     return grant._replace(scopes=scopes, capabilities=capabilities, allowed=narrowed(grant.allowed))
 
 
-def with_shown_paths(grant: Grant, placement: Placement) -> Grant:
-    """They hold the project's files, so they go only with access to the workspace."""
-    if not {READ_WORKSPACE, WRITE_WORKSPACE} & grant.scopes.keys():
-        return grant
-    return grant._replace(allowed=grant.allowed | Reach(read=tuple(map(str, placement.readable))))
-
-
 def _is_kept(capability: str, role: Role | None) -> bool:
     name = capability.partition(":")[0]
     if role is None:

@@ -42,6 +42,8 @@ class Folders(NamedTuple):
     """The plugin's virtual environment, if it has dependencies."""
     original: Path | None = None
     """The user's folder, if the workspace is a run's copy of it."""
+    shown: tuple[Path, ...] = ()
+    """By a run. They hold the project's files, so they go only with access to the workspace."""
 
     @property
     def python(self) -> Path:
@@ -52,6 +54,7 @@ def policy_for(grant: Grant, folders: Folders) -> Policy:
     tools = (grant.tools, *grant.programs.values())
     readable = [folders.plugin, SDK_FOLDER, *(Path(p) for each in tools for p in each.readable)]
     readable += [folders.environment] if folders.environment else []
+    readable += folders.shown if {READ_WORKSPACE, WRITE_WORKSPACE} & grant.scopes.keys() else ()
     programs = (path for each in grant.programs.values() for path in each.executables.values())
     policy = Policy(
         readable=tuple(readable),

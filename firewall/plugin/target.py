@@ -21,7 +21,7 @@ from .admission import require_granted, runnable_manifest
 from .execution import PluginExecution
 from .folders import call_folders
 from .launch import PluginLauncher
-from .placing import placed_grant, with_shown_paths
+from .placing import placed_grant
 from .policy import check_reach
 
 _HOW_TO_USE = {"runtime": "To use it: --runtime {}", "model": "To use it: --llm-backend {}"}
@@ -94,7 +94,6 @@ class PluginTarget:
         if placement := self._placement:
             project = caller.cwd.resolve()
             grant = placed_grant(grant, command.role, placement, project)
-            grant = with_shown_paths(grant, placement)
             original = project if placement.workspace not in (None, project) else None
             command = command._replace(timeout=placement.timeout or command.timeout)
             data = private_folder(caller.home, manifest.name) / "home"
@@ -105,7 +104,8 @@ class PluginTarget:
                 caller.user.tell(f"Warning: {notice}")
         provenance = {**record.trail.provenance, "sandbox": "on" if grant.sandboxed else "off"}
         trail = replace(record.trail, permissions=list(grant.scopes), provenance=provenance)
-        with call_folders(plugin, grant, at, original) as folders:
+        with call_folders(plugin, grant, at, original) as own:
+            folders = own._replace(shown=placement.readable if placement else ())
             execution = PluginExecution(
                 PluginLauncher(manifest, grant, folders, caller.home),
                 command,

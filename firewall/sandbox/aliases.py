@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 from ...kernel.redaction.secret_files import has_secret_name
 from ...plugins.protected import GIT_MARKER, is_obeyed
-from .git_places import git_folders_of, obeyed_by_git
+from .git_places import checkouts_around, git_folders_of, obeyed_by_git
 from .links import lineage, places_on_the_way
 
 PACKAGE_FOLDERS = frozenset({"node_modules", "site-packages"})
@@ -23,12 +23,12 @@ class Aliases(NamedTuple):
     secret: set[str]
     obeyed: set[str]
     git_folders: set[str]
-    checkouts: dict[str, list[str]]
-    """The git folders of each checkout in or around the workspace, by its top."""
+    checkouts: list[str]
+    """The tops of those around the workspace, the nearest first, and then of those in it."""
 
 
 def find_aliases(workspace: str) -> Aliases:
-    checkouts = [each for each in lineage(workspace) if os.path.lexists(f"{each}/.git")]
+    checkouts = checkouts_around(workspace)
     around = _around(workspace, checkouts[0]) if checkouts else []
     git_folders, obeyed, links = set[str](), set[str](), list[str]()
     for folder, entries in listings(workspace):
@@ -52,7 +52,7 @@ def find_aliases(workspace: str) -> Aliases:
     if around and is_obeyed(workspace.removeprefix(around[-1])):
         obeyed.add(workspace)
     secret = _with_targets(set(), links, has_secret_name, workspace)
-    return Aliases(secret, obeyed, git_folders, of_checkouts)
+    return Aliases(secret, obeyed, git_folders, checkouts)
 
 
 def _around(workspace: str, top: str) -> list[str]:

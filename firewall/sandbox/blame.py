@@ -123,8 +123,7 @@ def _denial_of(path: str, line: str, places: Places, ran: Program) -> Denial | N
     place = os.path.realpath(ran.cwd / path)
     found, changes = found_at(place), re.search(_CHANGING, line.replace(path, ""))
     if found and not changes and (reason := places.why_not_read(place, found)):
-        stored = places.secret_among_objects(place) if reason == "secret" else ""
-        return Denial("read", place, reason, stored_secret=stored)
+        return places.denial_by_history(place) or Denial("read", place, reason)
     is_new = not found and os.path.isdir(os.path.dirname(place))
     is_program = not found and "/" not in path and find_executable(path, ran.env.get("PATH"))
     if ((found and changes) or is_new) and not is_program:

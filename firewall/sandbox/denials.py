@@ -20,18 +20,19 @@ class Denial(NamedTuple):
     reason: Reason = "not granted"
     is_harmless: bool = False
     """The call did well without it. That is for the audit log, and no news to the user."""
-    stored_secret: str = ""
-    """If the subject is one of git's objects: the file for whose sake they are denied."""
+    cause: str = ""
+    """A sentence, for git's objects, which are denied for the sake of another file."""
 
 
 class DenialLog(dict[Denial, None]):
     """In the order of their first occurrence. The supervisor's thread and the proxy both add."""
 
-    def note(
-        self, action: Action, subject: str = "", reason: Reason = "not granted", stored: str = ""
-    ) -> None:
+    def note(self, action: Action, subject: str = "", reason: Reason = "not granted") -> None:
+        self.add(Denial(action, subject, reason))
+
+    def add(self, denial: Denial) -> None:
         if len(self) < MOST_DENIALS:
-            self[Denial(action, subject, reason, stored_secret=stored)] = None
+            self[denial] = None
 
 
 class OutputEnds:

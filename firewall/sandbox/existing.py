@@ -33,9 +33,8 @@ def protected_now(policy: Policy, guard: Guard, access: Access) -> Protected:
         for place in (each.path for each in entries.values()):
             if (found := found_at(place)) and _is_withheld(places, place, found):
                 unreadable.append(place)
-    for _, folder in places.object_folders if access.guarded else ():
-        if places.why_not_read(f"{folder}/_", None) == "secret":
-            unreadable.append(folder)
+    for history in places.histories if access.guarded else ():
+        unreadable += history.folders if places.denial_by_history(f"{history.objects}/_") else ()
     aliases = find_aliases(workspace).obeyed - set(map(str, guard.named))
     no_read, no_write = (
         [place for path in paths for place in places_on_the_way(str(path))]

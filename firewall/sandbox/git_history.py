@@ -1,75 +1,75 @@
-"""Finds a secret file that a plugin is kept from, and that git's objects would give away."""
+"""Keeps a plugin from git's objects where they hold a file that it may not read.
+
+Objects are packed together, so one such file closes all of them.
+"""
 
 import asyncio
-import os
 from collections.abc import Callable, Collection
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
+from typing import NamedTuple
 
-from ...kernel.redaction.public_files import is_plainly_public
-from ...kernel.redaction.secret_files import LARGEST_KEY_BYTES
 from ...kernel.workspace.git import Git, GitError
+from ...kernel.workspace.stored_files import stored_files
+from .denials import Denial
+from .git_places import History
+from .links import lineage
 
 # The plugin waits meanwhile.
 _MOST_SECONDS = 60
-_KEY_SEARCH = ("--files-with-matches", "-z", "--no-recurse-submodules", "-F", "PRIVATE KEY")
-_IF_GIT_CANNOT_TELL = "a secret file"
 
 
-def stored_secret(
-    top: str, suspects: Collection[str], is_secret: Callable[[str], bool]
-) -> str | None:
-    """Its path from `top`, which is a checkout's. `suspects` are absolute, and have such a name."""
+class Search(NamedTuple):
+    """All paths are absolute."""
+
+    history: History
+    is_named: bool
+    """The user has granted the objects themselves. What they have denied still outweighs that."""
+    denied: Collection[str]
+    secret_aliases: Collection[str]
+    is_granted_by_name: Callable[[str], bool]
+
+
+def denial_of_objects(search: Search) -> Denial | None:
+    if search.is_named and not search.denied:
+        return None
     # In a thread of its own, since the caller's may be running an event loop.
     with ThreadPoolExecutor(1) as thread:
-        return thread.submit(asyncio.run, _stored_secret(top, suspects, is_secret)).result()
+        return thread.submit(asyncio.run, _denial_or_doubt(search)).result()
 
 
-async def _stored_secret(
-    top: str, suspects: Collection[str], is_secret: Callable[[str], bool]
-) -> str | None:
-    git = Git(Path(top))
+async def _denial_or_doubt(search: Search) -> Denial | None:
     try:
         async with asyncio.timeout(_MOST_SECONDS):
-            found = os.fsdecode((await git.attempt("grep", *_KEY_SEARCH)).stdout)
-            places = {*suspects, *(f"{top}/{path}" for path in found.split("\0")[:-1])}
-            secrets = [
-                place.removeprefix(f"{top}/")
-                for place in sorted(places)
-                if place.startswith(f"{top}/") and is_secret(place) and not _is_public(place)
-            ]
-            if not secrets:
-                return None
-            return await _one_that_was_added(git, secrets) or await _one_in_a_commit(git, secrets)
-    except (GitError, OSError):
-        return _IF_GIT_CANNOT_TELL
+            return await _denial(search)
+    except GitError as error:
+        problem = error.message.rstrip(".")
+    except TimeoutError:
+        problem = f"it took more than {_MOST_SECONDS} s"
+    cause = f"The search for them failed: {problem}."
+    return Denial("read", search.history.objects, "secret", cause=cause)
 
 
-async def _one_that_was_added(git: Git, paths: list[str]) -> str | None:
-    records = (each.split("\t", 1) for each in await git.records("ls-files", "--stage", "-z"))
-    tracked = {path: facts.split()[1] for facts, path in records}
-    if path := next((each for each in paths if each in tracked), None):
-        return path
-    # `git reset` leaves behind what `git add` has stored.
-    hashes = await git("hash-object", "--no-filters", "--", *paths)
-    answers = await git.line("cat-file", "--batch-check=%(objectname)", stdin=hashes)
-    # A copy of a tracked file, such as `.env.example`, tells nothing new.
-    known = set(tracked.values())
-    for path, answer in zip(paths, answers.splitlines(), strict=True):
-        if not answer.endswith(" missing") and answer not in known:
-            return path
-    return None
+async def _denial(search: Search) -> Denial | None:
+    top, objects, _ = search.history
 
+    def lies_in(places: Collection[str], path: str) -> bool:
+        return any(each in places for each in lineage(f"{top}/{path}"))
 
-async def _one_in_a_commit(git: Git, paths: list[str]) -> str | None:
-    anywhere = ("--all", "--reflog", "--full-history")
-    if not (commit := await git.line("rev-list", *anywhere, "-1", "--", *paths)):
+    def is_exempt(path: str) -> bool:
+        return search.is_granted_by_name(f"{top}/{path}")
+
+    def is_alias(path: str) -> bool:
+        return lies_in(search.secret_aliases, path) and not is_exempt(path)
+
+    files = await stored_files(Git(Path(top)))
+    if search.denied and (path := await files.one_of(lambda each: lies_in(search.denied, each))):
+        cause = "Git's objects hold it, so they are denied too."
+        return Denial("read", f"{top}/{path}", "denied", cause=cause)
+    if search.is_named:
         return None
-    names = ("--root", "-r", "-m", "--no-commit-id", "--name-only", "-z")
-    return next(iter(await git.records("diff-tree", *names, commit, "--", *paths)), paths[0])
-
-
-def _is_public(place: str) -> bool:
-    file = Path(place)
-    is_small = file.stat().st_size <= LARGEST_KEY_BYTES
-    return is_small and is_plainly_public(place, file.read_text(errors="replace"))
+    path = await files.one_secret(is_exempt)
+    if not path and search.secret_aliases:
+        path = await files.one_of(is_alias)
+    cause = f"Git would give away {path}."
+    return Denial("read", objects, "secret", cause=cause) if path else None

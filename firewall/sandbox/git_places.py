@@ -2,15 +2,44 @@
 
 import os
 import re
+from collections.abc import Sequence
 from contextlib import suppress
+from typing import NamedTuple
 
-from .links import places_on_the_way
+from .links import lineage, places_on_the_way
 
-OBJECT_FOLDERS = ("objects", "lfs")
-"""In a git folder, these hold the content of files. The second is that of Git LFS."""
+CONTENT_FOLDERS = ("objects", "lfs", "rebase-merge", "rebase-apply", "rr-cache", "lost-found")
+"""Those of a git folder that hold the content of files, or patches to it."""
 
 _SETTING = r'(?im)^(?:\[.*?\])?[ \t]*(hookspath|path|fsmonitor)[ \t]*=[ \t]*"?([^"\r\n\0#;]+)'
 _LARGEST_FILE_BYTES = 1024 * 1024
+
+
+class History(NamedTuple):
+    top: str
+    """Of the checkout in which git is asked about it."""
+    objects: str
+    folders: tuple[str, ...]
+    """All that hold its content."""
+
+
+def histories_of(tops: Sequence[str], git_folders: set[str]) -> list[History]:
+    """A project can bring along a bare repository with any settings, so git is not run in one.
+
+    It may be a mirror, and goes by the first of the checkouts.
+    """
+    owned = [(top, git_folders_of(top)) for top in tops]
+    bare = git_folders - {folder for _, folders in owned for folder in folders}
+    owned += [(top, [folder]) for top in tops[:1] for folder in sorted(bare)]
+    return [
+        History(top, f"{own[-1]}/objects", tuple(f"{a}/{b}" for a in own for b in CONTENT_FOLDERS))
+        for top, own in owned
+    ]
+
+
+def checkouts_around(folder: str) -> list[str]:
+    """Their tops, the nearest first."""
+    return [each for each in lineage(folder) if os.path.lexists(f"{each}/.git")]
 
 
 def git_folders_of(top: str) -> list[str]:

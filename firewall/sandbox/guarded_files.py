@@ -12,7 +12,7 @@ import threading
 from collections.abc import Iterator
 from contextlib import suppress
 
-from .denials import Action, DenialLog, Reason
+from .denials import Action, Denial, DenialLog, Reason
 from .entries import Entry, found_in, pinned_entry, place_of
 from .file_changes import AT_EMPTY_PATH, AT_SYMLINK_FOLLOW, RENAME_EXCHANGE, RENAME_NOREPLACE
 from .git_records import without_credentials
@@ -223,8 +223,8 @@ class GuardedFiles:
 
     def _insist(self, action: Action, place: str, refusal: Reason | None) -> None:
         if refusal:
-            stored = self._places.secret_among_objects(place) if refusal == "secret" else ""
-            self._denials.note(action, place, refusal, stored)
+            by_history = self._places.denial_by_history(place) if action == "read" else None
+            self._denials.add(by_history or Denial(action, place, refusal))
             raise failure(errno.EACCES)
 
 

@@ -19,9 +19,9 @@ from ...kernel.redaction.secret_files import (
     is_source,
 )
 from ...plugins.protected import is_obeyed
-from .aliases import PACKAGE_FOLDERS, Aliases, find_aliases, listings, names_by_inode
-from .denials import Reason
-from .git_places import OBJECT_FOLDERS
+from .aliases import PACKAGE_FOLDERS, Aliases, find_aliases, names_by_inode
+from .denials import Denial, Reason
+from .git_places import CONTENT_FOLDERS, History, checkouts_around, histories_of
 from .git_records import may_hold_credentials
 from .links import lineage, places_on_the_way
 from .paths import Access
@@ -29,6 +29,7 @@ from .policy import Guard, Policy
 
 # Git names files after branches, and a branch may be called `api-token`.
 _GIT_DATA = r"(^|/)(refs|logs|objects)/"
+_MAY_BE_CONTENT = re.compile(f"/({'|'.join(CONTENT_FOLDERS)})/")
 _HAS_SECRET_FOLDER = re.compile(r"(?:^|/)(?:\.|secrets/)", re.I)
 
 
@@ -75,16 +76,21 @@ class Places:
         )
         self._no_read = _with_links(guard.no_read)
         self._no_write = _with_links(guard.no_write) | self._no_read
-        self._stored_secrets: dict[str, str | None] = {}
+        self._guard = policy.guard
+        self._by_history: dict[History, Denial | None] = {}
 
     def why_not_read(self, place: str, found: Found | None) -> Reason | None:
         if self._no_read and not self._no_read.isdisjoint(lineage(place)):
             return "denied"
         if (root := _nearest(self._readable, place)) is None:
             return "not granted"
-        if not self._readable[root] or (found and found.is_folder):
+        if found and found.is_folder:
             return None
-        if self._is_secret(place, found) or self.secret_among_objects(place):
+        if by_history := self.denial_by_history(place):
+            return by_history.reason
+        if not self._readable[root]:
+            return None
+        if self._is_secret(place, found):
             return "secret"
         return self._by_other_names(place, found, writing=False)
 
@@ -129,10 +135,13 @@ class Places:
         )
         return None if is_ordinary else "link"
 
-    def secret_among_objects(self, place: str) -> str:
-        """For one of git's objects. They are packed together, so one secret closes them all."""
-        tops = (top for top, folder in self.object_folders if place.startswith(f"{folder}/"))
-        return next(filter(None, map(self._secret_stored_by, tops)), "")
+    def denial_by_history(self, place: str) -> Denial | None:
+        """If git keeps the content of files there, and the plugin may not read one of them."""
+        if not (self._guard and _MAY_BE_CONTENT.search(place) and _nearest(self._readable, place)):
+            return None
+        holders = set(lineage(place))
+        found = (each for each in self.histories if not holders.isdisjoint(each.folders))
+        return next(filter(None, map(self._search_history, found)), None)
 
     def is_guarded(self, place: str) -> bool:
         return self._writable.get(_nearest(self._writable, place) or "", False)
@@ -142,6 +151,19 @@ class Places:
             return False
         inside = self._in_git_folder(place)
         return inside is not None and may_hold_credentials(inside)
+
+    def _search_history(self, history: History) -> Denial | None:
+        from .git_history import Search, denial_of_objects
+
+        def is_granted_by_name(place: str) -> bool:
+            return self._readable.get(_nearest(self._readable, place) or "") is False
+
+        assert self._guard
+        if history not in self._by_history:
+            is_named, aliases = Path(history.objects) in self._guard.histories, self._aliases.secret
+            search = Search(history, is_named, self._no_read, aliases, is_granted_by_name)
+            self._by_history[history] = denial_of_objects(search)
+        return self._by_history[history]
 
     def _is_obeyed(self, place: str) -> bool:
         aliases = self._aliases.obeyed
@@ -156,24 +178,13 @@ class Places:
                 return False
             if inside.startswith("git-crypt/"):
                 return True
-        by_name, file_name = _is_named_like_a_secret(name), name.rpartition("/")[2]
+        # The rule is slow on a long path, and only such a folder can matter to it.
+        file_name = name.rpartition("/")[2]
+        by_name = has_secret_name(name if _HAS_SECRET_FOLDER.search(name) else file_name)
         if not PACKAGE_FOLDERS.isdisjoint(name.split("/")):
             # Libraries need their `cacert.pem` and `token.json`, and quote keys in their code.
             return by_name and (file_name.startswith(".") or _holds_key(found))
         return (by_name and not _is_code(name, found)) or _holds_key(found)
-
-    def _secret_stored_by(self, top: str) -> str | None:
-        from .git_history import stored_secret
-
-        if top not in self._stored_secrets:
-            self._stored_secrets[top] = stored_secret(top, self._suspects, self._is_withheld)
-        return self._stored_secrets[top]
-
-    def _is_withheld(self, place: str) -> bool:
-        """Whether it is a secret file, and the user has not named it."""
-        found = found_at(place)
-        is_named = self._readable.get(_nearest(self._readable, place) or "") is False
-        return bool(found and found.is_file and not is_named and self._is_secret(place, found))
 
     def _by_other_names(self, place: str, found: Found | None, writing: bool) -> Reason | None:
         """Those of its hard links."""
@@ -210,20 +221,11 @@ class Places:
         return find_aliases(self._workspace)
 
     @functools.cached_property
-    def object_folders(self) -> list[tuple[str, str]]:
-        """Where git keeps the content of files, each after the top of its checkout."""
-        return [
-            (top, f"{folder}/{name}")
-            for top, folders in self._aliases.checkouts.items()
-            for folder in folders
-            for name in OBJECT_FOLDERS
-        ]
-
-    @functools.cached_property
-    def _suspects(self) -> list[str]:
-        places = (each.path for _, found in listings(self._workspace) for each in found.values())
-        named = (place for place in places if _is_named_like_a_secret(self._name(place)))
-        return [*named, *self._aliases.secret]
+    def histories(self) -> list[History]:
+        # Git must not be run in a run's copy, whose settings an agent can write.
+        if self._guard and self._guard.original:
+            return histories_of(checkouts_around(str(self._guard.original)), set())
+        return histories_of(self._aliases.checkouts, self._aliases.git_folders)
 
     @functools.cached_property
     def _names_by_inode(self) -> dict[int, list[str]]:
@@ -261,11 +263,6 @@ def _is_among(aliases: set[str], named: set[str], place: str) -> bool:
 
 def _with_links(paths: Iterable[Path]) -> set[str]:
     return {place for path in paths for place in places_on_the_way(str(path))}
-
-
-def _is_named_like_a_secret(name: str) -> bool:
-    # The rule is slow on a long path, and only such a folder can matter to it.
-    return has_secret_name(name if _HAS_SECRET_FOLDER.search(name) else name.rpartition("/")[2])
 
 
 def _is_code(name: str, found: Found | None) -> bool:

@@ -19,6 +19,10 @@ class Guard(NamedTuple):
     no_read: tuple[Path, ...] = ()
     """No writing either. This and the next may hold links, and outweigh every grant."""
     no_write: tuple[Path, ...] = ()
+    original: Path | None = None
+    """The user's folder, if the workspace is a run's copy of it."""
+    histories: tuple[Path, ...] = ()
+    """A folder of git's objects that is among these was named, and so may hold secret files."""
 
 
 class Policy(NamedTuple):

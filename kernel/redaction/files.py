@@ -3,7 +3,8 @@
 import re
 
 from .hiding import redact_text
-from .secret_files import has_secret_name, is_program
+from .public_files import is_plainly_public
+from .secret_files import has_secret_name, holds_private_key, is_program
 
 WITHHELD = "(may hold secrets, not shown)"
 
@@ -13,6 +14,15 @@ _PUTTY_KEY = "PuTTY-User-Key-File-"
 def is_withheld(path: str, text: str) -> bool:
     """A PEM key under any other name is hidden by its shape."""
     return text.startswith(_PUTTY_KEY) or (has_secret_name(path) and not is_program(path, text))
+
+
+def holds_secret(path: str, content: bytes | None) -> bool:
+    """Unlike `is_withheld`, it lets the content speak for a file. None was not read."""
+    if content is None:
+        return has_secret_name(path)
+    text = content.decode(errors="replace")
+    looks_so = is_withheld(path, text) and not is_plainly_public(path, text)
+    return looks_so or holds_private_key(content)
 
 
 def split_patches(diff: str) -> list[str]:

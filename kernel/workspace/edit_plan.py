@@ -31,7 +31,7 @@ async def plan_edit(
     """`remembered` is how files and folders were before an edit that this one takes back."""
     changes = await repository.changes(*edit)
     blobs = {side.blob for each in changes for side in each[1:] if side.mode != ABSENT}
-    contents = await read_blobs(repository, blobs)
+    contents = await read_blobs(repository.git, blobs)
     if blobs - contents.keys():
         raise GitError(f"Nothing was changed: files are missing from {repository.path}.")
     _refuse_parted_links(root, changes)

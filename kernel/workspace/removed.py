@@ -32,10 +32,10 @@ class Removed:
 
 async def removed_by(repository: Repository, base: str, tree: str) -> Removed:
     changes = await repository.changes(base, tree)
-    old = await read_blobs(repository, (c.old.blob for c in changes if c.old.mode != ABSENT))
+    old = await read_blobs(repository.git, (c.old.blob for c in changes if c.old.mode != ABSENT))
     if not old:
         return Removed()
-    new = await read_blobs(repository, (c.new.blob for c in changes if c.new.mode != ABSENT))
+    new = await read_blobs(repository.git, (c.new.blob for c in changes if c.new.mode != ABSENT))
     renamed = await renames(repository, base, tree)
     gone = (c for c in changes if c.new.mode == ABSENT and c.path not in renamed)
     removed = {c.path: old[c.old.blob] for c in gone if c.old.blob not in new and old[c.old.blob]}

@@ -131,4 +131,4 @@ async def _with_new_secrets(repository: Repository, changes: list[Change]) -> se
 
 async def _contents(repository: Repository, entries: Iterable[Entry]) -> dict[str, bytes]:
     ids = [each.blob for each in entries if each.mode not in (ABSENT, SUBMODULE)]
-    return await read_blobs(repository, ids) if ids else {}
+    return await read_blobs(repository.git, ids) if ids else {}

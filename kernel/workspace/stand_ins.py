@@ -10,9 +10,8 @@ from collections.abc import Collection, Mapping
 from typing import NamedTuple
 
 from ..files import write_atomically
-from ..redaction.files import is_withheld
-from ..redaction.public_files import is_plainly_public
-from ..redaction.secret_files import has_secret_name, holds_private_key
+from ..redaction.files import holds_secret
+from ..redaction.secret_files import has_secret_name
 from .blobs import read_blobs
 from .changes import ABSENT, Entry
 from .git import GitError
@@ -106,8 +105,8 @@ class StandIns:
     async def _secrets_among(self, commit: str, entries: Mapping[str, Entry]) -> set[str]:
         present = {path: entry.blob for path, entry in entries.items() if entry.mode != ABSENT}
         suspects = {*filter(has_secret_name, present), *await self._naming_a_key(commit, present)}
-        contents = await read_blobs(self._repository, (present[path] for path in suspects))
-        return {path for path in suspects if _is_secret(path, contents.get(present[path]))}
+        contents = await read_blobs(self._repository.git, (present[path] for path in suspects))
+        return {path for path in suspects if holds_secret(path, contents.get(present[path]))}
 
     async def _naming_a_key(self, commit: str, paths: Collection[str]) -> list[str]:
         if not paths:
@@ -119,14 +118,6 @@ class StandIns:
             raise GitError("The files could not be searched for keys, so none was sent.")
         records = found.stdout.decode(errors="surrogateescape").split("\0")
         return [path for each in records if (path := each.partition(":")[2]) in paths]
-
-
-def _is_secret(path: str, content: bytes | None) -> bool:
-    if content is None:
-        return has_secret_name(path)
-    text = content.decode(errors="replace")
-    looks_so = is_withheld(path, text) and not is_plainly_public(path, text)
-    return looks_so or holds_private_key(content)
 
 
 def _leads_astray(path: str) -> bool:

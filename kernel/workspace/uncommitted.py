@@ -63,7 +63,7 @@ async def uncommitted_sources(
     paths = {change.path for change in changes}
     renamed = {old for old, new in (await renames(repository, *work)).items() if new in paths}
     copied = {change.new.blob for change in changes}
-    sizes = await blob_sizes(repository, copied & {change.new.blob for change in differing})
+    sizes = await blob_sizes(repository.git, copied & {change.new.blob for change in differing})
     found: list[str] = []
     async for change, old, new in _texts(repository, differing):
         file = Uncommitted(change.path, _lines(new) - _lines(old), change.old.mode != ABSENT)
@@ -106,7 +106,7 @@ async def _ignored_copies(
         return []
     blobs -= {entry.blob for entry in (await repository.files(head)).values()}
     by_size: dict[int, list[str]] = {}
-    for blob, size in (await blob_sizes(repository, blobs)).items():
+    for blob, size in (await blob_sizes(repository.git, blobs)).items():
         by_size.setdefault(size, []).append(blob)
     found: list[str] = []
     sources = (path for path in ignored if not is_output(path))
@@ -126,9 +126,9 @@ async def _texts(
     for start in range(0, len(changes), _FILES_AT_ONCE):
         some = changes[start : start + _FILES_AT_ONCE]
         blobs = (side.blob for each in some for side in each[1:] if side.mode != ABSENT)
-        sizes = await blob_sizes(repository, blobs)
+        sizes = await blob_sizes(repository.git, blobs)
         small = (blob for blob, size in sizes.items() if size <= _LARGEST_COMPARED_BYTES)
-        contents = await read_blobs(repository, small)
+        contents = await read_blobs(repository.git, small)
         for each in some:
             yield each, contents.get(each.old.blob, b""), contents.get(each.new.blob, b"")
 

@@ -30,7 +30,6 @@ from .grant_changes import (
     named_in,
     record_grants,
     tools_of,
-    with_history_denied,
 )
 from .other_versions import grants_of_other_versions
 from .publishers import check_name_is_free, read_publishers, write_publishers
@@ -43,7 +42,6 @@ async def trust_plugin(name: str, change: GrantChange, caller: ManageContext) ->
     entry, manifest = plugin.entry, _usable_manifest(plugin)
     if change.sandboxed is False and not read_policy().allow_unsandboxed:
         raise forbidden("--no-sandbox", "no plugin may run outside the sandbox")
-    change = await with_history_denied(change, caller)
     only_denies = bool(change.deny) and not caller.assume_yes
     only_takes_away = (change.removes or only_denies) and not change.adds
     tools = plugin.grant.tools if only_takes_away else tools_of(manifest, plugin.folder, caller)

@@ -8,7 +8,6 @@ from pathlib import Path
 
 from ...kernel.errors import BadInput
 from ...kernel.text import did_you_mean, one_line
-from ...kernel.workspace.git import Git
 from .. import grants, stored
 from ..audit_trail import Trail, plugin_field
 from ..grants import Grant, Tools, check_path, is_outside, items_of
@@ -89,20 +88,6 @@ def _quota(text: str) -> tuple[str, int]:
     if not re.fullmatch(r"[0-9]{1,12}", number):
         raise BadInput(f"Write the quota as {name}=NUMBER, such as {name}={QUOTAS[name]}.")
     return name, int(number)
-
-
-async def with_history_denied(change: GrantChange, caller: ManageContext) -> GrantChange:
-    """A file that was ever committed could be read from git's objects."""
-    git = Git(caller.cwd)
-    for text in filter(None, change.deny.read):
-        found = await git.attempt("rev-list", "--all", "-1", "--", _absolute(text, caller))
-        if found.stdout:
-            objects = await git.line("rev-parse", "--path-format=absolute", "--git-path", "objects")
-            caller.user.tell(
-                f"{one_line(text)} is in git's history, so that is denied too: {one_line(objects)}"
-            )
-            return replace(change, deny=change.deny | Reach(read=(objects,)))
-    return change
 
 
 def _denied(typed: Reach, caller: ManageContext) -> Reach:

@@ -240,9 +240,11 @@ class Clone:
         sink: Callable[[bytes], object] | None = None,
         limit: int | None = 1_000_000,
     ) -> bytes:
+        # No redirect may take a login to an unencrypted address.
+        is_encrypted = self.url.lower().removeprefix("git+").startswith("https:")
         fixed = {
             "GIT_DIR": str(self.folder),
-            "GIT_ALLOW_PROTOCOL": "file:git:http:https:ssh",
+            "GIT_ALLOW_PROTOCOL": "file:git:https:ssh" + ("" if is_encrypted else ":http"),
             "GIT_LITERAL_PATHSPECS": "1",
             "GIT_TERMINAL_PROMPT": "0",
         }

@@ -41,8 +41,8 @@ def authorization(url: str, token_variable: str = "") -> str | None:
         return None
     if token_variable:
         return f"Bearer {_token(token_variable)}"
-    login = None if parts.username else _netrc_logins()[0].get(parts.hostname or "")
-    return _basic(*login) if login else None
+    login = None if parts.password else _netrc_logins()[0].get(parts.hostname or "")
+    return _basic(*login) if login and parts.username in (None, login[0]) else None
 
 
 @contextmanager
@@ -72,7 +72,7 @@ def _git_may_read_netrc(url: SplitResult) -> bool:
     if not _is_private(url) or os.environ.get("NETRC"):
         return False
     try:
-        return b"default" not in (Path.home() / ".netrc").read_bytes().lower().split()
+        return not re.search(rb"(?im)^(?!\s*#).*\bdefault\b", (Path.home() / ".netrc").read_bytes())
     except OSError:
         return True
 

@@ -355,6 +355,15 @@ def test_a_denied_file_cannot_be_read_from_gits_history(bench):
     ooo("plugin", "trust", "probe", "--deny-read", "scratch")
     assert "PLANTED" in ooo("probe", "go", shows).out
 
-    assert "history" in ooo("plugin", "trust", "probe", "--deny-read", "private").err
-
+    ooo("plugin", "trust", "probe", "--deny-read", "private")
     assert "PLANTED" not in ooo("probe", "go", shows).out
+
+    ooo("plugin", "trust", "probe", "--allow-read", ".git/objects")
+    denied = ooo("probe", "go", f"sys.exit(bool({shows}))", code=1)
+    assert "PLANTED" not in denied.out and "probe --revoke private" in denied.err
+
+    ooo("plugin", "trust", "probe", "--revoke", "private")
+    assert "PLANTED" in ooo("probe", "go", shows).out
+    bench.write({"scratch": "PLANTED later"})
+    bench.git("add", "scratch")
+    assert "PLANTED" not in ooo("probe", "go", "os.system('git show :scratch')").out

@@ -73,7 +73,9 @@ async def _patches(repository: Repository, arguments: Sequence[str]) -> list[str
 
 async def _without_secrets(repository: Repository, changes: Sequence[Change]) -> list[str]:
     """A binary patch holds both versions of its file whole, where no redactor can see them."""
-    blobs = await read_blobs(repository, (e.blob for each in changes for e in (each.old, each.new)))
+    blobs = await read_blobs(
+        repository.git, (e.blob for each in changes for e in (each.old, each.new))
+    )
 
     def is_clean(path: str, blob: str) -> bool:
         text = blobs.get(blob, b"").replace(b"\0", b"").decode(errors="replace")

@@ -348,6 +348,28 @@ def test_a_role_does_not_open_the_history(bench):
     assert "PLANTED" not in (data_of(bench.ooo) / "seen").read_text()
 
 
+def test_nor_does_a_scope_open_a_history_that_holds_a_secret(bench):
+    asks_git = """
+        import subprocess
+        log = subprocess.run(["git", "log", "-p"], stdout=subprocess.PIPE, text=True, check=True)
+        (pathlib.Path.home() / "seen").write_text(log.stdout)
+        reply = {"findings": []}
+    """
+    scopes = [permission("filesystem:read"), permission("shell:execute")]
+    install_role(bench.ooo, "check", asks_git, permissions=scopes, programs=["git"])
+    bench.commit({".env": "PLANTED=1", "a.txt": ""})
+    bench.git("rm", "-q", "--cached", ".env")
+    bench.commit({".gitignore": ".env"})
+    bench.seed(*numbered(1))
+    bench.agent(HONEST)
+
+    assert f"--allow-read {bench.project}/.git/objects" in bench.run(code=3)["reason"]
+
+    bench.ooo("plugin", "trust", "probe", "--allow-read", ".git/objects")
+    assert statuses(bench.resume()) == ["passed"]
+    assert "PLANTED" in (data_of(bench.ooo) / "seen").read_text()
+
+
 def test_a_run_in_place_does_not_go_on_past_a_check_that_came_later(bench):
     bench.seed(*numbered(1))
     bench.agent(HONEST)

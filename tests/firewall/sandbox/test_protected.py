@@ -330,6 +330,8 @@ def test_git_works_for_a_reader_and_shows_no_credentials(world):
     assert ("PLANTED" in said, denials) == (False, [])
 
 
+NAMED = "git config user.name A && git config user.email a@a.test"
+START = f"git init -q && {NAMED} && git commit -qm none --allow-empty"
 COMMIT = "git add -A && git commit -qm one"
 ENV = "echo A=PLANTED >.env"
 
@@ -345,7 +347,15 @@ ENV = "echo A=PLANTED >.env"
         (f"{ENV} && {COMMIT} && git reset -q HEAD~ && echo B=2 >>.env", False),
         (f"mkdir -p a/b && printf -- '{KEY}' >a/b/deploy && {COMMIT}", False),
         (f"echo PLANTED >local && {COMMIT} && ln -s local .env", False),
+        (f"{ENV} && {COMMIT} && git rm -q .env && {COMMIT}", False),
+        (f"{ENV} && git add .env && git reset -q && echo B=2 >>.env", False),
+        (f"{ENV} && git stash -qu && git stash pop -q && echo .env >.gitignore", False),
+        (f"printf -- '{KEY}' >deploy && {COMMIT} && git rm -q --cached deploy", False),
+        (f"mkdir own && echo PLANTED >own/db && ln -s own .secrets && {COMMIT}", False),
         (f"{ENV}", True),
+        (f"touch .env && {COMMIT} && {ENV}", True),
+        (f"echo A=1 >.env.example && {COMMIT} && cp .env.example .env && git rm -q .env.*", True),
+        (f"echo 1 >a && git add a && echo 2 >a && {COMMIT} && {ENV}", True),
         (f"echo A=1 >.env.example && {COMMIT} && cp .env.example .env", True),
         (f"echo save-exact=true >.npmrc && touch .env && {COMMIT}", True),
         (f"echo 'def load(): pass' >credentials.py && {COMMIT}", True),
@@ -353,16 +363,36 @@ ENV = "echo A=PLANTED >.env"
     ],
 )
 def test_a_secret_file_cannot_be_read_from_gits_objects(world, script, is_readable):
-    start = "git init -q && git config user.name A && git config user.email a@a.test"
-    start += " && git commit -qm none --allow-empty"
     subprocess.run(
-        ["sh", "-ec", f"{start}; {script}"], cwd=world.workspace, env=world.env, check=True
+        ["sh", "-ec", f"{START}; {script}"], cwd=world.workspace, env=world.env, check=True
     )
     policy = Policy(may_start_programs=True, guard=Guard(world.workspace, (world.workspace,)))
 
     said = world.run("git", "cat-file", "--batch-all-objects", "--batch", policy=policy).stdout
 
     assert (b"PLANTED" in said, b"author A" in said) == (False, is_readable)
+
+
+@pytest.mark.parametrize(
+    ("script", "folder", "reading"),
+    [
+        ("git clone -q --mirror --no-hardlinks . b.git", ".", "git -C b.git show HEAD:.env"),
+        ("mkdir .git/rebase-merge; git show >.git/rebase-merge/patch", ".", "cat .git/reb*/patch"),
+        ("mkdir sub", "sub", "git show HEAD:.env"),
+    ],
+)
+def test_nor_from_gits_other_places(world, script, folder, reading):
+    top = world.workspace
+    setup = f"{START}; {ENV}; {COMMIT}; {script}"
+    subprocess.run(["sh", "-ec", setup], cwd=top, env=world.env, check=True)
+    guard = Guard(top / folder, (top / folder, top / ".git"))
+    policy, denials = Policy(may_start_programs=True, guard=guard), []
+    argv = ("sh", "-c", f"cd {folder}; {reading}")
+
+    said = world.run(*argv, policy=policy, on_denial=denials.append).stdout
+
+    assert b"PLANTED" not in said
+    assert "Git would give away .env." in [each.cause for each in denials]
 
 
 @pytest.mark.parametrize(

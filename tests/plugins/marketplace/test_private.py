@@ -2,6 +2,7 @@
 
 import base64
 import os
+import ssl
 import subprocess
 from http.server import SimpleHTTPRequestHandler
 from pathlib import Path
@@ -10,6 +11,7 @@ from urllib.parse import urlsplit
 import pytest
 
 from ouroboros.plugins.packaging.logins import authorization, git_login
+from support.certificates import certificate
 from support.web_server import serving
 
 SECRET = "plainwordsonly"
@@ -138,6 +140,7 @@ def test_a_private_git_repository(market, ooo):
     ("file", "netrc", "is_sent"),
     [
         (".netrc", "default login me password {}", False),
+        (".netrc", '"default" login me password {}', False),
         (".netrc", "machine a.test login a password b\nDEFAULT login me password {}", False),
         (".netrc", "machine 127.0.0.1 login me password {}\ndefault login a password b", True),
         ("logins", "machine 127.0.0.1 login me password {}", True),
@@ -152,6 +155,22 @@ def test_git_sends_only_the_login_that_is_meant_for_its_server(market, ooo, file
         url = f"git+{server.url}/acme"
         ooo("marketplace", "add", "acme", url, "--yes", env=env, code=0 if is_sent else 1)
     assert server.routes.seen == {basic("me") if is_sent else None}
+
+
+def test_git_follows_no_redirect_to_an_unencrypted_address(market, ooo, tmp_path):
+    publish_in_git(market)
+    cert, key = certificate(tmp_path, "server")
+    (tls := ssl.create_default_context(ssl.Purpose.CLIENT_AUTH)).load_cert_chain(cert, key)
+    (ooo.user_home / ".netrc").write_text(f"machine 127.0.0.1 login me password {SECRET}\n")
+    with serving(market.root, tls) as front, serving(market.root) as plain:
+        adding = ("marketplace", "add", "acme", f"git+{front.url}/acme", "--yes")
+        plain.routes = Everywhere(git_server(market.root), basic("me"))
+        front.routes = Everywhere(redirecting_to(plain))
+        ooo(*adding, env={"GIT_SSL_CAINFO": cert}, code=1)
+        assert not plain.routes.seen
+
+        front.routes = Everywhere(git_server(market.root), basic("me"))
+        ooo(*adding, env={"GIT_SSL_CAINFO": cert})
 
 
 def test_gits_own_login_works_while_the_netrc_is_kept_from_it(market, ooo):
@@ -188,6 +207,9 @@ def test_git_gets_no_netrc_for_an_unencrypted_address(tmp_path, monkeypatch, url
         ("machine a.test login me password {}", "http://a.test/x", False),
         ("machine a.test login me password {}", "https://a.test.b.test/", False),
         ("machine a.test login me password {}", "https://a.test@b.test/", False),
+        ("machine a.test login me password {}", "https://me@a.test/", True),
+        ("machine a.test login me password {}", "https://you@a.test/", False),
+        ("machine a.test login me password {}", "https://me:own@a.test/", False),
         ("default login me password {}", "https://default/", False),
         ("machine a.test login me {}", "https://a.test/", False),
     ],
