@@ -78,8 +78,11 @@ async def stored_files(git: Git) -> StoredFiles:
     facts = (line.split() for line in every.splitlines())
     sizes = {each[0]: int(each[2]) for each in facts if each[1] == "blob" and each[2] != "0"}
     lines = os.fsdecode(await git("rev-list", *_REACHABLE)).split("\n")
-    named = (line.partition(" ") for line in lines)
-    return StoredFiles(git, sizes, {blob: path for blob, _, path in named if blob in sizes})
+    paths = {blob: path for blob, _, path in (line.partition(" ") for line in lines)}
+    # That list cuts a name at a line break.
+    staged = (each.split("\t", 1) for each in await git.records("ls-files", "--stage", "-z"))
+    paths |= {facts.split()[1]: path for facts, path in staged if "\n" in path}
+    return StoredFiles(git, sizes, {blob: path for blob, path in paths.items() if blob in sizes})
 
 
 def _lines_of(content: bytes) -> set[bytes]:

@@ -352,6 +352,7 @@ ENV = "echo A=PLANTED >.env"
         (f"{ENV} && git stash -qu && git stash pop -q && echo .env >.gitignore", False),
         (f"printf -- '{KEY}' >deploy && {COMMIT} && git rm -q --cached deploy", False),
         (f"mkdir own && echo PLANTED >own/db && ln -s own .secrets && {COMMIT}", False),
+        (f"mkdir 'a\nb' && (cd a?b && {ENV}) && {COMMIT}", False),
         (f"{ENV}", True),
         (f"touch .env && {COMMIT} && {ENV}", True),
         (f"echo A=1 >.env.example && {COMMIT} && cp .env.example .env && git rm -q .env.*", True),
