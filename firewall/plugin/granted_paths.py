@@ -38,7 +38,10 @@ def with_granted_paths(
         no_read=_denied(grant.denied.read, workspace, original),
         no_write=_denied(grant.denied.write, workspace, original),
         original=original,
-        histories=(*named, *(path / "objects" for path in whole_write)),
+        histories=(
+            *(path for path in named if path.name == "objects"),
+            *(path / "objects" for path in whole_write if path.name == ".git"),
+        ),
     )
     # Landlock alone can leave nothing out, nor grant what is still to be made.
     by_us = (path for path in whole_write if workspace in path.parents)
@@ -86,7 +89,7 @@ def _in_the_copy(paths: list[str], workspace: Path, original: Path | None) -> li
 
 def _denied(paths: tuple[str, ...], workspace: Path, original: Path | None) -> tuple[Path, ...]:
     here = (folder / path for path in paths for folder in (workspace, original) if folder)
-    return (*here, *_moved([*paths], workspace, original))
+    return tuple(dict.fromkeys((*here, *_moved([*paths], workspace, original))))
 
 
 def _moved(paths: list[str], workspace: Path, original: Path | None) -> list[Path]:

@@ -22,7 +22,7 @@ class Guard(NamedTuple):
     original: Path | None = None
     """The user's folder, if the workspace is a run's copy of it."""
     histories: tuple[Path, ...] = ()
-    """A folder of git's objects that is among these was named, and so may hold secret files."""
+    """Folders of git's objects that the user has named, so that they may hold secret files."""
 
 
 class Policy(NamedTuple):

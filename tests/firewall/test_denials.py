@@ -329,7 +329,9 @@ def test_without_the_scope_the_loader_starts_no_other_program(ooo):
     assert "PermissionError" in ooo("probe", "go", attempt, code=1).err
 
 
-@pytest.mark.parametrize("named", [".git/objects", ".env"])
+@pytest.mark.parametrize(
+    "named", [("--allow-read", ".git/objects"), ("--allow-read", ".env"), ("--allow-write", ".git")]
+)
 def test_history_with_a_secret_file_is_read_only_if_either_is_named(bench, named):
     ooo = bench.ooo
     scopes = [permission("filesystem:read"), permission("shell:execute")]
@@ -341,7 +343,7 @@ def test_history_with_a_secret_file_is_read_only_if_either_is_named(bench, named
 
     assert "PLANTED" not in denied.out and "Git would give away .env." in denied.err
     assert f"ooo plugin trust probe --allow-read {bench.project}/.git/objects\n" in denied.err
-    ooo("plugin", "trust", "probe", "--allow-read", named)
+    ooo("plugin", "trust", "probe", *named)
     assert "PLANTED" in ooo("probe", "go", shows).out
 
 

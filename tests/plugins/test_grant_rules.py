@@ -217,7 +217,8 @@ def test_the_folders_that_are_granted_without_their_protected_paths(asked, guard
     bare, policy = policy_for(Grant(), folders), policy_for(grant, folders)
     paths = {kind: tuple(map(Path, each)) for kind, each in guard.items()}
     no_read = (Path("/work/private"), Path("/copy/private"))
-    assert policy == bare._replace(guard=Guard(Path("/copy"), no_read=no_read, **paths))
+    expected = Guard(Path("/copy"), no_read=no_read, original=Path("/work"), **paths)
+    assert policy == bare._replace(guard=expected)
 
 
 @pytest.mark.parametrize(
