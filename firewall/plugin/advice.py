@@ -72,7 +72,8 @@ class Adviser(NamedTuple):
         last = denials[-1]
         more = f" (and {len(denials) - 1} more)" if len(denials) > 1 else ""
         what = f"{self._attempt(last)}{_WHY.get(self._reason(last), '')}{more}"
-        return f"The sandbox kept `{self._name}` from {what}. {f'{last.cause} {remedy}'.lstrip()}"
+        sentences = (f"The sandbox kept `{self._name}` from {what}.", last.cause, remedy)
+        return " ".join(filter(None, sentences))
 
     def _reason(self, denial: Denial) -> Reason:
         """Whoever is told to grant `~/.ssh` or `~/.bashrc` must also be told what that is."""

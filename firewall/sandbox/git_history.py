@@ -10,10 +10,10 @@ from pathlib import Path
 from typing import NamedTuple
 
 from ...kernel.workspace.git import Git, GitError
+from ...kernel.workspace.paths import lies_in
 from ...kernel.workspace.stored_files import stored_files
 from .denials import Denial
 from .git_places import History
-from .links import lineage
 
 # The plugin waits meanwhile.
 _MOST_SECONDS = 60
@@ -53,17 +53,17 @@ async def _denial_or_doubt(search: Search) -> Denial | None:
 async def _denial(search: Search) -> Denial | None:
     top, objects, _ = search.history
 
-    def lies_in(places: Collection[str], path: str) -> bool:
-        return any(each in places for each in lineage(f"{top}/{path}"))
+    def is_denied(path: str) -> bool:
+        return lies_in(f"{top}/{path}", search.denied)
 
     def is_exempt(path: str) -> bool:
         return search.is_granted_by_name(f"{top}/{path}")
 
     def is_alias(path: str) -> bool:
-        return lies_in(search.secret_aliases, path) and not is_exempt(path)
+        return lies_in(f"{top}/{path}", search.secret_aliases) and not is_exempt(path)
 
     files = await stored_files(Git(Path(top)))
-    if search.denied and (path := await files.one_of(lambda each: lies_in(search.denied, each))):
+    if search.denied and (path := await files.one_of(is_denied)):
         cause = "Git's objects hold it, so they are denied too."
         return Denial("read", f"{top}/{path}", "denied", cause=cause)
     if search.is_named:

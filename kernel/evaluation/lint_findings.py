@@ -61,11 +61,7 @@ def each_line_as_finding(output: str) -> tuple[str, ...]:
     """For a plugin's output of no known format. A crash finds nothing."""
     if _STACK_TRACE.search(output):
         return ()
-    return tuple(
-        f"output: {_NUMBER.sub('N', _ABSOLUTE_PATH.sub(_last_part, line))}"
-        for line in _tidy_lines(output)
-        if line
-    )
+    return tuple(f"output: {_comparable(line)}" for line in _tidy_lines(output) if line)
 
 
 def are_mere_lines(findings: Sequence[str]) -> bool:
@@ -83,9 +79,13 @@ def grown_counts(before: str, after: str) -> list[str]:
 def _counts_in(output: str) -> Iterator[tuple[str, int, str]]:
     """Each with its line, and with a shape that stays the same when only numbers change."""
     for line in _tidy_lines(output):
-        shape = re.sub(r"s\b", "", _NUMBER.sub("N", _ABSOLUTE_PATH.sub(_last_part, line)))
+        shape = re.sub(r"s\b", "", _comparable(line))
         for place, groups in enumerate(_COUNT_OF_FAULTS.findall(line)):
             yield f"{place} {shape}", int("".join(groups)), line
+
+
+def _comparable(line: str) -> str:
+    return _NUMBER.sub("N", _ABSOLUTE_PATH.sub(_last_part, line))
 
 
 def _tidy_lines(output: str) -> Iterator[str]:
